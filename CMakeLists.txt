@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(gpurun VERSION 1.0.0 LANGUAGES C)
+
+option(GPURUN_WERROR "Treat compiler warnings as errors" OFF)
+option(GPURUN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GPURUN_TESTS "Build the tests, if cmocka is installed" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE GPURUN_VERSION="${PROJECT_VERSION}")
+if(GPURUN_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer -g1)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(gpurun_abi INTERFACE)
+target_include_directories(gpurun_abi INTERFACE core/include)
+
+add_subdirectory(kernels)
+add_subdirectory(core)
+add_subdirectory(backends)
+if(GPURUN_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(gpurun_backend_common STATIC ${sources})
+gpurun_strict(gpurun_backend_common)
+target_include_directories(gpurun_backend_common PUBLIC ..)
+target_link_libraries(gpurun_backend_common PUBLIC gpurun_abi ${CMAKE_DL_LIBS})

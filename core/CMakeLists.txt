@@ -1,0 +1,11 @@
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+# A library, so that the tests link the very code that the program runs.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(gpurun_core STATIC ${sources})
+gpurun_strict(gpurun_core)
+target_include_directories(gpurun_core PUBLIC .)
+target_link_libraries(gpurun_core PUBLIC gpurun_abi gpurun_kernels PkgConfig::INIH
+                      PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)

@@ -1,0 +1,52 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *json_get_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+bool json_text_is(const json_t *object, const char *key, const char *text)
+{
+    return text_equal(json_get_text(object, key), text);
+}
+
+double json_get_real(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+uint64_t json_get_count(const json_t *object, const char *key)
+{
+    json_int_t value = json_integer_value(json_object_get(object, key));
+    return value < 0 ? 0 : (uint64_t)value;
+}
+
+json_t *json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    char *valid = text_valid(text);
+    json_t *string = json_string_nocheck(valid);
+    free(valid);
+    return string;
+}
+
+void json_set_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, json_text(text));
+}
+
+void json_set_real(json_t *object, const char *key, double value)
+{
+    json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
+}
+
+void json_set_count(json_t *object, const char *key, uint64_t value)
+{
+    json_object_set_new(object, key, json_integer(value > INT64_MAX ? INT64_MAX : (int64_t)value));
+}

@@ -1,0 +1,21 @@
+/* Short forms over Jansson. Getters take NULL, and give NULL or 0 for a missing or mistyped key. */
+#ifndef GPURUN_BASE_JSON_H
+#define GPURUN_BASE_JSON_H
+
+#include <jansson.h>
+
+#include <stdbool.h>
+#include <stdint.h>
+
+const char *json_get_text(const json_t *object, const char *key);
+bool json_text_is(const json_t *object, const char *key, const char *text);
+double json_get_real(const json_t *object, const char *key);
+uint64_t json_get_count(const json_t *object, const char *key);
+
+/* NULL text and numbers that aren't finite become null; bytes that aren't UTF-8 become U+FFFD. */
+json_t *json_text(const char *text);
+void json_set_text(json_t *object, const char *key, const char *text);
+void json_set_real(json_t *object, const char *key, double value);
+void json_set_count(json_t *object, const char *key, uint64_t value);
+
+#endif

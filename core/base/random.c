@@ -1,0 +1,64 @@
+#include "base/random.h"
+
+#include <math.h>
+#include <string.h>
+
+uint64_t random_bits(uint64_t stream, uint64_t index)
+{
+    /* SplitMix64's constants. */
+    uint64_t bits = stream + (index + 1) * UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+uint64_t random_stream(uint64_t seed, uint64_t n)
+{
+    return random_bits(random_bits(seed, 0), n);
+}
+
+static float float_from_bits(uint32_t bits)
+{
+    /* An odd number of 2^-24ths: exact, and never zero. */
+    return (float)((int32_t)(bits >> 7 | 1) - (1 << 24)) * 0x1p-24F;
+}
+
+void random_floats(uint64_t stream, uint64_t first, size_t count, float *out)
+{
+    size_t i = 0;
+    if (count && first % 2)
+        out[i++] = float_from_bits((uint32_t)(random_bits(stream, first / 2) >> 32));
+    for (; i + 1 < count; i += 2) {
+        uint64_t bits = random_bits(stream, (first + i) / 2);
+        out[i] = float_from_bits((uint32_t)bits);
+        out[i + 1] = float_from_bits((uint32_t)(bits >> 32));
+    }
+    if (i < count)
+        out[i] = float_from_bits((uint32_t)random_bits(stream, (first + i) / 2));
+}
+
+uint16_t half_from_float(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    uint32_t sign = bits >> 16 & 0x8000;
+    float magnitude = fabsf(value);
+    if (!(magnitude < 65520.0F))
+        return (uint16_t)(sign | (isnan(value) ? 0x7e00 : 0x7c00));
+    if (magnitude < 0x1p-14F)
+        return (uint16_t)(sign | (uint32_t)lrintf(magnitude * 0x1p24F));
+    uint32_t rebiased = (bits & 0x7fffffff) - (112U << 23);
+    return (uint16_t)(sign | (rebiased + 0xfff + (rebiased >> 13 & 1)) >> 13);
+}
+
+float half_to_float(uint16_t half)
+{
+    uint32_t exponent = half >> 10 & 0x1fU;
+    uint32_t fraction = half & 0x3ffU;
+    float magnitude = (float)fraction * 0x1p-24F;
+    if (exponent) {
+        uint32_t bits = (exponent == 0x1f ? 0xff : exponent + 112) << 23 | fraction << 13;
+        memcpy(&magnitude, &bits, sizeof bits);
+    }
+    return half & 0x8000 ? -magnitude : magnitude;
+}

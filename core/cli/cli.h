@@ -1,0 +1,12 @@
+/* The subcommands. Each gets the arguments after the program's name, so argv[0] is its own. */
+#ifndef GPURUN_CLI_CLI_H
+#define GPURUN_CLI_CLI_H
+
+enum {
+    EXIT_OK = 0,
+    EXIT_FAILED = 1, /* a case was wrong or failed, none ran, an output was lost, a regression */
+    EXIT_USAGE = 2,
+    EXIT_UNAVAILABLE = 3,
+};
+
+#endif

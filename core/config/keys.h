@@ -1,0 +1,44 @@
+/* One row a key: parsing, defaults, `gpurun suites` and the docs all read these tables. */
+#ifndef GPURUN_CONFIG_KEYS_H
+#define GPURUN_CONFIG_KEYS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What a value looks like, and how it stands in a case's params. */
+typedef enum key_type {
+    KEY_CHOICE,   /* text: one of `choices` */
+    KEY_COUNT,    /* a number; ranges and k, M, Ki, Mi are allowed */
+    KEY_BYTES,    /* a number, likewise, with or without B */
+    KEY_SHAPE,    /* text with `dimensions` numbers, "64x64x64"; N alone stands for all of them */
+    KEY_INTERVAL, /* text, "16..4096": two counts, not expanded */
+    KEY_DURATION, /* seconds; needs a unit */
+    KEY_FRACTION, /* 1% or 0.01 */
+    KEY_TEXT,     /* as written */
+} key_type;
+
+enum {
+    KEY_SINGLE = 1U << 0,   /* takes one value; a text one keeps its commas */
+    KEY_LABELLED = 1U << 1, /* a value may be followed by a "label" */
+    KEY_PREFIX = 1U << 2,   /* `name` ends in a dot, and the user adds a name that keeps its case */
+    KEY_LOOSE_SHAPE = 1U << 3, /* 1 to `dimensions` numbers, kept as given */
+    KEY_SEARCHABLE = 1U << 4,  /* a shape's number may be '?' */
+};
+
+/* A table ends with a NULL name. */
+typedef struct key_spec {
+    const char *name;
+    key_type type;
+    unsigned flags;
+    const char *choices; /* separated by spaces */
+    unsigned dimensions;
+    bool allow_zero;
+    uint64_t max;         /* 0: as much as fits in 63 bits */
+    const char *fallback; /* the default, as INI text; NULL leaves the key out of params */
+    const char *help;
+} key_spec;
+
+/* Reads a KEY_SHAPE's text from params, with 0 for '?'. Returns how many numbers it has. */
+unsigned shape_read(const char *text, uint64_t numbers[3]);
+
+#endif

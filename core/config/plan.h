@@ -1,0 +1,54 @@
+/* What a config and the flags ask for: a list of cases, checked before any driver loads. */
+#ifndef GPURUN_CONFIG_PLAN_H
+#define GPURUN_CONFIG_PLAN_H
+
+#include "base/json.h"
+
+typedef struct suite suite;
+
+/* Durations are seconds. */
+typedef struct sampling {
+    double time;      /* the budget of a case */
+    double noise;     /* stop when half the median's interval is this fraction of it */
+    double timeout;   /* of any one step, and of a case as smaller sizes predict it */
+    uint64_t samples; /* 0: by time and noise */
+    int64_t warmup;   /* -1: until times have settled */
+    uint64_t seed;
+} sampling;
+
+typedef struct plan_case {
+    const suite *suite;
+    const char *section; /* "matvec llm" */
+    char *label;         /* or NULL */
+    /* The suite's keys in table order, then `mode` and `wait`, then `idle` (seconds) if not 0. */
+    json_t *params;
+    /* What the worker needs and is no part of the experiment's name, such as a file's path; or
+     * NULL. */
+    json_t *attachment;
+    sampling sampling;
+    const char *baseline; /* the backend to show beside the row, or NULL */
+} plan_case;
+
+typedef struct plan_section {
+    char *name;
+    const suite *suite;
+    plan_case *cases; /* the first key varies slowest */
+    size_t case_count;
+} plan_section;
+
+typedef struct plan {
+    char *title;             /* or NULL */
+    char *unit;              /* auto, ns, us, ms or s */
+    json_t *backends;        /* an array of names; empty: every available one */
+    char *device;            /* or NULL */
+    json_t *backend_options; /* {"cpu": {"threads": "4"}} */
+    char *text;              /* the INI text with overrides applied: it gives this plan again */
+    plan_section *sections;
+    size_t section_count;
+} plan;
+
+/* A row's `case`: "gemm mode=direct size=64x64x64 ...", keys sorted. The caller frees it. */
+char *plan_case_name(const plan_case *item);
+void plan_destroy(plan *made);
+
+#endif

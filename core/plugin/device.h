@@ -1,0 +1,83 @@
+/* An open device. Arguments are checked here, once for every plugin: a passed limit is a skip with
+ * both numbers, and a misuse is a failure. */
+#ifndef GPURUN_PLUGIN_DEVICE_H
+#define GPURUN_PLUGIN_DEVICE_H
+
+#include "plugin/commands.h"
+#include "plugin/plugin.h"
+
+#include "catalog.h"
+
+/* The properties that planning needs, parsed. A limit that doesn't apply is UINT64_MAX. */
+typedef struct device_traits {
+    const char *formats, *features; /* lists for text_has_word */
+    bool is_gpu;                    /* false for the CPU and for software devices */
+    bool unified_memory;
+    uint64_t memory_bytes, max_buffer_bytes, max_binding_bytes;
+    uint64_t max_group_threads, max_group[3], max_groups[3];
+    uint64_t max_shared_bytes, max_dynamic_shared_bytes, max_value_bytes, max_loop_iterations;
+    uint64_t binding_alignment;                         /* at least 16 */
+    uint64_t cache_bytes, compute_units, subgroup_size; /* 0: unknown */
+} device_traits;
+
+/* The traits borrow text from `properties`. */
+device_traits device_traits_of(const json_t *properties);
+/* Whether the device has the row's features, and room for its group and shared memory. Formats
+ * are not looked at, since a plugin may bring its own version. */
+bool device_traits_allow(const device_traits *traits, const kernel_row *row, fault *why);
+
+typedef struct device {
+    const gpurun_backend *backend;
+    gpurun_device *handle;
+    json_t *properties;
+    device_traits traits;
+    struct device_ledger *ledger; /* live buffers and cached kernels */
+} device;
+
+/* `properties` are that index's from plugin_enumerate; `options` is an object of text, or NULL. */
+bool device_open(const gpurun_backend *backend, uint32_t index, const json_t *properties,
+                 const json_t *options, device **dev, fault *why);
+void device_close(device *dev);
+/* NULL if the plugin doesn't report it. */
+const char *device_property(const device *dev, const char *key);
+const void *device_extension(const device *dev, const char *name);
+
+/* Skips if the device, or the host's or container's free memory, can't take this many more bytes
+ * of that GPURUN_MEMORY_ kind. It reads files, so keep it out of timed code. */
+bool device_has_room(const device *dev, uint64_t bytes, uint32_t memory, fault *why);
+/* Cheap enough to time. `*span` is the whole buffer; `host` may be NULL. */
+bool device_alloc(device *dev, uint64_t bytes, uint32_t memory, gpurun_span *span, void **host,
+                  fault *why);
+void device_free(device *dev, gpurun_buffer *buffer);
+bool device_upload(device *dev, gpurun_span target, const void *host, fault *why);
+bool device_download(device *dev, gpurun_span source, void *host, fault *why);
+
+/* A built-in kernel, in the device's best format; compiled once and kept until device_close. */
+bool device_kernel(device *dev, const kernel_row *row, gpurun_kernel **kernel, fault *why);
+/* Any kernel, for the caller to destroy. `desc->size` is filled in. */
+bool device_kernel_create(device *dev, const gpurun_kernel_desc *desc, gpurun_kernel **kernel,
+                          fault *why);
+void device_kernel_destroy(device *dev, gpurun_kernel *kernel);
+
+typedef struct batch_options {
+    uint32_t mode;
+    uint32_t flags;
+    uint32_t repeat; /* 0 means 1 */
+} batch_options;
+
+/* `commands` must not change until the batch is destroyed. */
+bool device_batch_create(device *dev, const command_list *commands, batch_options options,
+                         gpurun_batch **batch, fault *why);
+void device_batch_destroy(device *dev, gpurun_batch *batch);
+bool device_dispatch(device *dev, gpurun_batch *batch, uint32_t wait, fault *why);
+bool device_sync(device *dev, uint32_t wait, fault *why);
+bool device_timestamps(device *dev, gpurun_batch *batch, gpurun_interval *interval, fault *why);
+/* Runs the commands once and waits: for setting up, not for timing. */
+bool device_run(device *dev, const command_list *commands, fault *why);
+
+static inline gpurun_span span_part(gpurun_span whole, uint64_t offset, uint64_t bytes)
+{
+    return (gpurun_span){whole.buffer, whole.offset + offset, bytes};
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* Results as text. A report knows only results, so a saved file prints as a live run does. */
+#ifndef GPURUN_REPORT_REPORT_H
+#define GPURUN_REPORT_REPORT_H
+
+#include "results/results.h"
+
+typedef enum report_stat { STAT_MEDIAN, STAT_MEAN, STAT_MIN } report_stat;
+/* AUTO is each suite's natural clock. */
+typedef enum report_metric { METRIC_AUTO, METRIC_HOST, METRIC_DEVICE } report_metric;
+
+typedef struct report_options {
+    report_stat stat;
+    report_metric metric;
+    bool colour;
+    unsigned width; /* of the terminal; 0: no limit */
+} report_options;
+
+typedef struct report_format {
+    const char *name;       /* for --format */
+    const char *extensions; /* for --output, separated by spaces: "md markdown" */
+    /* The caller checks the stream for errors. */
+    void (*write)(const results *record, const report_options *options, FILE *out);
+} report_format;
+
+/* All formats, then NULL. */
+const report_format *report_format_at(size_t index);
+/* NULL if there is none. */
+const report_format *report_format_named(const char *name);
+const report_format *report_format_of_path(const char *path);
+
+#endif

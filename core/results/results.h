@@ -1,0 +1,83 @@
+/* The record of a run, as docs/results.md describes its file. It owns all that it points to. */
+#ifndef GPURUN_RESULTS_RESULTS_H
+#define GPURUN_RESULTS_RESULTS_H
+
+#include "base/fault.h"
+#include "base/json.h"
+
+#include <stdio.h>
+
+#define RESULTS_FORMAT_VERSION 1
+
+/* Microseconds for one unit of work. No samples: the time doesn't exist. */
+typedef struct time_summary {
+    double median, mean, min, p95;
+    double ci_low, ci_high; /* 95%, of the median */
+    uint64_t samples;
+    double *runs; /* each --repeat's median */
+    size_t run_count;
+} time_summary;
+
+/* One unit of work: `ops` launches, transfers or operations, and what they do together. */
+typedef struct work_count {
+    double ops, flops, bytes;
+} work_count;
+
+typedef struct result_row {
+    char *device; /* an id in `devices` */
+    char *section, *label, *suite, *case_name;
+    int method;
+    json_t *params;
+    outcome status;
+    char *reason, *reason_code; /* NULL when ok */
+    char *check;                /* reference, file, peer or none */
+    json_t *notes;              /* [{"code", "text"}] */
+    json_t *chosen;
+    work_count work;
+    time_summary host_us, submit_us, device_us;
+    /* {NAME: {"value", "unit", "clock"}}; `compute` and `bandwidth` follow from `work`. */
+    json_t *metrics;
+    /* The row of this section to show beside this one; or both NULL. */
+    char *baseline_device, *baseline_case;
+} result_row;
+
+typedef struct results {
+    bool complete;
+    char *gpurun_version, *started, *title, *unit, *config;
+    json_t *host;
+    /* Objects with id, backend, name, kind, integrated, driver, pci and uuid, and the plugin's
+     * other text under `properties`. */
+    json_t *devices;
+    json_t *unavailable; /* [{"backend", "reason"}] */
+    result_row *rows;
+    size_t row_count;
+    json_t *crossovers, *models; /* arrays */
+} results;
+
+/* Empty, with every JSON member an empty object or array. */
+results *results_create(void);
+void results_destroy(results *record);
+/* Takes over what the row holds. The pointer lasts until the next row is added. */
+result_row *results_add(results *record, result_row *row);
+const json_t *results_device(const results *record, const char *id);
+
+/* Frees what the row holds and zeroes it. A row's JSON members may be NULL, which reads as empty.
+ */
+void row_clear(result_row *row);
+/* Gives the row that status and reason, and removes its times and metrics. */
+void row_set_fault(result_row *row, const fault *why);
+/* A second note of one code replaces the first. */
+__attribute__((format(printf, 3, 4))) void row_note(result_row *row, const char *code,
+                                                    const char *format, ...);
+/* `clock` is "host", "device" or NULL. A value that isn't finite is left out. */
+void row_set_metric(result_row *row, const char *name, double value, const char *unit,
+                    const char *clock);
+
+json_t *row_to_json(const result_row *row);
+bool row_from_json(const json_t *object, result_row *row, fault *why);
+/* False on a write error, with errno set. */
+bool results_write(const results *record, FILE *out);
+/* `why` names the file and the cause. */
+bool results_read(const char *path, results **record, fault *why);
+
+#endif

@@ -1,0 +1,28 @@
+/* This program started again as a child that may load a driver, and the JSON messages that pass
+ * between the two. The child's output never reaches standard output, and it dies with its parent.
+ */
+#ifndef GPURUN_RUNNER_CHILD_H
+#define GPURUN_RUNNER_CHILD_H
+
+#include "base/fault.h"
+#include "base/json.h"
+
+typedef struct child child;
+
+/* Runs `gpurun --child=ROLE`; the roles are a table in cli/main.c. `environment` is an object of
+ * variables to set (null: to unset), or NULL. */
+bool child_start(const char *role, const json_t *environment, child **started, fault *why);
+/* Sends the request, which it takes over, and waits for the reply. If the child dies, talks
+ * nonsense or passes `timeout` seconds, it is killed, and `why` says so with its last words. A
+ * fault that the child's handler returned comes back in `why` too, with the child still alive. */
+bool child_ask(child *process, json_t *request, double timeout, json_t **reply, fault *why);
+bool child_alive(const child *process);
+/* Lets it clean up, briefly, and then kills it. */
+void child_stop(child *process);
+
+/* Fills the object `reply`, or `why`. */
+typedef bool (*child_handler)(void *context, const json_t *request, json_t *reply, fault *why);
+/* In the child: answers requests until the parent has no more. */
+void child_serve(child_handler handle, void *context);
+
+#endif

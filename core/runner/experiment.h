@@ -1,0 +1,89 @@
+/* One case, live in a worker. A suite's `prepare` fills it in; the runner owns the loop:
+ *
+ *     prepare, a first run, then for each clock: poison, warm up and sample, check guards, verify
+ *
+ * All that is made through these functions is released with the experiment. */
+#ifndef GPURUN_RUNNER_EXPERIMENT_H
+#define GPURUN_RUNNER_EXPERIMENT_H
+
+#include "ops/op.h"
+#include "results/results.h"
+
+/* Nanoseconds for one unit of work; NAN for a time that wasn't taken. */
+typedef struct sample {
+    double host_ns, submit_ns, device_ns;
+} sample;
+
+typedef struct experiment experiment;
+struct experiment {
+    /* Given. */
+    device *device;
+    const json_t *params, *attachment;
+    const char *hint; /* the tile that an earlier run chose, or NULL */
+    uint64_t seed;
+    uint32_t mode, wait;
+
+    /* Set by `prepare`. With `record` alone, the runner times one unit as a batch on the host's
+     * clock, and units back to back on the device's. `measure` takes over the host's samples. */
+    void *state; /* from experiment_state */
+    /* Adds one unit of work, on that copy of the data. */
+    bool (*record)(experiment *exp, uint64_t copy, command_list *commands, fault *why);
+    /* Runs and times one unit. `out` starts as all NAN. */
+    bool (*measure)(experiment *exp, uint64_t copy, sample *out, fault *why);
+    /* Optional, for work that reads what it writes: restores those inputs. The runner then runs
+     * one more unit before `verify`. */
+    bool (*reset)(experiment *exp, fault *why);
+    /* Compares what the last unit wrote with a reference. */
+    bool (*verify)(experiment *exp, fault *why);
+    /* Optional: frees what the suite made by other means. Called even if `prepare` failed. */
+    void (*release)(experiment *exp);
+    uint64_t copies;      /* of the data to step through; starts at 1 */
+    uint32_t batch_flags; /* GPURUN_BATCH_INDEPENDENT */
+    bool host_only;       /* take no samples on the device's clock */
+    /* Takes notes, metrics, `chosen`, `check` (reference, unless changed) and, if only the worker
+     * knows it, `work`. They go on the case's row. */
+    result_row row;
+    json_t *findings; /* an object that a suite's `conduct` gets back */
+
+    struct experiment_holdings *holdings;
+};
+
+/* A part of a buffer with guard bytes at both ends, which are checked before each `verify`. */
+typedef struct region {
+    gpurun_span span;
+    void *host; /* of the span's first byte, if pinned or shared */
+} region;
+
+typedef struct region_request {
+    const char *name; /* for messages; must outlive the experiment */
+    uint64_t bytes;
+    uint32_t memory; /* GPURUN_MEMORY_ */
+    bool output;     /* poisoned with NaNs before each clock's samples */
+} region_request;
+
+/* Zeroed, and stored in `exp->state`. */
+void *experiment_state(experiment *exp, size_t bytes);
+bool experiment_region(experiment *exp, region_request request, region *out, fault *why);
+/* Page-aligned and touched pageable memory; a skip if the host has no room. */
+bool experiment_host(experiment *exp, uint64_t bytes, bool output, void **host, fault *why);
+/* Fills in the request's `chosen` and `hint`. */
+bool experiment_op(experiment *exp, op_request request, op **made, fault *why);
+
+/* Work on any kind of memory. */
+bool region_write(experiment *exp, const region *target, uint64_t offset, uint64_t bytes,
+                  const void *data, fault *why);
+bool region_read(experiment *exp, const region *source, uint64_t offset, uint64_t bytes, void *data,
+                 fault *why);
+/* The first `bytes` become random_floats of `stream`, or those rounded to halves; a last partial
+ * element is cut short. */
+bool region_randomize(experiment *exp, const region *target, uint64_t bytes, uint64_t stream,
+                      bool halves, fault *why);
+
+/* How many copies of `bytes` of data defeat the device's caches, and the distance between them. */
+uint64_t experiment_cold_copies(const experiment *exp, uint64_t bytes, uint64_t *stride);
+/* Repeats the first `stride` bytes through the whole region. */
+bool region_replicate(experiment *exp, const region *target, uint64_t stride, fault *why);
+/* Notes on the row that this much warm data may be served from cache, if so. */
+void experiment_note_cache(experiment *exp, uint64_t bytes);
+
+#endif

@@ -1,0 +1,36 @@
+/* The operands of one operation, from seeded inputs to a checked result. */
+#ifndef GPURUN_SUITES_OPERANDS_H
+#define GPURUN_SUITES_OPERANDS_H
+
+#include "runner/experiment.h"
+
+typedef struct operands {
+    /* Set by the caller. */
+    op_problem problem;
+    uint32_t memory; /* device or shared */
+    bool cold;       /* keep many copies of the weights, and set the experiment's `copies` */
+    size_t weights;  /* which operand that is */
+    const char *pin; /* the `tile` key, or NULL */
+
+    size_t count;
+    region regions[OP_MAX_OPERANDS];
+    uint64_t stride; /* between copies of the weights */
+    op *op;
+} operands;
+
+/* Allocates, fills input i with operands_stream(exp, i), and tunes. */
+bool operands_prepare(experiment *exp, operands *set, fault *why);
+uint64_t operands_stream(const experiment *exp, size_t operand);
+gpurun_span operands_span(const operands *set, size_t operand, uint64_t copy);
+bool operands_record(const operands *set, uint64_t copy, command_list *commands, fault *why);
+/* The `reset` that is needed when op_accumulates. */
+bool operands_reset(experiment *exp, const operands *set, fault *why);
+/* Checks `result`, or the last operand if it is NULL. Pageable memory is a region with only `host`
+ * and `span.bytes` set. */
+bool operands_verify(experiment *exp, const operands *set, const region *result, fault *why);
+
+/* All of `prepare` for a suite whose unit of work is that one operation. */
+bool operands_experiment(experiment *exp, operands set, fault *why);
+work_count operands_work(const op_problem *problem);
+
+#endif

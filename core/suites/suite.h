@@ -1,0 +1,56 @@
+/* A suite knows a workload and no API. Add one with a file here and a line in registry.c. */
+#ifndef GPURUN_SUITES_SUITE_H
+#define GPURUN_SUITES_SUITE_H
+
+#include "config/keys.h"
+#include "config/plan.h"
+#include "results/results.h"
+
+typedef struct experiment experiment;
+typedef struct run run;
+
+/* One combination of a section's values, on its way to being a case. */
+typedef struct case_draft {
+    json_t *params;      /* may be changed; of cases that end up equal, the first is kept */
+    json_t *attachment;  /* NULL; may be set */
+    const char *folder;  /* of the config, for relative paths */
+    const json_t *given; /* an object with a member for each key that the user set */
+    /* For DRAFT_OMIT and DRAFT_ERROR: the key whose line is named, and what is wrong. */
+    char key[128];
+    char message[512];
+} case_draft;
+
+typedef enum draft_verdict {
+    DRAFT_KEEP,
+    DRAFT_OMIT, /* makes no sense; an error only if that leaves the section empty */
+    DRAFT_ERROR,
+} draft_verdict;
+
+struct suite {
+    const char *name;
+    const char *summary; /* one line */
+    const char *details; /* for `gpurun suites NAME`: the work, the check, each column */
+    int method;          /* rises when the way of measuring changes */
+    const key_spec *keys;
+    const char *baseline; /* the default of the `baseline` key; NULL is none */
+
+    /* In the supervisor. All but `work` are optional. */
+    draft_verdict (*refine)(case_draft *draft);
+    work_count (*work)(const json_t *params);
+    /* Changes params to the strongest rival that the baseline's device has. */
+    void (*as_baseline)(json_t *params);
+    /* Changes params to a smaller size, whose time predicts this one's; false if there is none. */
+    bool (*shrink)(json_t *params);
+    /* Replaces run_section, for a suite that searches or needs processes of its own. */
+    void (*conduct)(run *session, const plan_section *section);
+
+    /* In the worker: allocates, compiles, and sets the experiment's hooks. */
+    bool (*prepare)(experiment *exp, fault *why);
+};
+
+/* All suites, then NULL. */
+const suite *suite_at(size_t index);
+/* NULL if there is none. */
+const suite *suite_find(const char *name);
+
+#endif

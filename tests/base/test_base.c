@@ -1,0 +1,60 @@
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/text.h"
+
+#include "support/unit.h"
+
+#include <math.h>
+
+UNIT_TEST(foreign_text_cannot_steer_a_terminal)
+{
+    char *text = text_printable("a\x1b[2J\xc2\x9b\xffµ\n", false);
+    assert_string_equal(text, "a?[2J?\xef\xbf\xbdµ ");
+    free(text);
+}
+
+UNIT_TEST(words_match_whole)
+{
+    assert_true(text_has_word("ptx:sm_90a ptx", "ptx"));
+    assert_false(text_has_word("ptx:sm_90a", "ptx"));
+    assert_false(text_has_word(NULL, "ptx"));
+}
+
+UNIT_TEST(size_overflow_sticks_at_the_maximum)
+{
+    assert_true(size_mul(GIB * 4, GIB * 4) == UINT64_MAX);
+    assert_true(size_add(UINT64_MAX, 1) == UINT64_MAX);
+    assert_true(size_round_up(UINT64_MAX, 4096) == UINT64_MAX);
+}
+
+UNIT_TEST(any_part_of_a_random_stream_can_be_made_again)
+{
+    float whole[101];
+    float part[50];
+    random_floats(7, 0, COUNT_OF(whole), whole);
+    random_floats(7, 33, COUNT_OF(part), part);
+    assert_memory_equal(whole + 33, part, sizeof part);
+    for (size_t i = 0; i < COUNT_OF(whole); i++)
+        assert_true(whole[i] != 0 && fabsf(whole[i]) < 1);
+}
+
+UNIT_TEST(halves_round_trip_and_round_to_even)
+{
+    for (uint16_t half = 0; half <= 0x7c00; half++)
+        assert_int_equal(half_from_float(half_to_float(half)), half);
+    assert_int_equal(half_from_float(1 + 0x1p-11F), 0x3c00);
+    assert_int_equal(half_from_float(-1 - 0x3p-11F), 0xbc02);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(foreign_text_cannot_steer_a_terminal),
+        cmocka_unit_test(words_match_whole),
+        cmocka_unit_test(size_overflow_sticks_at_the_maximum),
+        cmocka_unit_test(any_part_of_a_random_stream_can_be_made_again),
+        cmocka_unit_test(halves_round_trip_and_round_to_even),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
