@@ -1,8 +1,10 @@
 #include "common/plugin.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 void plugin_explain(gpurun_error *error, const char *format, ...)
 {
@@ -37,6 +39,18 @@ void plugin_set_uuid(const gpurun_properties *properties, const uint8_t uuid[16]
         length += (size_t)snprintf(text + length, sizeof text - length, "%02x", uuid[i]);
     }
     properties->set(properties->context, "uuid", text);
+}
+
+const char *plugin_bind(void *library, const plugin_symbol *symbols, size_t count)
+{
+    const char *missing = NULL;
+    for (size_t i = 0; i < count; i++) {
+        void *address = dlsym(library, symbols[i].name);
+        memcpy(symbols[i].pointer, &address, sizeof address);
+        if (!address && !missing)
+            missing = symbols[i].name;
+    }
+    return missing;
 }
 
 static gpurun_status unknown(const char *what, uint32_t value, gpurun_error *error)

@@ -21,6 +21,15 @@ __attribute__((format(printf, 3, 4))) void plugin_set(const gpurun_properties *p
 void plugin_set_number(const gpurun_properties *properties, const char *key, uint64_t value);
 void plugin_set_uuid(const gpurun_properties *properties, const uint8_t uuid[16]);
 
+/* A function of a library that was opened by dlopen, and the pointer that is to hold it. */
+typedef struct plugin_symbol {
+    const char *name;
+    void *pointer;
+} plugin_symbol;
+
+/* Sets every pointer, to NULL if the library lacks it. Returns the first missing name, or NULL. */
+const char *plugin_bind(void *library, const plugin_symbol *symbols, size_t count);
+
 /* Each refuses a NULL descriptor, and flags and enumerators that this header doesn't define. */
 gpurun_status plugin_check_device(const gpurun_device_desc *desc, gpurun_error *error);
 gpurun_status plugin_check_buffer(const gpurun_buffer_desc *desc, gpurun_error *error);

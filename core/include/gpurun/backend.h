@@ -412,6 +412,9 @@ typedef struct gpurun_monitor {
     uint32_t size;
     /* May be called while work is in flight. */
     gpurun_status (*read)(gpurun_device *device, gpurun_reading *reading, gpurun_error *error);
+    /* Optional: properties that are too slow to find while opening, such as power_limit_watts
+     * and pcie_link. */
+    void (*describe)(gpurun_device *device, const gpurun_properties *properties);
 } gpurun_monitor;
 
 #define GPURUN_EXT_KERNELS "gpurun.kernels/1"

@@ -1,0 +1,113 @@
+#include "common/nvml.h"
+
+#include "common/plugin.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+enum { NVML_SUCCESS = 0, NVML_CLOCK_SM = 1 };
+enum {
+    REASON_POWER_CAP = 0x04,
+    REASON_SOFTWARE_THERMAL = 0x20,
+    REASON_HARDWARE_THERMAL = 0x40,
+    REASON_POWER_BRAKE = 0x80,
+};
+
+static struct {
+    int (*init)(void);
+    int (*by_uuid)(const char *, nvml_gpu **);
+    int (*by_pci)(const char *, nvml_gpu **);
+    int (*clock)(nvml_gpu *, int, unsigned *);
+    int (*max_clock)(nvml_gpu *, int, unsigned *);
+    int (*milliwatts)(nvml_gpu *, unsigned *);
+    int (*limit_milliwatts)(nvml_gpu *, unsigned *);
+    int (*throttle_reasons)(nvml_gpu *, unsigned long long *);
+    int (*link_generation)(nvml_gpu *, unsigned *);
+    int (*link_width)(nvml_gpu *, unsigned *);
+} nvml;
+
+static bool load(void)
+{
+    const plugin_symbol symbols[] = {
+        {"nvmlInit_v2", &nvml.init},
+        {"nvmlDeviceGetHandleByUUID", &nvml.by_uuid},
+        {"nvmlDeviceGetHandleByPciBusId_v2", &nvml.by_pci},
+        {"nvmlDeviceGetClockInfo", &nvml.clock},
+        {"nvmlDeviceGetMaxClockInfo", &nvml.max_clock},
+        {"nvmlDeviceGetPowerUsage", &nvml.milliwatts},
+        {"nvmlDeviceGetEnforcedPowerLimit", &nvml.limit_milliwatts},
+        {"nvmlDeviceGetCurrentClocksThrottleReasons", &nvml.throttle_reasons},
+        /* An idle link slows down to save power, so its current generation would mislead. */
+        {"nvmlDeviceGetMaxPcieLinkGeneration", &nvml.link_generation},
+        {"nvmlDeviceGetCurrPcieLinkWidth", &nvml.link_width},
+    };
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    return library && !plugin_bind(library, symbols, COUNT_OF(symbols)) &&
+           nvml.init() == NVML_SUCCESS;
+}
+
+static bool is_ready(void)
+{
+    static bool tried, ready;
+    if (!tried)
+        ready = load();
+    tried = true;
+    return ready;
+}
+
+static void keep_uuid(void *name, const char *key, const char *value)
+{
+    (void)key;
+    snprintf(name, 48, "GPU-%s", value);
+}
+
+nvml_gpu *nvml_find(const char *pci, const uint8_t uuid[16])
+{
+    nvml_gpu *gpu = NULL;
+    if (!is_ready())
+        return NULL;
+    if (uuid) {
+        char name[48];
+        plugin_set_uuid(&(gpurun_properties){name, keep_uuid}, uuid);
+        if (nvml.by_uuid(name, &gpu) == NVML_SUCCESS)
+            return gpu;
+    }
+    return pci && nvml.by_pci(pci, &gpu) == NVML_SUCCESS ? gpu : NULL;
+}
+
+gpurun_status nvml_read(nvml_gpu *gpu, gpurun_reading *reading, gpurun_error *error)
+{
+    if (!gpu || !reading)
+        return plugin_null_handle(error);
+    unsigned value = 0;
+    int result = nvml.clock(gpu, NVML_CLOCK_SM, &value);
+    if (result != NVML_SUCCESS)
+        return plugin_fail(error, GPURUN_UNSUPPORTED, "NVML can't read the clock (error %d)",
+                           result);
+    reading->clock_mhz = value;
+    if (nvml.max_clock(gpu, NVML_CLOCK_SM, &value) == NVML_SUCCESS)
+        reading->max_clock_mhz = value;
+    if (nvml.milliwatts(gpu, &value) == NVML_SUCCESS)
+        reading->watts = value / 1000.0;
+
+    unsigned long long reasons = 0;
+    if (nvml.throttle_reasons(gpu, &reasons) != NVML_SUCCESS)
+        return GPURUN_OK;
+    if (reasons & (REASON_POWER_CAP | REASON_POWER_BRAKE))
+        reading->throttles |= GPURUN_THROTTLE_POWER;
+    if (reasons & (REASON_SOFTWARE_THERMAL | REASON_HARDWARE_THERMAL))
+        reading->throttles |= GPURUN_THROTTLE_HEAT;
+    return GPURUN_OK;
+}
+
+void nvml_describe(nvml_gpu *gpu, const gpurun_properties *properties)
+{
+    unsigned milliwatts = 0, generation = 0, width = 0;
+    if (!gpu)
+        return;
+    if (nvml.limit_milliwatts(gpu, &milliwatts) == NVML_SUCCESS)
+        plugin_set_number(properties, "power_limit_watts", (milliwatts + 500) / 1000);
+    if (nvml.link_generation(gpu, &generation) == NVML_SUCCESS &&
+        nvml.link_width(gpu, &width) == NVML_SUCCESS)
+        plugin_set(properties, "pcie_link", "PCIe %u x%u", generation, width);
+}
