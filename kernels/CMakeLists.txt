@@ -1,2 +1,11 @@
-add_library(gpurun_kernels INTERFACE)
-target_include_directories(gpurun_kernels INTERFACE .)
+# The catalogue of built-in kernels. Each folder below adds its rows: see Catalog.cmake.
+include(Toolchains.cmake)
+include(Catalog.cmake)
+
+add_library(gpurun_kernels STATIC catalog.c ${CMAKE_CURRENT_BINARY_DIR}/catalog_rows.c)
+gpurun_strict(gpurun_kernels)
+target_include_directories(gpurun_kernels PUBLIC .)
+target_link_libraries(gpurun_kernels PUBLIC gpurun_abi)
+
+gpurun_add_folders()
+write_catalog(${CMAKE_CURRENT_BINARY_DIR}/catalog_rows.c)

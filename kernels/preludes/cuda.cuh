@@ -1,0 +1,128 @@
+/* gpurun's portable dialect in CUDA C, for nvcc, NVRTC and clang without the toolkit's headers.
+ * See docs/dialect.md. */
+#define GPURUN_DIALECT 1
+
+typedef unsigned int uint;
+
+#ifdef __NVCC__
+#define GPURUN_TOOLKIT
+#endif
+#ifdef __CUDACC_RTC__
+#define GPURUN_TOOLKIT
+#endif
+
+#ifdef GPURUN_TOOLKIT
+#define GPURUN_THREAD(axis) threadIdx.axis
+#define GPURUN_GROUP(axis) blockIdx.axis
+#define GPURUN_GROUPS(axis) gridDim.axis
+#define ABS(x) fabsf(x)
+#define FLOOR(x) floorf(x)
+#define SQRT(x) sqrtf(x)
+/* These four come from the toolkit's library. */
+#define EXP(x) expf(x)
+#define LOG(x) logf(x)
+#define SIN(x) sinf(x)
+#define COS(x) cosf(x)
+#else
+#define __global__ __attribute__((global))
+#define __device__ __attribute__((device))
+#define __shared__ __attribute__((shared))
+#define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+typedef float float4 __attribute__((ext_vector_type(4)));
+#define GPURUN_THREAD(axis) ((uint)__nvvm_read_ptx_sreg_tid_##axis())
+#define GPURUN_GROUP(axis) ((uint)__nvvm_read_ptx_sreg_ctaid_##axis())
+#define GPURUN_GROUPS(axis) ((uint)__nvvm_read_ptx_sreg_nctaid_##axis())
+#define ABS(x) __builtin_fabsf(x)
+#define FLOOR(x) __builtin_floorf(x)
+#define SQRT(x) __builtin_sqrtf(x)
+#endif
+
+#ifdef RESIDENT_GROUPS
+#define GPURUN_BOUNDS __launch_bounds__(GROUP_X * GROUP_Y * GROUP_Z, RESIDENT_GROUPS)
+#else
+#define GPURUN_BOUNDS __launch_bounds__(GROUP_X * GROUP_Y * GROUP_Z)
+#endif
+
+#define KERNEL(name) extern "C" __global__ void GPURUN_BOUNDS name(
+#define IN const
+#define OUT
+#define INOUT
+#define BUFFER0(access, type, name) access type *__restrict__ name
+#define BUFFER1(access, type, name) , BUFFER0(access, type, name)
+#define BUFFER2 BUFFER1
+#define BUFFER3 BUFFER1
+#define BUFFER4 BUFFER1
+#define BUFFER5 BUFFER1
+#define BUFFER6 BUFFER1
+#define BUFFER7 BUFFER1
+#define VALUE(type, name) , const type name
+#define VALUES(values) values) {
+#define NO_VALUES ) {
+#define SHARED(type, name, count) __shared__ type name[count];
+#define BODY
+#define END }
+#define FUNCTION static __device__ inline
+
+#define LOCAL_X GPURUN_THREAD(x)
+#define LOCAL_Y GPURUN_THREAD(y)
+#define LOCAL_Z GPURUN_THREAD(z)
+#define GROUP_ID_X GPURUN_GROUP(x)
+#define GROUP_ID_Y GPURUN_GROUP(y)
+#define GROUP_ID_Z GPURUN_GROUP(z)
+#define GROUP_COUNT_X GPURUN_GROUPS(x)
+#define GROUP_COUNT_Y GPURUN_GROUPS(y)
+#define GROUP_COUNT_Z GPURUN_GROUPS(z)
+#define GLOBAL_X (GROUP_ID_X * GROUP_X + LOCAL_X)
+#define GLOBAL_Y (GROUP_ID_Y * GROUP_Y + LOCAL_Y)
+#define GLOBAL_Z (GROUP_ID_Z * GROUP_Z + LOCAL_Z)
+#define BARRIER() __syncthreads()
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+#define FLOAT4(x, y, z, w) (float4{x, y, z, w})
+#define TO_FLOAT(x) ((float)(x))
+#define TO_INT(x) ((int)(x))
+#define TO_UINT(x) ((uint)(x))
+#define TO_DOUBLE(x) ((double)(x))
+
+template <typename T> FUNCTION T MIN(T a, T b)
+{
+    return b < a ? b : a;
+}
+
+template <typename T> FUNCTION T MAX(T a, T b)
+{
+    return a < b ? b : a;
+}
+
+/* In PTX, since cuda_fp16.h is not there for NVRTC or clang. */
+struct half2 {
+    uint bits;
+};
+
+FUNCTION half2 HALF2(float low, float high)
+{
+    half2 pair;
+    asm("{.reg .b16 l, h; cvt.rn.f16.f32 l, %1; cvt.rn.f16.f32 h, %2; mov.b32 %0, {l, h};}"
+        : "=r"(pair.bits) : "f"(low), "f"(high));
+    return pair;
+}
+
+FUNCTION half2 HALF2_FMA(half2 a, half2 b, half2 c)
+{
+    half2 sum;
+    asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(sum.bits) : "r"(a.bits), "r"(b.bits), "r"(c.bits));
+    return sum;
+}
+
+FUNCTION float HALF2_LOW(half2 pair)
+{
+    float low;
+    asm("{.reg .b16 l, h; mov.b32 {l, h}, %1; cvt.f32.f16 %0, l;}" : "=f"(low) : "r"(pair.bits));
+    return low;
+}
+
+FUNCTION float HALF2_HIGH(half2 pair)
+{
+    return HALF2_LOW(half2{pair.bits >> 16});
+}
