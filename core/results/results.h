@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 
+#define RESULTS_FORMAT "gpurun-results"
 #define RESULTS_FORMAT_VERSION 1
 
 /* Microseconds for one unit of work. No samples: the time doesn't exist. */
@@ -56,28 +57,40 @@ typedef struct results {
 
 /* Empty, with every JSON member an empty object or array. */
 results *results_create(void);
+results *results_copy(const results *record);
 void results_destroy(results *record);
 /* Takes over what the row holds. The pointer lasts until the next row is added. */
 result_row *results_add(results *record, result_row *row);
 const json_t *results_device(const results *record, const char *id);
+/* Removes host names, UUIDs and paths wherever they stand. The host's name is learnt from the
+ * record, so a record that still grows should be copied first. */
+void results_anonymize(results *record);
 
-/* Frees what the row holds and zeroes it. A row's JSON members may be NULL, which reads as empty.
- */
+/* Frees what the row holds and zeroes it. Its JSON members may be NULL, which reads as empty. */
 void row_clear(result_row *row);
+result_row row_copy(const result_row *row);
 /* Gives the row that status and reason, and removes its times and metrics. */
 void row_set_fault(result_row *row, const fault *why);
 /* A second note of one code replaces the first. */
 __attribute__((format(printf, 3, 4))) void row_note(result_row *row, const char *code,
                                                     const char *format, ...);
-/* `clock` is "host", "device" or NULL. A value that isn't finite is left out. */
+/* `clock` is "host", "device" or NULL. A value that isn't finite, or a rate of 0, is left out. */
 void row_set_metric(result_row *row, const char *name, double value, const char *unit,
                     const char *clock);
 
+/* The text of that note, or NULL. */
+const char *row_note_text(const result_row *row, const char *code);
+/* Whether there are samples, and figures that can be divided by. */
+bool time_exists(const time_summary *time);
+
 json_t *row_to_json(const result_row *row);
+/* Overwrites `row`, and leaves it zeroed on failure. */
 bool row_from_json(const json_t *object, result_row *row, fault *why);
 /* False on a write error, with errno set. */
 bool results_write(const results *record, FILE *out);
 /* `why` names the file and the cause. */
 bool results_read(const char *path, results **record, fault *why);
+/* The same from a stream, which messages call `name`. */
+bool results_read_stream(FILE *in, const char *name, results **record, fault *why);
 
 #endif

@@ -1,0 +1,49 @@
+#include "report/report.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+static void write_json(const results *record, const report_options *options, FILE *out)
+{
+    (void)options;
+    results_write(record, out);
+}
+
+static const report_format formats[] = {
+    {"json", "json", write_json},
+};
+
+const report_format *report_format_at(size_t index)
+{
+    return index < COUNT_OF(formats) ? &formats[index] : NULL;
+}
+
+const report_format *report_format_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (strcasecmp(formats[i].name, name) == 0)
+            return &formats[i];
+    }
+    return NULL;
+}
+
+/* The longest extension wins, so that "run.gbench.json" is not taken for plain JSON. */
+const report_format *report_format_of_path(const char *path)
+{
+    char *name = text_copy(basename(path));
+    for (char *at = name; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    const report_format *found = NULL;
+    for (const char *dot = strchr(name, '.'); dot && !found; dot = strchr(dot + 1, '.')) {
+        for (size_t i = 0; i < COUNT_OF(formats); i++) {
+            if (text_has_word(formats[i].extensions, dot + 1))
+                found = &formats[i];
+        }
+    }
+    free(name);
+    return found;
+}

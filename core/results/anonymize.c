@@ -1,0 +1,211 @@
+/* --anonymous: what could name a person or a machine is taken out of every string. */
+#include "results/results.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define PATH_STARTS "\n\r\"'`,;:([<="
+#define PATH_ENDS PATH_STARTS ")]>"
+#define LONGEST_SPACED_PATH 512
+
+typedef struct secret {
+    char *text;
+    const char *stand_in;
+} secret;
+
+typedef struct secrets {
+    secret *items;
+    size_t count;
+} secrets;
+
+static bool is_word_byte(char byte)
+{
+    return isalnum((unsigned char)byte) || (unsigned char)byte >= 0x80;
+}
+
+static size_t uuid_length(const char *text)
+{
+    static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    for (size_t i = 0; shape[i]; i++) {
+        if (shape[i] == '-' ? text[i] != '-' : !isxdigit((unsigned char)text[i]))
+            return 0;
+    }
+    return sizeof shape - 1;
+}
+
+/* Whether the first `length` bytes end like a file that gpurun reads or loads. */
+static bool ends_as_file(const char *text, size_t length)
+{
+    static const char *const endings[] = {".c",   ".cl",   ".comp", ".cu",  ".cuh", ".glsl", ".h",
+                                          ".ini", ".json", ".npy",  ".ptx", ".so",  ".spv"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t size = strlen(endings[i]);
+        if (length > size && strncmp(text + length - size, endings[i], size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Of the path that starts with this word, or 0. "GB/s" and "size / 2" are none. */
+static size_t path_length(const char *text)
+{
+    size_t word = strcspn(text, " \t" PATH_ENDS);
+    while (word > 0 && text[word - 1] == '.')
+        word--;
+    const char *slash = memchr(text, '/', word);
+    if (!slash)
+        return 0;
+    if (ends_as_file(text, word))
+        return word;
+    bool rooted = text[0] == '~' || strspn(text, ".") == (size_t)(slash - text);
+    bool divides = text[0] == '/' && strspn(text + 1, "0123456789") == word - 1;
+    if (!rooted || divides)
+        return 0;
+    /* A folder's name may hold spaces. */
+    for (size_t end = word; end < LONGEST_SPACED_PATH && text[end] == ' ';) {
+        end += 1 + strcspn(text + end + 1, " " PATH_ENDS);
+        if (ends_as_file(text, end))
+            return end;
+    }
+    return word;
+}
+
+/* A file's own name stays, so that cases that differ only in it stay apart. */
+static size_t hide_path(const char *text, FILE *out)
+{
+    size_t length = path_length(text);
+    if (length == 0)
+        return 0;
+    fputs("<path>", out);
+    if (ends_as_file(text, length))
+        return (size_t)((const char *)memrchr(text, '/', length) - text);
+    return length;
+}
+
+static size_t hide_word(const char *text, const secrets *known, FILE *out)
+{
+    for (size_t i = 0; i < known->count; i++) {
+        size_t length = strlen(known->items[i].text);
+        if (strncmp(text, known->items[i].text, length) == 0 && !is_word_byte(text[length])) {
+            fputs(known->items[i].stand_in, out);
+            return length;
+        }
+    }
+    size_t length = uuid_length(text);
+    if (length)
+        fputs("<uuid>", out);
+    return length;
+}
+
+static char *scrubbed(const char *text, const secrets *known)
+{
+    char *clean = NULL;
+    size_t size;
+    FILE *out = open_memstream(&clean, &size);
+    if (!out)
+        memory_exhausted();
+    for (const char *at = text; *at;) {
+        bool starts_path = at == text || strchr(" \t" PATH_STARTS, at[-1]);
+        size_t hidden = starts_path ? hide_path(at, out) : 0;
+        if (!hidden && (at == text || !is_word_byte(at[-1])))
+            hidden = hide_word(at, known, out);
+        if (!hidden)
+            fputc(*at, out);
+        at += hidden ? hidden : 1;
+    }
+    if (fclose(out) != 0)
+        memory_exhausted();
+    return clean;
+}
+
+static void scrub_text(char **text, const secrets *known)
+{
+    char *old = *text;
+    *text = old ? scrubbed(old, known) : NULL;
+    free(old);
+}
+
+/* A new tree, since a row may share its params with the plan. */
+static json_t *scrubbed_json(json_t *value, const secrets *known)
+{
+    json_t *clean, *member;
+    if (json_is_string(value)) {
+        char *text = scrubbed(json_string_value(value), known);
+        clean = json_text(text);
+        free(text);
+    } else if (json_is_array(value)) {
+        size_t index;
+        clean = json_array();
+        json_array_foreach(value, index, member)
+            json_array_append_new(clean, scrubbed_json(member, known));
+    } else if (json_is_object(value)) {
+        const char *key;
+        clean = json_object();
+        json_object_foreach(value, key, member)
+        {
+            /* Keywords stay, even on a host that is called "gpu". */
+            if (text_has_word("id device backend kind code", key))
+                json_object_set(clean, key, member);
+            else if (!strstr(key, "uuid"))
+                json_object_set_new(clean, key, scrubbed_json(member, known));
+        }
+    } else {
+        clean = json_incref(value);
+    }
+    return clean;
+}
+
+static void scrub_json(json_t **value, const secrets *known)
+{
+    json_t *old = *value;
+    *value = scrubbed_json(old, known);
+    json_decref(old);
+}
+
+static void learn(secrets *known, const char *text, const char *ends, const char *stand_in)
+{
+    int length = text ? (int)strcspn(text, ends) : 0;
+    if (length > 0)
+        *ARRAY_PUSH(known->items, known->count) =
+            (secret){text_format("%.*s", length, text), stand_in};
+}
+
+static void scrub_row(result_row *row, const secrets *known)
+{
+    /* What files are joined on must not depend on what the host was called. */
+    const secrets none = {0};
+    scrub_text(&row->case_name, &none);
+    scrub_text(&row->baseline_case, &none);
+    scrub_json(&row->params, &none);
+    scrub_text(&row->section, known);
+    scrub_text(&row->label, known);
+    scrub_text(&row->reason, known);
+    scrub_json(&row->notes, known);
+    scrub_json(&row->chosen, known);
+}
+
+void results_anonymize(results *record)
+{
+    secrets known = {0};
+    learn(&known, json_get_text(record->host, "name"), "", "<host>");
+    learn(&known, json_get_text(record->host, "name"), ".", "<host>");
+    for (size_t i = 0; i < json_array_size(record->devices); i++)
+        learn(&known, json_get_text(json_array_get(record->devices, i), "uuid"), "", "<uuid>");
+
+    scrub_text(&record->title, &known);
+    scrub_text(&record->config, &known);
+    json_t **trees[] = {&record->host, &record->devices, &record->unavailable, &record->crossovers,
+                        &record->models};
+    for (size_t i = 0; i < COUNT_OF(trees); i++)
+        scrub_json(trees[i], &known);
+    json_object_del(record->host, "name");
+    for (size_t i = 0; i < record->row_count; i++)
+        scrub_row(&record->rows[i], &known);
+
+    for (size_t i = 0; i < known.count; i++)
+        free(known.items[i].text);
+    free(known.items);
+}
