@@ -9,3 +9,8 @@ gpurun_strict(gpurun_core)
 target_include_directories(gpurun_core PUBLIC .)
 target_link_libraries(gpurun_core PUBLIC gpurun_abi gpurun_kernels PkgConfig::INIH
                       PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
+
+# Relative, so that an installed tree can be moved.
+file(RELATIVE_PATH plugins ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/gpurun)
+set_source_files_properties(plugin/search.c PROPERTIES
+                            COMPILE_DEFINITIONS GPURUN_PLUGINS_FROM_PROGRAM="${plugins}")

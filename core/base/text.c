@@ -105,6 +105,17 @@ bool text_has_word(const char *list, const char *word)
     return false;
 }
 
+bool text_next_word(const char **list, char *word, size_t capacity)
+{
+    if (!*list)
+        return false;
+    const char *start = *list + strspn(*list, " ");
+    size_t length = strcspn(start, " ");
+    snprintf(word, capacity, "%.*s", (int)length, start);
+    *list = start + length;
+    return length > 0;
+}
+
 short_text text_bytes(uint64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -18,6 +18,8 @@ __attribute__((returns_nonnull)) char *text_printable(const char *text, bool mul
 bool text_equal(const char *a, const char *b);
 /* Whether `word` is in the space-separated `list`, which may be NULL. */
 bool text_has_word(const char *list, const char *word);
+/* Copies the next word of the space-separated `*list` and steps past it; false at the end. */
+bool text_next_word(const char **list, char *word, size_t capacity);
 /* The length of the UTF-8 character at `text`, or 0 if it is malformed or the end. */
 size_t text_decode(const char *text, uint32_t *character);
 

@@ -24,9 +24,17 @@ uint64_t op_operand_bytes(const op_problem *problem, size_t operand);
 double op_flops(const op_problem *problem);
 double op_bytes(const op_problem *problem);
 
+/* The recipes within the device's limits, of which a library needs none. Free `out->items`. */
+bool op_recipes(const device_traits *traits, const op_problem *problem, recipe_list *out,
+                fault *why);
+/* Whether op_recipes succeeds. It needs no open device. */
+bool op_fits(const device_traits *traits, const op_problem *problem, fault *why);
+
 /* Whether the device can do it at all. Cheap: ask before allocating. */
 bool op_possible(device *dev, const op_problem *problem, fault *why);
 bool op_create(device *dev, const op_request *request, op **made, fault *why);
+bool op_from_recipe(device *dev, const op_problem *problem, const recipe *plan, op **made,
+                    fault *why);
 /* A library's matvec does not read b but adds to y, so put b in y before a run that is checked. */
 bool op_accumulates(const op *made);
 bool op_record(const op *made, const gpurun_span *operands, command_list *commands, fault *why);

@@ -26,6 +26,10 @@ device_traits device_traits_of(const json_t *properties);
  * are not looked at, since a plugin may bring its own version. */
 bool device_traits_allow(const device_traits *traits, const kernel_row *row, fault *why);
 
+bool device_traits_allow_group(const device_traits *traits, const uint32_t group[3], fault *why);
+/* Else a skip with both numbers. `what` reads after a number: "threads a group". */
+bool device_within(uint64_t needed, uint64_t most, const char *what, fault *why);
+
 typedef struct device {
     const gpurun_backend *backend;
     gpurun_device *handle;
@@ -54,6 +58,10 @@ bool device_download(device *dev, gpurun_span source, void *host, fault *why);
 
 /* A built-in kernel, in the device's best format; compiled once and kept until device_close. */
 bool device_kernel(device *dev, const kernel_row *row, gpurun_kernel **kernel, fault *why);
+/* Records the `format` and `toolchain` in which device_kernel found it. */
+void device_describe_kernel(const device *dev, const kernel_row *row, json_t *chosen);
+/* The kind and size of argument that a letter of a row's signature stands for. */
+gpurun_arg device_signature_arg(char letter);
 /* Any kernel, for the caller to destroy. `desc->size` is filled in. */
 bool device_kernel_create(device *dev, const gpurun_kernel_desc *desc, gpurun_kernel **kernel,
                           fault *why);

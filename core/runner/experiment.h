@@ -7,12 +7,8 @@
 #define GPURUN_RUNNER_EXPERIMENT_H
 
 #include "ops/op.h"
+#include "plugin/stopwatch.h"
 #include "results/results.h"
-
-/* Nanoseconds for one unit of work; NAN for a time that wasn't taken. */
-typedef struct sample {
-    double host_ns, submit_ns, device_ns;
-} sample;
 
 typedef struct experiment experiment;
 struct experiment {

@@ -7,6 +7,7 @@
 #include "results/results.h"
 
 typedef struct experiment experiment;
+typedef struct device_traits device_traits;
 typedef struct run run;
 
 /* One combination of a section's values, on its way to being a case. */
@@ -39,6 +40,8 @@ struct suite {
     work_count (*work)(const json_t *params);
     /* Changes params to the strongest rival that the baseline's device has. */
     void (*as_baseline)(json_t *params);
+    /* A skip that the device's limits alone decide, so that no smaller size is tried first. */
+    bool (*fits)(const device_traits *traits, const json_t *params, fault *why);
     /* Changes params to a smaller size, whose time predicts this one's; false if there is none. */
     bool (*shrink)(json_t *params);
     /* Replaces run_section, for a suite that searches or needs processes of its own. */

@@ -1,0 +1,185 @@
+#include "base/file.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool refused(const char *verb, const char *path, int cause, fault *why)
+{
+    return fault_fail(why, "file", "cannot %s %s: %s", verb, path, strerror(cause));
+}
+
+bool file_read(const char *path, size_t limit, char **bytes, size_t *size, fault *why)
+{
+    FILE *in = fopen(path, "rbe");
+    if (!in)
+        return refused("read", path, errno, why);
+    char *data = NULL;
+    size_t length = 0;
+    for (size_t capacity = 1 << 16; length <= limit; capacity *= 2) {
+        size_t wanted = capacity <= limit ? capacity : limit + 1;
+        data = memory_resize(data, wanted + 1, 1);
+        length += fread(data + length, 1, wanted - length, in);
+        if (length < wanted)
+            break;
+    }
+    int cause = ferror(in) ? errno : 0;
+    fclose(in);
+    if (cause || length > limit) {
+        free(data);
+        return cause ? refused("read", path, cause, why)
+                     : fault_fail(why, "file", "%s is over the limit of %s", path,
+                                  text_bytes(limit).text);
+    }
+    data[length] = '\0';
+    *bytes = data;
+    *size = length;
+    return true;
+}
+
+char *file_line(const char *path, const char *prefix)
+{
+    FILE *in = fopen(path, "re");
+    if (!in)
+        return NULL;
+    char *line = NULL;
+    char *found = NULL;
+    size_t capacity = 0;
+    while (!found && getline(&line, &capacity, in) >= 0) {
+        if (strncmp(line, prefix, strlen(prefix)) != 0)
+            continue;
+        const char *value = line + strlen(prefix);
+        value += strspn(value, " \t:");
+        found = text_format("%.*s", (int)strcspn(value, "\n"), value);
+    }
+    free(line);
+    fclose(in);
+    return found;
+}
+
+char *file_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash)
+        return text_copy(".");
+    return text_format("%.*s", slash == path ? 1 : (int)(slash - path), path);
+}
+
+bool file_is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
+}
+
+/* The new file, beside the one that it will replace. */
+typedef struct draft {
+    char *target, *path;
+    int descriptor;
+} draft;
+
+static void draft_discard(draft *file)
+{
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    if (file->path)
+        unlink(file->path);
+    free(file->path);
+    free(file->target);
+}
+
+/* Returns an errno value. */
+static int draft_open(const char *path, draft *file)
+{
+    *file = (draft){.target = realpath(path, NULL), .descriptor = -1};
+    if (!file->target && (errno != ENOENT || !*path))
+        return errno;
+    if (!file->target)
+        file->target = text_copy(path);
+    struct stat old;
+    bool exists = stat(file->target, &old) == 0;
+    if (exists && S_ISDIR(old.st_mode))
+        return EISDIR;
+    if (exists && access(file->target, W_OK) != 0)
+        return errno;
+
+    char *folder = file_folder(file->target);
+    char *name = text_format("%s/.gpurun-XXXXXX", folder);
+    free(folder);
+    file->descriptor = mkostemp(name, O_CLOEXEC);
+    if (file->descriptor < 0) {
+        int cause = errno;
+        free(name);
+        return cause;
+    }
+    file->path = name;
+    mode_t mask = umask(0);
+    umask(mask);
+    /* Some file systems have no modes; the contents matter more. */
+    (void)fchmod(file->descriptor, exists ? old.st_mode & 0777 : 0666 & ~mask);
+    return 0;
+}
+
+bool file_check_writable(const char *path, fault *why)
+{
+    if (file_is_stream(path))
+        return access(path, W_OK) == 0 || refused("write", path, errno, why);
+    draft file;
+    int cause = draft_open(path, &file);
+    if (!cause && write(file.descriptor, "", 1) != 1)
+        cause = errno;
+    draft_discard(&file);
+    return !cause || refused("write", path, cause, why);
+}
+
+/* Closes `out`, and returns an errno value. */
+static int fill(FILE *out, bool durable, file_writer write, const void *context)
+{
+    errno = 0;
+    write(out, context);
+    int cause = 0;
+    if (fflush(out) != 0 || ferror(out) || (durable && fsync(fileno(out)) != 0))
+        cause = errno ? errno : EIO;
+    if (fclose(out) != 0 && !cause)
+        cause = errno;
+    return cause;
+}
+
+bool file_replace(const char *path, file_writer write, const void *context, fault *why)
+{
+    if (file_is_stream(path)) {
+        FILE *out = fopen(path, "we");
+        int cause = out ? fill(out, false, write, context) : errno;
+        return !cause || refused("write", path, cause, why);
+    }
+    draft file;
+    int cause = draft_open(path, &file);
+    if (!cause && file.path) {
+        FILE *out = fdopen(file.descriptor, "w");
+        if (!out)
+            memory_exhausted();
+        file.descriptor = -1;
+        cause = fill(out, true, write, context);
+        if (!cause && rename(file.path, file.target) != 0)
+            cause = errno;
+    }
+    draft_discard(&file);
+    return !cause || refused("write", path, cause, why);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
