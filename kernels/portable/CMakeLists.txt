@@ -7,3 +7,44 @@ gpurun_portable_kernel(gemm_naive_8 gemm_naive.kernel SIGNATURE bbbvvvv GROUP 8 
 gpurun_portable_kernel(gemm_tiled_16 gemm_tiled.kernel SIGNATURE bbbvvvv GROUP 16 16 SHARED 2048)
 gpurun_portable_kernel(gemm_tiled_8 gemm_tiled.kernel SIGNATURE bbbvvvv GROUP 8 8 SHARED 512)
 gpurun_portable_kernel(matvec_naive matvec_naive.kernel SIGNATURE bbbbvv GROUP 64)
+
+# Rows that end in _w4 move 16 bytes at a time, and those in _w1 take any alignment.
+function(tuned_gemm m n k item_m item_n threads resident)
+    math(EXPR shared "32 * ((${m} / 4 | 1) + ${n} / 4) * ${k}")
+    foreach(width IN LISTS ARGN)
+        gpurun_portable_kernel(gemm_${m}x${n}x${k}_w${width} gemm_tuned.kernel
+            SIGNATURE bbbvvvvv GROUP ${threads} SHARED ${shared}
+            CONSTANTS TILE_M=${m} TILE_N=${n} TILE_K=${k} ITEM_M=${item_m} ITEM_N=${item_n}
+                      WIDTH=${width} RESIDENT_GROUPS=${resident})
+    endforeach()
+endfunction()
+
+#          tile        item  threads  resident  widths
+tuned_gemm(128 128  8  8  8  256      2         4 1)
+tuned_gemm(128  64 16  8  8  256      1         4 1)
+tuned_gemm( 64  64  8  8  8   64      6         4 1)
+tuned_gemm( 32  64 32  4  8  256      2         4 1)
+tuned_gemm( 32  32 16  4  4   64      8         4 1)
+tuned_gemm(  8 128 32  4  4  256      2         4 1)
+tuned_gemm( 64   8 64  4  4  256      2           1)
+
+foreach(threads 64 256)
+    gpurun_portable_kernel(matvec_${threads}_w4 matvec_tuned.kernel SIGNATURE bbbbvvvvv
+        GROUP ${threads} SHARED 4*${threads} CONSTANTS WIDTH=4 LOADS=4)
+    gpurun_portable_kernel(matvec_${threads}_w1 matvec_tuned.kernel SIGNATURE bbbbvvvvv
+        GROUP ${threads} SHARED 4*${threads} CONSTANTS WIDTH=1 LOADS=8)
+    gpurun_portable_kernel(sum_slabs_${threads} sum_slabs.kernel SIGNATURE bbvvv
+        GROUP ${threads} SHARED 4*${threads})
+endforeach()
+
+function(stream name signature inputs scaled)
+    gpurun_portable_kernel(stream_${name}_w4 stream.kernel SIGNATURE ${signature} GROUP 64
+        CONSTANTS INPUTS=${inputs} SCALED=${scaled} WIDTH=4 LOADS=4)
+    gpurun_portable_kernel(stream_${name}_w1 stream.kernel SIGNATURE ${signature} GROUP 64
+        CONSTANTS INPUTS=${inputs} SCALED=${scaled} WIDTH=1 LOADS=16)
+endfunction()
+
+stream(copy bbvv 1 0)
+stream(scale bbvv 1 1)
+stream(add bbbvv 2 0)
+stream(triad bbbvv 2 1)
