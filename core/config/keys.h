@@ -25,6 +25,11 @@ enum {
     KEY_SEARCHABLE = 1U << 4,  /* a shape's number may be '?' */
 };
 
+/* What is wrong with a value; it quotes the value. */
+typedef struct value_error {
+    char text[512];
+} value_error;
+
 /* A table ends with a NULL name. */
 typedef struct key_spec {
     const char *name;
@@ -36,7 +41,12 @@ typedef struct key_spec {
     uint64_t max;         /* 0: as much as fits in 63 bits */
     const char *fallback; /* the default, as INI text; NULL leaves the key out of params */
     const char *help;
+    /* Optional, for KEY_TEXT: the syntax of one value. */
+    bool (*check)(const char *text, value_error *why);
 } key_spec;
+
+/* The keys of any section, and those of [global] alone. */
+extern const key_spec common_keys[], global_keys[];
 
 /* Reads a KEY_SHAPE's text from params, with 0 for '?'. Returns how many numbers it has. */
 unsigned shape_read(const char *text, uint64_t numbers[3]);

@@ -34,6 +34,7 @@ typedef struct plan_section {
     const suite *suite;
     plan_case *cases; /* the first key varies slowest */
     size_t case_count;
+    char *baseline; /* what its cases point to */
 } plan_section;
 
 typedef struct plan {

@@ -16,6 +16,7 @@ typedef struct case_draft {
     json_t *attachment;  /* NULL; may be set */
     const char *folder;  /* of the config, for relative paths */
     const json_t *given; /* an object with a member for each key that the user set */
+    json_t *memo;        /* an object that all drafts of a section share; it starts empty */
     /* For DRAFT_OMIT and DRAFT_ERROR: the key whose line is named, and what is wrong. */
     char key[128];
     char message[512];
