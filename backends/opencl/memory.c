@@ -1,0 +1,237 @@
+/* Buffers, their parts, and the copies that complete at once. */
+#include "opencl/opencl.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+
+static const cl_map_flags map_flags = CL_MAP_READ | CL_MAP_WRITE;
+
+/* ---- Allocation ---- */
+
+static gpurun_status create(gpurun_device *device, gpurun_buffer *buffer, cl_mem_flags flags,
+                            gpurun_error *error)
+{
+    cl_int code = CL_SUCCESS;
+    buffer->whole.memory = cl.CreateBuffer(device->context, CL_MEM_READ_WRITE | flags,
+                                           buffer->whole.bytes, buffer->host, &code);
+    return loader_check(code, "clCreateBuffer", error);
+}
+
+/* On NVIDIA, a kernel that is given a CL_MEM_ALLOC_HOST_PTR buffer gets a copy of it. */
+static gpurun_status create_on_nvidia_host(gpurun_device *device, gpurun_buffer *buffer,
+                                           gpurun_error *error)
+{
+    enum { LOCATION_HOST_NV = 1 };
+    typedef cl_mem (*creator)(cl_context, cl_mem_flags, cl_bitfield, size_t, void *, cl_int *);
+    creator create_buffer = (creator)cl.GetExtensionFunctionAddressForPlatform(
+        device->facts.platform, "clCreateBufferNV");
+    if (!create_buffer)
+        return plugin_fail(error, GPURUN_UNSUPPORTED, "the driver has no clCreateBufferNV");
+    cl_int code = CL_SUCCESS;
+    buffer->whole.memory = create_buffer(device->context, CL_MEM_READ_WRITE, LOCATION_HOST_NV,
+                                         buffer->whole.bytes, NULL, &code);
+    return loader_check(code, "clCreateBufferNV", error);
+}
+
+static gpurun_status create_svm(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error)
+{
+    buffer->host = cl.SVMAlloc(device->context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER,
+                               buffer->whole.bytes, 0);
+    if (!buffer->host)
+        return plugin_fail(error, GPURUN_OUT_OF_MEMORY, "clSVMAlloc refused %" PRIu64 " bytes",
+                           buffer->whole.bytes);
+    buffer->is_svm = true;
+    return create(device, buffer, CL_MEM_USE_HOST_PTR, error);
+}
+
+static gpurun_status create_host_visible(gpurun_device *device, gpurun_buffer *buffer,
+                                         gpurun_error *error)
+{
+    const sharing way =
+        buffer->kind == GPURUN_MEMORY_SHARED ? device->facts.sharing : SHARING_MAPPED;
+    if (way == SHARING_NONE)
+        return plugin_fail(error, GPURUN_UNSUPPORTED,
+                           "the device's kernels can't use the host's memory in place");
+    if (way == SHARING_SVM)
+        return create_svm(device, buffer, error);
+    gpurun_status status = way == SHARING_NVIDIA
+                               ? create_on_nvidia_host(device, buffer, error)
+                               : create(device, buffer, CL_MEM_ALLOC_HOST_PTR, error);
+    if (status)
+        return status;
+    cl_int code = CL_SUCCESS;
+    buffer->host = cl.EnqueueMapBuffer(queue_current(device), buffer->whole.memory, CL_TRUE,
+                                       map_flags, 0, buffer->whole.bytes, 0, NULL, NULL, &code);
+    buffer->is_mapped = code == CL_SUCCESS;
+    return loader_check(code, "clEnqueueMapBuffer", error);
+}
+
+gpurun_status opencl_alloc(gpurun_device *device, const gpurun_buffer_desc *desc,
+                           gpurun_buffer **made, void **host, gpurun_error *error)
+{
+    gpurun_status status = device ? plugin_check_buffer(desc, error) : plugin_null_handle(error);
+    if (status)
+        return status;
+    /* Some drivers accept any size here, and fail at the first use. */
+    if (desc->bytes > device->facts.max_buffer_bytes)
+        return plugin_fail(error, GPURUN_OUT_OF_MEMORY,
+                           "a buffer of %" PRIu64 " bytes is over the device's limit of %" PRIu64,
+                           desc->bytes, device->facts.max_buffer_bytes);
+    gpurun_buffer *buffer = calloc(1, sizeof *buffer);
+    if (!buffer)
+        return plugin_no_host_memory(error);
+    buffer->kind = desc->memory;
+    buffer->whole = (view){.bytes = desc->bytes, .serial = ++device->views_made};
+    status = desc->memory == GPURUN_MEMORY_DEVICE ? create(device, buffer, 0, error)
+                                                  : create_host_visible(device, buffer, error);
+    if (status) {
+        opencl_free(device, buffer);
+        return status;
+    }
+    *made = buffer;
+    if (host)
+        *host = buffer->host;
+    return GPURUN_OK;
+}
+
+static void release_part(void *part)
+{
+    cl.ReleaseMemObject(((view *)part)->memory);
+    free(part);
+}
+
+void opencl_free(gpurun_device *device, gpurun_buffer *buffer)
+{
+    if (!device || !buffer)
+        return;
+    if (buffer->is_mapped) {
+        cl.EnqueueUnmapMemObject(queue_current(device), buffer->whole.memory, buffer->host, 0, NULL,
+                                 NULL);
+        cl.Finish(queue_current(device));
+    }
+    for (gpurun_buffer **link = &device->lent; *link; link = &(*link)->next_lent)
+        if (*link == buffer) { /* only after a failed dispatch or sync */
+            *link = buffer->next_lent;
+            break;
+        }
+    tdestroy(buffer->parts, release_part);
+    if (buffer->whole.memory)
+        cl.ReleaseMemObject(buffer->whole.memory);
+    if (buffer->is_svm)
+        cl.SVMFree(device->context, buffer->host);
+    free(buffer);
+}
+
+/* ---- Parts ---- */
+
+static int by_range(const void *left, const void *right)
+{
+    const view *a = left;
+    const view *b = right;
+    if (a->offset != b->offset)
+        return a->offset < b->offset ? -1 : 1;
+    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
+}
+
+gpurun_status memory_view(gpurun_device *device, const gpurun_span *span, const view **found,
+                          gpurun_error *error)
+{
+    gpurun_buffer *buffer = span->buffer;
+    if (span->offset == 0) {
+        *found = &buffer->whole;
+        return GPURUN_OK;
+    }
+    view wanted = {.offset = span->offset, .bytes = span->bytes};
+    view *const *known = (view *const *)tfind(&wanted, &buffer->parts, by_range);
+    if (known) {
+        *found = *known;
+        return GPURUN_OK;
+    }
+
+    const cl_buffer_region range = {span->offset, span->bytes};
+    cl_int code = CL_SUCCESS;
+    wanted.memory = cl.CreateSubBuffer(buffer->whole.memory, CL_MEM_READ_WRITE,
+                                       CL_BUFFER_CREATE_TYPE_REGION, &range, &code);
+    if (code != CL_SUCCESS)
+        return loader_check(code, "clCreateSubBuffer", error);
+    wanted.serial = ++device->views_made;
+    view *part = malloc(sizeof *part);
+    if (part)
+        *part = wanted;
+    if (!part || !tsearch(part, &buffer->parts, by_range)) {
+        cl.ReleaseMemObject(wanted.memory);
+        free(part);
+        return plugin_no_host_memory(error);
+    }
+    *found = part;
+    return GPURUN_OK;
+}
+
+/* ---- Shared buffers that are mapped ---- */
+
+gpurun_status memory_lend(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error)
+{
+    if (buffer->kind != GPURUN_MEMORY_SHARED || !buffer->is_mapped)
+        return GPURUN_OK;
+    gpurun_status status = CL_CALL(error, EnqueueUnmapMemObject, queue_current(device),
+                                   buffer->whole.memory, buffer->host, 0, NULL, NULL);
+    if (status)
+        return status;
+    buffer->is_mapped = false;
+    buffer->next_lent = device->lent;
+    device->lent = buffer;
+    return queue_use(device, device->current, error);
+}
+
+gpurun_status memory_reclaim(gpurun_device *device, gpurun_error *error)
+{
+    gpurun_status status = queue_use(device, device->current, error);
+    while (!status && device->lent) {
+        gpurun_buffer *buffer = device->lent;
+        device->lent = buffer->next_lent;
+        cl_int code = CL_SUCCESS;
+        void *host = cl.EnqueueMapBuffer(queue_current(device), buffer->whole.memory, CL_FALSE,
+                                         map_flags, 0, buffer->whole.bytes, 0, NULL, NULL, &code);
+        status = loader_check(code, "clEnqueueMapBuffer", error);
+        buffer->is_mapped = !status && host == buffer->host;
+        if (!status && !buffer->is_mapped)
+            status = plugin_fail(error, GPURUN_UNSUPPORTED,
+                                 "the driver maps a shared buffer at a new address each time");
+    }
+    return status;
+}
+
+/* ---- Copies ---- */
+
+static gpurun_status begin_copy(gpurun_device *device, const gpurun_span *span, const void *host,
+                                gpurun_error *error)
+{
+    if (!device || !span || !span->buffer || !host)
+        return plugin_null_handle(error);
+    gpurun_status status = queue_use(device, device->in_region ? QUEUE_TIMED : QUEUE_PLAIN, error);
+    return status ? status : memory_lend(device, span->buffer, error);
+}
+
+/* A blocking write may return before the device has the bytes, so both copies end with a sync. */
+gpurun_status opencl_upload(gpurun_device *device, const gpurun_span *target, const void *host,
+                            gpurun_error *error)
+{
+    gpurun_status status = begin_copy(device, target, host, error);
+    if (!status)
+        status =
+            CL_CALL(error, EnqueueWriteBuffer, queue_current(device), target->buffer->whole.memory,
+                    CL_FALSE, target->offset, target->bytes, host, 0, NULL, NULL);
+    return status ? status : opencl_sync(device, GPURUN_WAIT_SPIN, error);
+}
+
+gpurun_status opencl_download(gpurun_device *device, const gpurun_span *source, void *host,
+                              gpurun_error *error)
+{
+    gpurun_status status = begin_copy(device, source, host, error);
+    if (!status)
+        status =
+            CL_CALL(error, EnqueueReadBuffer, queue_current(device), source->buffer->whole.memory,
+                    CL_FALSE, source->offset, source->bytes, host, 0, NULL, NULL);
+    return status ? status : opencl_sync(device, GPURUN_WAIT_SPIN, error);
+}

@@ -1,0 +1,5 @@
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+    gpurun_add_bare(opencl opencl.c)
+    target_link_libraries(bare-opencl PRIVATE OpenCL::OpenCL)
+endif()
