@@ -61,7 +61,7 @@ typedef float float4 __attribute__((ext_vector_type(4)));
 #define SHARED(type, name, count) __shared__ type name[count];
 #define BODY
 #define END }
-#define FUNCTION static __device__ inline
+#define FUNCTION __device__ inline
 
 #define LOCAL_X GPURUN_THREAD(x)
 #define LOCAL_Y GPURUN_THREAD(y)
