@@ -19,6 +19,7 @@ typedef struct op_request {
 } op_request;
 
 size_t op_operand_count(op_kind kind);
+uint64_t op_operand_elements(const op_problem *problem, size_t operand);
 uint64_t op_operand_bytes(const op_problem *problem, size_t operand);
 /* The arithmetic, and the fewest bytes moved: each operand once. */
 double op_flops(const op_problem *problem);

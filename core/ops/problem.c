@@ -21,7 +21,7 @@ size_t op_operand_count(op_kind kind)
     }
 }
 
-static uint64_t operand_elements(const op_problem *problem, size_t operand)
+uint64_t op_operand_elements(const op_problem *problem, size_t operand)
 {
     uint64_t m = problem->m;
     uint64_t n = problem->n;
@@ -42,7 +42,7 @@ static uint64_t operand_elements(const op_problem *problem, size_t operand)
 uint64_t op_operand_bytes(const op_problem *problem, size_t operand)
 {
     bool halves = problem->kind == OP_GEMM_F16 && operand < 2;
-    return size_mul(operand_elements(problem, operand), halves ? 2 : 4);
+    return size_mul(op_operand_elements(problem, operand), halves ? 2 : 4);
 }
 
 double op_flops(const op_problem *problem)
@@ -71,7 +71,7 @@ static bool operands_fit(const device_traits *traits, const op_problem *problem,
 {
     uint64_t total = 0;
     for (size_t i = 0; i < op_operand_count(problem->kind); i++) {
-        uint64_t elements = operand_elements(problem, i);
+        uint64_t elements = op_operand_elements(problem, i);
         uint64_t bytes = op_operand_bytes(problem, i);
         if (elements > OP_MAX_ELEMENTS)
             return fault_skip(why, "index_range",

@@ -60,6 +60,7 @@ static bool create_from_images(device *dev, gpurun_kernel_desc desc, cached_kern
     fault_set(why, OUTCOME_SKIPPED, "not_built",
               "this build has the kernel %s in none of the device's formats (%s)", row->name,
               dev->traits.formats ? dev->traits.formats : "");
+    const uint32_t constant_count = desc.constant_count;
     bool first = true;
     char format[64];
     for (const char *rest = dev->traits.formats; text_next_word(&rest, format, sizeof format);) {
@@ -69,6 +70,8 @@ static bool create_from_images(device *dev, gpurun_kernel_desc desc, cached_kern
             desc.format = image->format;
             desc.code = image->code;
             desc.code_bytes = *image->code_bytes;
+            /* The other formats were made with the constants in them. */
+            desc.constant_count = strcmp(format, "portable") == 0 ? constant_count : 0;
             fault attempt;
             if (device_kernel_create(dev, &desc, &entry->handle, &attempt)) {
                 entry->image = image;

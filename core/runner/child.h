@@ -12,13 +12,19 @@ typedef struct child child;
 /* Runs `gpurun --child=ROLE`; the roles are a table in cli/main.c. `environment` is an object of
  * variables to set (null: to unset), or NULL. */
 bool child_start(const char *role, const json_t *environment, child **started, fault *why);
-/* Sends the request, which it takes over, and waits for the reply. If the child dies, talks
- * nonsense or passes `timeout` seconds, it is killed, and `why` says so with its last words. A
- * fault that the child's handler returned comes back in `why` too, with the child still alive. */
+/* Sends the request, which it takes over, and waits for the reply, which may go to NULL. If the
+ * child dies, talks nonsense or passes `timeout` seconds, it is killed, and `why` says so with its
+ * last words. A fault that the child's handler returned comes back in `why` too, with the child
+ * still alive. */
 bool child_ask(child *process, json_t *request, double timeout, json_t **reply, fault *why);
 bool child_alive(const child *process);
+/* Ends it at once; child_stop must still follow. */
+void child_kill(child *process);
 /* Lets it clean up, briefly, and then kills it. */
 void child_stop(child *process);
+
+/* Called about once a second while a child is awaited; false abandons the wait, and the child. */
+void child_set_heartbeat(bool (*beat)(void *context), void *context);
 
 /* Fills the object `reply`, or `why`. */
 typedef bool (*child_handler)(void *context, const json_t *request, json_t *reply, fault *why);

@@ -34,6 +34,7 @@ struct experiment {
     /* Optional: frees what the suite made by other means. Called even if `prepare` failed. */
     void (*release)(experiment *exp);
     uint64_t copies;      /* of the data to step through; starts at 1 */
+    double units;         /* of work that one `record` or `measure` stands for; starts at 1 */
     uint32_t batch_flags; /* GPURUN_BATCH_INDEPENDENT */
     bool host_only;       /* take no samples on the device's clock */
     /* Takes notes, metrics, `chosen`, `check` (reference, unless changed) and, if only the worker
@@ -56,6 +57,12 @@ typedef struct region_request {
     uint32_t memory; /* GPURUN_MEMORY_ */
     bool output;     /* poisoned with NaNs before each clock's samples */
 } region_request;
+
+/* For the runner. `request` has the case's params, attachment, seed and hint. */
+experiment *experiment_create(device *dev, const json_t *request);
+void experiment_destroy(experiment *exp);
+bool experiment_poison(experiment *exp, fault *why);
+bool experiment_check_guards(experiment *exp, fault *why);
 
 /* Zeroed, and stored in `exp->state`. */
 void *experiment_state(experiment *exp, size_t bytes);

@@ -33,4 +33,9 @@ bool operands_verify(experiment *exp, const operands *set, const region *result,
 bool operands_experiment(experiment *exp, operands set, fault *why);
 work_count operands_work(const op_problem *problem);
 
+/* For suites with the keys `variant` and a shape `size`. The last two are hooks of a suite. */
+op_variant operands_variant(const json_t *params);
+void operands_as_baseline(json_t *params);
+bool operands_shrink(json_t *params);
+
 #endif

@@ -3,7 +3,7 @@
 #ifndef GPURUN_SUITES_REFERENCE_H
 #define GPURUN_SUITES_REFERENCE_H
 
-#include "ops/recipe.h"
+#include "ops/op.h"
 
 /* Floats read a piece at a time, so that a check needs no copy of a whole operand. */
 typedef struct float_source {

@@ -1,0 +1,228 @@
+#include "runner/worker.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "runner/child.h"
+#include "runner/sampler.h"
+#include "suites/suite.h"
+
+#include <math.h>
+
+#define MAX_SLOTS 16
+
+typedef struct slot {
+    experiment *exp;
+    sampler *taker;
+} slot;
+
+typedef struct worker_state {
+    const gpurun_backend *backend;
+    json_t *devices;
+    device *dev;
+    slot slots[MAX_SLOTS];
+} worker_state;
+
+/* One request; `at` is the slot that it names. */
+typedef struct exchange {
+    worker_state *state;
+    slot *at;
+    const json_t *request;
+    json_t *reply;
+} exchange;
+
+static bool do_enumerate(const exchange *call, fault *why)
+{
+    worker_state *state = call->state;
+    const char *path = json_get_text(call->request, "plugin");
+    if (!path || state->backend)
+        return fault_fail(why, "protocol", "a worker takes one plugin");
+    if (!plugin_load(path, &state->backend, why))
+        return false;
+    /* The name matters even if there is no device, so that fault travels in the reply. */
+    json_set_text(call->reply, "backend", state->backend->name);
+    if (plugin_enumerate(state->backend, &state->devices, why))
+        json_object_set(call->reply, "devices", state->devices);
+    else
+        json_set_text(call->reply, "reason", why->text);
+    return true;
+}
+
+static bool do_open(const exchange *call, fault *why)
+{
+    worker_state *state = call->state;
+    uint64_t index = json_get_count(call->request, "index");
+    const json_t *properties = json_array_get(state->devices, index);
+    if (!properties || state->dev)
+        return fault_fail(why, "device_lost", "the device is no longer listed");
+    if (!device_open(state->backend, (uint32_t)index, properties,
+                     json_object_get(call->request, "options"), &state->dev, why))
+        return false;
+    const gpurun_monitor *monitor = device_extension(state->dev, GPURUN_EXT_MONITOR);
+    json_t *described = json_deep_copy(state->dev->properties);
+    if (monitor && GPURUN_HAS(monitor, gpurun_monitor, describe) && monitor->describe) {
+        gpurun_properties more = plugin_properties_into(described);
+        monitor->describe(state->dev->handle, &more);
+    }
+    json_object_set_new(call->reply, "properties", described);
+    return true;
+}
+
+static bool do_ping(const exchange *call, fault *why)
+{
+    device *dev = call->state->dev;
+    op *empty = NULL;
+    command_list commands = {0};
+    bool ran =
+        op_create(dev, &(op_request){.problem = {OP_EMPTY, VARIANT_TUNED, 1, 1, 1}}, &empty, why) &&
+        op_record(empty, NULL, &commands, why) && device_run(dev, &commands, why);
+    commands_clear(&commands);
+    op_destroy(empty);
+    return ran;
+}
+
+static void clear_slot(slot *at)
+{
+    sampler_destroy(at->taker);
+    experiment_destroy(at->exp);
+    *at = (slot){0};
+}
+
+static bool check_mode_and_wait(experiment *exp, fault *why)
+{
+    if (exp->mode == GPURUN_MODE_REPLAY &&
+        !text_has_word(device_property(exp->device, "modes"), "replay"))
+        return fault_skip(why, "unsupported", "the device can't replay recorded work");
+    bool block = exp->wait == GPURUN_WAIT_BLOCK;
+    const char *call = device_property(exp->device, block ? "wait.block" : "wait.spin");
+    if (block && !call)
+        return fault_skip(why, "unsupported", "the device has no wait that sleeps");
+    if (call)
+        json_set_text(exp->row.chosen, "wait", call);
+    return true;
+}
+
+static bool do_prepare(const exchange *call, fault *why)
+{
+    const suite *workload = suite_find(json_get_text(call->request, "suite"));
+    if (!workload || !workload->prepare)
+        return fault_fail(why, "protocol", "a worker has no such suite");
+    slot *at = call->at;
+    clear_slot(at);
+    at->exp = experiment_create(call->state->dev, call->request);
+    if (!check_mode_and_wait(at->exp, why) || !workload->prepare(at->exp, why))
+        return false;
+    at->taker = sampler_create(at->exp);
+    json_object_set_new(call->reply, "device_clock",
+                        json_boolean(sampler_has_device_clock(at->taker)));
+    return true;
+}
+
+static bool do_first(const exchange *call, fault *why)
+{
+    double seconds;
+    if (!sampler_first_run(call->at->taker, &seconds, why))
+        return false;
+    json_set_real(call->reply, "seconds", seconds);
+    return true;
+}
+
+static bool do_begin(const exchange *call, fault *why)
+{
+    bool on_device = json_text_is(call->request, "clock", "device");
+    return sampler_begin(call->at->taker, on_device ? CLOCK_DEVICE : CLOCK_HOST, why);
+}
+
+static void append_time(json_t *reply, const char *key, double ns)
+{
+    if (!json_object_get(reply, key))
+        json_object_set_new(reply, key, json_array());
+    if (isfinite(ns))
+        json_array_append_new(json_object_get(reply, key), json_real(ns * 1e-3));
+}
+
+static bool do_sample(const exchange *call, fault *why)
+{
+    sampler *taker = call->at->taker;
+    uint64_t most = json_get_count(call->request, "count");
+    double start = clock_seconds();
+    double end = start + json_get_real(call->request, "seconds");
+    /* The samples are kept raw, so that nothing but a clock reading lies between two of them. */
+    sample *samples = memory_zeroed(most, sizeof *samples);
+    /* Threads and caches went cold while the worker waited for this request. */
+    bool ran = !json_is_true(json_object_get(call->request, "lead_in")) ||
+               sampler_take(taker, &samples[0], why);
+    size_t count = 0;
+    while (ran && count < most && (count == 0 || clock_seconds() < end))
+        ran = sampler_take(taker, &samples[count++], why);
+    json_set_real(call->reply, "spent", clock_seconds() - start);
+    if (ran && json_is_true(json_object_get(call->request, "watch")))
+        sampler_watch_clocks(taker);
+
+    json_set_count(call->reply, "taken", count);
+    for (size_t i = 0; ran && i < count; i++) {
+        append_time(call->reply, "host", samples[i].host_ns);
+        append_time(call->reply, "submit", samples[i].submit_ns);
+        append_time(call->reply, "device", samples[i].device_ns);
+    }
+    free(samples);
+    return ran;
+}
+
+static bool do_check(const exchange *call, fault *why)
+{
+    if (!sampler_check(call->at->taker, why))
+        return false;
+    json_object_set_new(call->reply, "row", row_to_json(&call->at->exp->row));
+    json_object_set(call->reply, "findings", call->at->exp->findings);
+    return true;
+}
+
+static bool do_release(const exchange *call, fault *why)
+{
+    (void)why;
+    clear_slot(call->at);
+    return true;
+}
+
+typedef enum stage { NEEDS_NOTHING, NEEDS_DEVICE, NEEDS_EXPERIMENT } stage;
+
+static const struct {
+    const char *name;
+    stage needs;
+    bool (*handle)(const exchange *call, fault *why);
+} verbs[] = {
+    {"enumerate", NEEDS_NOTHING, do_enumerate},
+    {"open", NEEDS_NOTHING, do_open},
+    {"ping", NEEDS_DEVICE, do_ping},
+    {"prepare", NEEDS_DEVICE, do_prepare},
+    {"first", NEEDS_EXPERIMENT, do_first},
+    {"begin", NEEDS_EXPERIMENT, do_begin},
+    {"sample", NEEDS_EXPERIMENT, do_sample},
+    {"check", NEEDS_EXPERIMENT, do_check},
+    {"release", NEEDS_DEVICE, do_release},
+};
+
+static bool handle(void *context, const json_t *request, json_t *reply, fault *why)
+{
+    worker_state *state = context;
+    uint64_t index = json_get_count(request, "slot");
+    if (index >= MAX_SLOTS)
+        return fault_fail(why, "protocol", "a worker holds at most %d cases", MAX_SLOTS);
+    exchange call = {state, &state->slots[index], request, reply};
+    stage reached = call.at->taker ? NEEDS_EXPERIMENT : state->dev ? NEEDS_DEVICE : NEEDS_NOTHING;
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        if (json_text_is(request, "do", verbs[i].name) && reached >= verbs[i].needs)
+            return verbs[i].handle(&call, why);
+    return fault_fail(why, "protocol", "a worker got a request that is unknown or out of turn");
+}
+
+void worker_serve(void)
+{
+    worker_state state = {0};
+    child_serve(handle, &state);
+    for (size_t i = 0; i < MAX_SLOTS; i++)
+        clear_slot(&state.slots[i]);
+    device_close(state.dev);
+    json_decref(state.devices);
+}

@@ -1,0 +1,18 @@
+/* The process that holds a driver. Each request is {"do": VERB, ...}:
+ *
+ *   enumerate {plugin}                     -> {backend, devices or reason}
+ *   open {index, options}                  -> {properties}; follows enumerate
+ *   ping                                   runs an empty kernel
+ *   prepare {slot, suite, params, attachment, seed, hint} -> {device_clock}
+ *   first {slot}                           -> {seconds}
+ *   begin {slot, clock}
+ *   sample {slot, count, seconds, lead_in, watch} -> {host, submit, device: [µs], taken, spent}
+ *   check {slot}                           -> {row, findings}
+ *   release {slot}
+ */
+#ifndef GPURUN_RUNNER_WORKER_H
+#define GPURUN_RUNNER_WORKER_H
+
+void worker_serve(void);
+
+#endif

@@ -1,0 +1,271 @@
+#include "suites/reference.h"
+
+#include "base/host.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/sizes.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define PIECE ((size_t)1 << 18)
+#define ROUNDOFF 0x1p-24
+/* A sum of K terms errs by about ROUNDOFF * sqrt(K) * its terms' norm; these multiples of that
+ * allow every order of summing and still catch one element in a 2048 product that is 1% off. */
+#define FP32_FACTOR 8.0
+#define TENSOR_FACTOR 8.0
+#define PROBES 2
+#define PROBE_STREAM 1000
+
+static bool read_array(const float_source *source, uint64_t first, size_t count, float *out,
+                       fault *why)
+{
+    (void)why;
+    memcpy(out, (const float *)source->context + first, count * sizeof *out);
+    return true;
+}
+
+static bool read_random(const float_source *source, uint64_t first, size_t count, float *out,
+                        fault *why)
+{
+    (void)why;
+    random_floats(source->stream, first, count, out);
+    return true;
+}
+
+static bool read_random_halves(const float_source *source, uint64_t first, size_t count, float *out,
+                               fault *why)
+{
+    (void)why;
+    random_floats(source->stream, first, count, out);
+    for (size_t i = 0; i < count; i++)
+        out[i] = half_to_float(half_from_float(out[i]));
+    return true;
+}
+
+float_source source_of_array(const float *values)
+{
+    return (float_source){.read = read_array, .context = values};
+}
+
+float_source source_of_random(uint64_t stream, bool halves)
+{
+    return (float_source){.read = halves ? read_random_halves : read_random, .stream = stream};
+}
+
+/* Reads a source from start to end. After a failed read it gives NaN, and `why` has the cause. */
+typedef struct reader {
+    const float_source *source;
+    fault *why;
+    uint64_t total, next;
+    float *piece;
+    size_t used, held;
+    bool broken;
+} reader;
+
+static void refill(reader *in)
+{
+    in->used = 0;
+    in->held = size_min(PIECE, in->total - in->next);
+    in->broken =
+        in->broken || !in->source->read(in->source, in->next, in->held, in->piece, in->why);
+    if (in->broken)
+        memset(in->piece, 0xff, in->held * sizeof *in->piece);
+    in->next += in->held;
+}
+
+static inline double next(reader *in)
+{
+    if (in->used == in->held)
+        refill(in);
+    return in->piece[in->used++];
+}
+
+/* Written so that a NaN is never close. */
+static bool is_close(double found, double expected, double tolerance)
+{
+    return fabs(found - expected) <= tolerance && isfinite(found);
+}
+
+static bool differs(const char *name, uint64_t index, double found, double expected, fault *why)
+{
+    if (!isfinite(found))
+        return fault_wrong(why, "mismatch", "%s[%" PRIu64 "] is not finite, or was never written",
+                           name, index);
+    return fault_wrong(why, "mismatch", "%s[%" PRIu64 "] is %.9g, not %.9g", name, index, found,
+                       expected);
+}
+
+static bool check_elementwise(const op_problem *problem, reader *in, fault *why)
+{
+    op_kind kind = problem->kind;
+    bool two_inputs = kind == OP_ADD || kind == OP_TRIAD;
+    double a_scale = kind == OP_SCALE ? OP_SCALAR : 1;
+    double b_scale = kind == OP_TRIAD ? OP_SCALAR : 1;
+    /* An API may round toward zero, and may or may not fuse. */
+    double slack = kind == OP_COPY ? 0 : 4 * ROUNDOFF;
+    reader *result = &in[two_inputs ? 2 : 1];
+    for (uint64_t i = 0; i < problem->n; i++) {
+        double a = a_scale * next(&in[0]);
+        double b = two_inputs ? b_scale * next(&in[1]) : 0;
+        double found = next(result);
+        if (!is_close(found, a + b, slack * (fabs(a) + fabs(b))))
+            return differs("c", i, found, a + b, why);
+    }
+    return true;
+}
+
+static bool check_dot(const op_problem *problem, reader *in, fault *why)
+{
+    double sum = 0;
+    double squares = 0;
+    for (uint64_t i = 0; i < problem->n; i++) {
+        double term = next(&in[0]) * next(&in[1]);
+        sum += term;
+        squares += term * term;
+    }
+    /* No kernel adds a long array in one chain, and allowing for one would hide a lost block. */
+    double count = (double)problem->n;
+    double chain = fmin(count, fmax(65536, count / 1024));
+    double found = next(&in[2]);
+    return is_close(found, sum, FP32_FACTOR * ROUNDOFF * sqrt(chain * (squares + sum * sum))) ||
+           differs("c", 0, found, sum, why);
+}
+
+static bool check_matvec(const op_problem *problem, reader *in, fault *why)
+{
+    if (!host_has_room(problem->k * sizeof(float), why))
+        return false;
+    float *x = memory_resize(NULL, problem->k, sizeof *x);
+    for (uint64_t p = 0; p < problem->k; p++)
+        x[p] = (float)next(&in[1]);
+    bool right = true;
+    for (uint64_t i = 0; right && i < problem->m; i++) {
+        double sum = next(&in[2]);
+        double squares = sum * sum;
+        for (uint64_t p = 0; p < problem->k; p++) {
+            double term = next(&in[0]) * x[p];
+            sum += term;
+            squares += term * term;
+        }
+        double found = next(&in[3]);
+        double bound = FP32_FACTOR * ROUNDOFF * sqrt((double)problem->k * (squares + sum * sum));
+        right = is_close(found, sum, bound) || differs("y", i, found, sum, why);
+    }
+    free(x);
+    return right;
+}
+
+/* A row's products with the probe vectors, and its squared norm. */
+typedef struct projection {
+    double along[PROBES];
+    double squares;
+} projection;
+
+static projection project_row(reader *in, uint64_t length, const float *probes)
+{
+    projection row = {{0}, 0};
+    for (uint64_t j = 0; j < length; j++) {
+        double value = next(in);
+        for (int probe = 0; probe < PROBES; probe++)
+            row.along[probe] += value * probes[PROBES * j + (uint64_t)probe];
+        row.squares += value * value;
+    }
+    return row;
+}
+
+/* The first probe is of ±1. The second has magnitudes from 0.5 to 1, since two columns that
+ * changed places get past the first half of the time. */
+static float *make_probes(uint64_t length, uint64_t seed)
+{
+    float *probes = memory_resize(NULL, PROBES * length, sizeof *probes);
+    random_floats(random_stream(seed, PROBE_STREAM), 0, PROBES * length, probes);
+    for (uint64_t j = 0; j < PROBES * length; j++)
+        probes[j] = copysignf(j % PROBES ? 0.5F + fabsf(probes[j]) / 2 : 1, probes[j]);
+    return probes;
+}
+
+static bool check_gemm_row(const op_problem *problem, uint64_t i, projection expected,
+                           projection found, fault *why)
+{
+    if (!isfinite(found.squares))
+        return fault_wrong(why, "mismatch",
+                           "row %" PRIu64 " of C has a value that is not finite or was never "
+                           "written",
+                           i);
+    double factor = problem->kind == OP_GEMM_F16 ? TENSOR_FACTOR : FP32_FACTOR;
+    double bound =
+        factor * ROUNDOFF * sqrt((double)problem->k * (expected.squares + found.squares));
+    for (int probe = 0; probe < PROBES; probe++)
+        if (!is_close(found.along[probe], expected.along[probe], bound))
+            return fault_wrong(why, "mismatch",
+                               "row %" PRIu64 " of C is off by %.3g along a random direction; "
+                               "rounding explains %.3g",
+                               i, fabs(found.along[probe] - expected.along[probe]), bound);
+    return true;
+}
+
+/* In O(n²): for random x, C x must equal A (B x). */
+static bool check_gemm(const op_problem *problem, reader *in, uint64_t seed, fault *why)
+{
+    if (!host_has_room(problem->k * sizeof(projection) + problem->n * PROBES * sizeof(float), why))
+        return false;
+    float *probes = make_probes(problem->n, seed);
+    projection *b_rows = memory_resize(NULL, problem->k, sizeof *b_rows);
+    for (uint64_t p = 0; p < problem->k; p++)
+        b_rows[p] = project_row(&in[1], problem->n, probes);
+    bool right = true;
+    for (uint64_t i = 0; right && i < problem->m; i++) {
+        projection expected = {{0}, 0};
+        for (uint64_t p = 0; p < problem->k; p++) {
+            double a = next(&in[0]);
+            for (int probe = 0; probe < PROBES; probe++)
+                expected.along[probe] += a * b_rows[p].along[probe];
+            expected.squares += a * a * b_rows[p].squares;
+        }
+        right = check_gemm_row(problem, i, expected, project_row(&in[2], problem->n, probes), why);
+    }
+    free(b_rows);
+    free(probes);
+    return right;
+}
+
+static bool check_by_kind(const op_problem *problem, reader *in, uint64_t seed, fault *why)
+{
+    switch (problem->kind) {
+    case OP_GEMM:
+    case OP_GEMM_F16:
+        return check_gemm(problem, in, seed, why);
+    case OP_MATVEC:
+        return check_matvec(problem, in, why);
+    case OP_DOT:
+        return check_dot(problem, in, why);
+    default:
+        return check_elementwise(problem, in, why);
+    }
+}
+
+bool reference_check(const op_problem *problem, const float_source *sources, uint64_t seed,
+                     fault *why)
+{
+    size_t count = op_operand_count(problem->kind);
+    if (count == 0)
+        return fault_fail(why, "invalid", "an empty kernel has no answer to check");
+    fault unread;
+    reader in[OP_MAX_OPERANDS] = {{0}};
+    for (size_t i = 0; i < count; i++) {
+        uint64_t total = op_operand_elements(problem, i);
+        in[i] = (reader){&sources[i], &unread, total,
+                         .piece = memory_resize(NULL, size_min(total, PIECE), sizeof(float))};
+    }
+    bool right = check_by_kind(problem, in, seed, why);
+    for (size_t i = 0; i < count; i++) {
+        if (in[i].broken) {
+            *why = unread;
+            right = false;
+        }
+        free(in[i].piece);
+    }
+    return right;
+}
