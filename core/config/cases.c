@@ -1,0 +1,198 @@
+#include "config/cases.h"
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "config/load.h"
+#include "config/scan.h"
+#include "suites/suite.h"
+
+#include <string.h>
+
+/* A setting, and which of its values the case in hand has. */
+typedef struct axis {
+    const setting *key;
+    size_t item;
+    uint64_t step;
+} axis;
+
+typedef struct axes {
+    axis *items;
+    size_t count;
+} axes;
+
+static void add_axis(axes *list, const setting *key)
+{
+    if (key)
+        ARRAY_PUSH(list->items, list->count)->key = key;
+}
+
+static axes axes_of(const suite *workload, const scope *keys)
+{
+    axes list = {0};
+    for (const key_spec *spec = workload->keys; spec && spec->name; spec++) {
+        if (!(spec->flags & KEY_PREFIX))
+            add_axis(&list, scope_find(keys, spec->name));
+        for (size_t i = 0; spec->flags & KEY_PREFIX && i < keys->count; i++)
+            if (keys->settings[i].spec == spec)
+                add_axis(&list, &keys->settings[i]);
+    }
+    add_axis(&list, scope_find(keys, "mode"));
+    add_axis(&list, scope_find(keys, "wait"));
+    add_axis(&list, scope_find(keys, "idle"));
+    return list;
+}
+
+/* False after the last combination. */
+static bool axes_advance(const axes *list)
+{
+    for (size_t i = list->count; i-- > 0;) {
+        axis *one = &list->items[i];
+        if (++one->step < one->key->items[one->item].count)
+            return true;
+        one->step = 0;
+        if (++one->item < one->key->item_count)
+            return true;
+        one->item = 0;
+    }
+    return false;
+}
+
+uint64_t cases_count(const suite *workload, const scope *keys, const setting **longest)
+{
+    axes list = axes_of(workload, keys);
+    uint64_t count = 1;
+    *longest = NULL;
+    for (size_t i = 0; i < list.count; i++) {
+        const setting *key = list.items[i].key;
+        count = size_mul(count, key->value_count);
+        if (!*longest || key->value_count > (*longest)->value_count)
+            *longest = key;
+    }
+    free(list.items);
+    return count;
+}
+
+static json_t *params_of(const axes *list, const char **label)
+{
+    json_t *params = json_object();
+    *label = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        const axis *one = &list->items[i];
+        const setting_item *item = &one->key->items[one->item];
+        if (json_object_set_new_nocheck(params, one->key->name,
+                                        setting_value(one->key, item, one->step)) != 0)
+            memory_exhausted();
+        if (!*label && item->label && *item->label)
+            *label = item->label;
+    }
+    if (json_get_real(params, "idle") == 0)
+        json_object_del(params, "idle");
+    return params;
+}
+
+static sampling sampling_of(const scope *keys)
+{
+    const json_t *warmup = scope_value(keys, "warmup");
+    return (sampling){
+        .time = json_number_value(scope_value(keys, "time")),
+        .noise = json_number_value(scope_value(keys, "noise")),
+        .timeout = json_number_value(scope_value(keys, "timeout")),
+        .samples = (uint64_t)json_integer_value(scope_value(keys, "samples")),
+        .warmup = warmup ? json_integer_value(warmup) : -1,
+        .seed = (uint64_t)json_integer_value(scope_value(keys, "seed")),
+    };
+}
+
+static char *baseline_of(const suite *workload, const scope *keys)
+{
+    const char *name = json_string_value(scope_value(keys, "baseline"));
+    if (!name)
+        return text_copy(workload->baseline);
+    return scan_same(name, "none") ? NULL : scan_to_lower(text_copy(name));
+}
+
+static json_t *given_keys(const scope *keys)
+{
+    json_t *given = json_object();
+    for (; keys; keys = keys->outer)
+        for (size_t i = 0; i < keys->count; i++)
+            if (keys->settings[i].given)
+                json_object_set_new(given, keys->settings[i].name, json_true());
+    return given;
+}
+
+typedef struct expansion {
+    plan_section *section;
+    const scope *keys;
+    place at;
+    complaints *log;
+    plan_case model;
+    json_t *index_by_name;
+} expansion;
+
+static place place_of_key(const expansion *work, const char *name)
+{
+    const setting *key = scope_find(work->keys, name);
+    return key && key->given ? key->at : work->at;
+}
+
+/* Takes over the draft's params and attachment, unless an equal case is there already. */
+static void keep_draft(expansion *work, case_draft *draft, const char *label)
+{
+    plan_section *section = work->section;
+    plan_case item = work->model;
+    item.params = draft->params;
+    char *name = plan_case_name(&item);
+    const json_t *earlier = json_object_get(work->index_by_name, name);
+    if (!earlier) {
+        json_set_count(work->index_by_name, name, section->case_count);
+        item.attachment = draft->attachment;
+        item.label = text_copy(label);
+        *ARRAY_PUSH(section->cases, section->case_count) = item;
+        draft->params = draft->attachment = NULL;
+    } else if (label && !text_equal(label, section->cases[json_integer_value(earlier)].label)) {
+        complain_mildly(work->log, work->at,
+                        QUOTED " is the same case as an earlier one, and is measured once", label);
+    }
+    free(name);
+}
+
+void cases_make(plan_section *section, const scope *keys, place at, const char *folder,
+                complaints *log)
+{
+    const suite *workload = section->suite;
+    section->baseline = baseline_of(workload, keys);
+    expansion work = {section, keys, at, log, .index_by_name = json_object()};
+    work.model = (plan_case){.suite = workload,
+                             .section = section->name,
+                             .sampling = sampling_of(keys),
+                             .baseline = section->baseline};
+    json_t *given = given_keys(keys);
+    json_t *memo = json_object();
+    axes list = axes_of(workload, keys);
+    case_draft objection = {0};
+    draft_verdict verdict;
+    do {
+        const char *label;
+        case_draft draft = {
+            .params = params_of(&list, &label), .folder = folder, .given = given, .memo = memo};
+        verdict = workload->refine ? workload->refine(&draft) : DRAFT_KEEP;
+        if (verdict == DRAFT_KEEP)
+            keep_draft(&work, &draft, label);
+        else if (verdict == DRAFT_ERROR || !*objection.message)
+            objection = draft;
+        json_decref(draft.params);
+        json_decref(draft.attachment);
+    } while (verdict != DRAFT_ERROR && axes_advance(&list));
+
+    if (verdict == DRAFT_ERROR)
+        complain(log, place_of_key(&work, objection.key), "%s", objection.message);
+    else if (section->case_count == 0)
+        complain(log, place_of_key(&work, objection.key), "[%.80s] selects nothing: %s",
+                 section->name, objection.message);
+    free(list.items);
+    json_decref(memo);
+    json_decref(given);
+    json_decref(work.index_by_name);
+}

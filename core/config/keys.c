@@ -1,0 +1,92 @@
+/* The keys that belong to no suite. */
+#include "config/keys.h"
+
+#include "config/scan.h"
+#include "config/scope.h"
+#include "config/values.h"
+
+static bool check_backend_name(const char *text, value_error *why)
+{
+    const char *end = text;
+    while (scan_is_word(*end) || *end == '-')
+        end++;
+    return (end != text && !*end) || value_refuse(why, QUOTED " is not one backend's name", text);
+}
+
+const key_spec common_keys[] = {
+    {.name = "time",
+     .type = KEY_DURATION,
+     .flags = KEY_SINGLE,
+     .fallback = "200ms",
+     .help = "a case's sampling budget"},
+    {.name = "noise",
+     .type = KEY_FRACTION,
+     .flags = KEY_SINGLE,
+     .allow_zero = true,
+     .fallback = "1%",
+     .help = "stop early once the median's 95% interval is within this of it"},
+    {.name = "samples",
+     .type = KEY_COUNT,
+     .flags = KEY_SINGLE,
+     .max = 10000000,
+     .help = "a fixed number of samples, which overrides time and noise"},
+    {.name = "warmup",
+     .type = KEY_COUNT,
+     .flags = KEY_SINGLE,
+     .allow_zero = true,
+     .max = 10000000,
+     .help = "a fixed number of runs before the samples; else until times have settled"},
+    {.name = "timeout",
+     .type = KEY_DURATION,
+     .flags = KEY_SINGLE,
+     .fallback = "30s",
+     .help = "a step that takes longer fails, and a case predicted to take longer is skipped"},
+    {.name = "seed",
+     .type = KEY_COUNT,
+     .flags = KEY_SINGLE,
+     .allow_zero = true,
+     .fallback = "1",
+     .help = "of the random inputs"},
+    {.name = "mode",
+     .type = KEY_CHOICE,
+     .choices = "direct replay",
+     .fallback = "direct",
+     .help = "issue the commands on every dispatch, or submit what was recorded once"},
+    {.name = "wait",
+     .type = KEY_CHOICE,
+     .choices = "spin block",
+     .fallback = "spin",
+     .help = "the API's lowest-latency wait, or one that sleeps"},
+    {.name = "idle",
+     .type = KEY_DURATION,
+     .allow_zero = true,
+     .fallback = "0",
+     .help = "a pause before each sample, to see the cost of waking up"},
+    {.name = "baseline",
+     .type = KEY_TEXT,
+     .flags = KEY_SINGLE,
+     .help = "a backend to show beside each row, or none; the default is the suite's",
+     .check = check_backend_name},
+    {0},
+};
+
+const key_spec global_keys[] = {
+    {.name = "backend",
+     .type = KEY_TEXT,
+     .help = "the backends to run, as --backend; else every available one",
+     .check = check_backend_name},
+    {.name = "device",
+     .type = KEY_TEXT,
+     .flags = KEY_SINGLE,
+     .help = "the devices to run, as --device; else each backend's best"},
+    {.name = "title", .type = KEY_TEXT, .flags = KEY_SINGLE, .help = "heads the reports"},
+    {.name = "unit",
+     .type = KEY_CHOICE,
+     .flags = KEY_SINGLE,
+     .choices = "auto ns us µs ms s",
+     .fallback = "auto",
+     .help = "of the times in tables"},
+    {0},
+};
+
+const key_spec backend_option = {.name = "", .type = KEY_TEXT, .flags = KEY_PREFIX | KEY_ANY_CASE};

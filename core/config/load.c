@@ -1,0 +1,314 @@
+/* Gives a document its meaning. A section's keys stand before its suite's defaults, and those
+ * before [global]'s. */
+#include "config/load.h"
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "config/cases.h"
+#include "config/decode.h"
+#include "config/scan.h"
+#include "suites/suite.h"
+
+#include <string.h>
+
+/* A section of the document that runs a suite. */
+typedef struct workload {
+    const suite *suite;
+    const document_section *section;
+    scope keys;
+    bool faulty;
+} workload;
+
+typedef struct loader {
+    document doc;
+    complaints log;
+    plan *made;
+    document_section *global_section; /* or NULL */
+    scope global;
+    scope *suite_defaults; /* in the registry's order */
+    size_t suite_count;
+    workload *workloads;
+    size_t workload_count;
+} loader;
+
+static bool runs_suite(const char *kind)
+{
+    return !text_equal(kind, "global") && !text_equal(kind, "backend");
+}
+
+static const key_spec *find_suite_key(const char *key)
+{
+    const key_spec *spec = NULL;
+    for (size_t i = 0; !spec && suite_at(i); i++)
+        spec = keys_find(suite_at(i)->keys, key);
+    return spec;
+}
+
+static scope *defaults_of(const loader *in, const suite *wanted)
+{
+    size_t index = 0;
+    while (suite_at(index) != wanted)
+        index++;
+    return &in->suite_defaults[index];
+}
+
+static void read_global(loader *in, document_section *section)
+{
+    if (!text_equal(section->name, "global")) {
+        complain(&in->log, section->at, "[global] takes no name");
+    } else if (!in->global_section) {
+        in->global_section = section;
+        scope_read(&in->global, section, (const key_spec *[]){common_keys, global_keys, NULL},
+                   find_suite_key, &in->log);
+    }
+}
+
+static void read_backend(loader *in, document_section *section)
+{
+    const char *name = scan_spaces(scan_to_lower(section->name) + strlen(section->kind));
+    value_error why;
+    if (!keys_find(global_keys, "backend")->check(name, &why)) {
+        complain(&in->log, section->at, "this section needs a backend's name, as in [backend cpu]");
+        return;
+    }
+    scope keys = {0};
+    scope_read(&keys, section, (const key_spec *[]){NULL}, NULL, &in->log);
+    json_t *options = json_object();
+    for (size_t i = 0; i < keys.count; i++) {
+        const setting *key = &keys.settings[i];
+        if (key->value_count == 1)
+            json_object_set(options, key->name, key->items->value);
+        else if (key->value_count > 1)
+            complain(&in->log, key->at, "%.80s takes one value, not a list", key->name);
+    }
+    json_object_set_new(in->made->backend_options, name, options);
+    scope_clear(&keys);
+}
+
+static void complain_unknown_suite(loader *in, const document_section *section)
+{
+    char words[1024] = "";
+    size_t used = 0;
+    for (size_t i = 0; i <= in->suite_count && used < sizeof words; i++)
+        used += (size_t)snprintf(words + used, sizeof words - used, "%s ",
+                                 i < in->suite_count ? suite_at(i)->name : "global backend");
+    complain_unknown(&in->log, section->at, "suite", section->kind, words);
+}
+
+static void read_workload(loader *in, document_section *section)
+{
+    const suite *found = suite_find(section->kind);
+    if (!found) {
+        complain_unknown_suite(in, section);
+        return;
+    }
+    size_t errors = in->log.errors;
+    workload *one = ARRAY_PUSH(in->workloads, in->workload_count);
+    *one = (workload){found, section, .keys = {.outer = defaults_of(in, found)}};
+    const key_spec *tables[] = {found->keys, common_keys, NULL};
+    scope_read(&one->keys, section, found->keys ? tables : tables + 1, NULL, &in->log);
+    one->faulty = section->damaged || in->log.errors > errors;
+}
+
+static void read_sections(loader *in)
+{
+    json_t *lines = json_object();
+    for (size_t i = 0; i < in->doc.section_count; i++) {
+        document_section *section = &in->doc.sections[i];
+        char *folded = scan_to_lower(text_copy(section->name));
+        uint64_t first = json_get_count(lines, folded);
+        if (first)
+            complain(&in->log, section->at,
+                     "the section [%.80s] is given twice, first on line %u%s", section->name,
+                     (unsigned)first,
+                     runs_suite(section->kind) ? "; give each a name of its own" : "");
+        else
+            json_set_count(lines, folded, section->at.line);
+        free(folded);
+
+        if (runs_suite(section->kind))
+            read_workload(in, section);
+        else if (text_equal(section->kind, "global"))
+            read_global(in, section);
+        else
+            read_backend(in, section);
+    }
+    json_decref(lines);
+}
+
+static bool mean_the_same(const key_spec *a, const key_spec *b)
+{
+    return a == b || (a->choices && text_equal(a->choices, b->choices));
+}
+
+/* Hands a suite's key in [global] to the suites whose sections would take it. */
+static void inherit_entry(loader *in, document_entry *entry)
+{
+    const workload *heir = NULL;
+    bool known = false;
+    bool needed = false;
+    for (size_t i = 0; i < in->workload_count; i++) {
+        const workload *one = &in->workloads[i];
+        const key_spec *spec = keys_find(one->suite->keys, entry->key);
+        if (!spec || spec->flags & KEY_PREFIX)
+            continue;
+        known = true;
+        needed |= !one->section->dropped;
+        if (scope_find(&one->keys, spec->name))
+            continue;
+        if (heir && !mean_the_same(spec, keys_find(heir->suite->keys, entry->key))) {
+            complain(&in->log, entry->at,
+                     "%s means one thing to %s and another to %s: set it in their sections",
+                     spec->name, heir->suite->name, one->suite->name);
+            return;
+        }
+        heir = one;
+        scope *defaults = defaults_of(in, one->suite);
+        if (!scope_find(defaults, spec->name))
+            scope_add(defaults, spec, entry->value, entry->at, true, &in->log);
+    }
+    if (!known)
+        complain(&in->log, entry->at,
+                 "no section here takes " QUOTED " from [global]: set it in its suite's section",
+                 entry->key);
+    entry->dropped = !needed;
+}
+
+static void read_defaults(loader *in)
+{
+    for (size_t i = 0; in->global_section && i < in->global_section->entry_count; i++) {
+        document_entry *entry = &in->global_section->entries[i];
+        if (!entry->dropped && !scope_find(&in->global, entry->key))
+            inherit_entry(in, entry);
+    }
+    scope_add_defaults(&in->global, common_keys, &in->log);
+    scope_add_defaults(&in->global, global_keys, &in->log);
+    for (size_t i = 0; i < in->suite_count; i++) {
+        scope_add_defaults(&in->suite_defaults[i], suite_at(i)->keys, &in->log);
+        in->suite_defaults[i].outer = &in->global;
+    }
+}
+
+/* Marks what can't be expanded. False if the rest is too much. */
+static bool count_cases(loader *in)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < in->workload_count; i++) {
+        workload *one = &in->workloads[i];
+        if (one->faulty || one->section->dropped)
+            continue;
+        const setting *longest;
+        uint64_t count = cases_count(one->suite, &one->keys, &longest);
+        one->faulty = count == 0;
+        total = size_add(total, count);
+        if (total > CONFIG_MAX_CASES) {
+            complain(&in->log, longest->given ? longest->at : one->section->at,
+                     "too many cases: [%.80s] brings them to %s%llu, and the most is 100,000",
+                     one->section->name, total == UINT64_MAX ? "over " : "",
+                     (unsigned long long)total);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void make_sections(loader *in, const char *folder)
+{
+    for (size_t i = 0; i < in->workload_count; i++) {
+        const workload *one = &in->workloads[i];
+        if (one->faulty || one->section->dropped)
+            continue;
+        plan_section *section = ARRAY_PUSH(in->made->sections, in->made->section_count);
+        section->name = text_copy(one->section->name);
+        section->suite = one->suite;
+        cases_make(section, &one->keys, one->section->at, folder, &in->log);
+    }
+    if (in->made->section_count == 0 && in->log.errors == 0)
+        complain(&in->log, (place){.line = 1},
+                 "the config selects nothing: add a suite's section, such as [%s]",
+                 suite_at(0)->name);
+}
+
+static char *global_text(const loader *in, const char *name)
+{
+    return text_copy(json_string_value(scope_value(&in->global, name)));
+}
+
+static void apply_global(loader *in)
+{
+    plan *made = in->made;
+    made->title = global_text(in, "title");
+    made->device = global_text(in, "device");
+    made->unit = global_text(in, "unit");
+    if (text_equal(made->unit, "µs"))
+        memcpy(made->unit, "us", sizeof "us");
+
+    const setting *backends = scope_find(&in->global, "backend");
+    json_t *seen = json_object();
+    for (size_t i = 0; backends && i < backends->item_count; i++) {
+        const char *given = json_string_value(backends->items[i].value);
+        char *name = scan_to_lower(text_copy(given ? given : ""));
+        if (!given)
+            complain(&in->log, backends->at, "backend takes names, not a range");
+        else if (!json_object_get(seen, name))
+            json_array_append_new(made->backends, json_text(name));
+        json_object_set_new(seen, name, json_true());
+        free(name);
+    }
+    if (json_object_get(seen, "all"))
+        json_array_clear(made->backends);
+    json_decref(seen);
+}
+
+static void loader_clear(loader *in)
+{
+    for (size_t i = 0; i < in->workload_count; i++)
+        scope_clear(&in->workloads[i].keys);
+    for (size_t i = 0; i < in->suite_count; i++)
+        scope_clear(&in->suite_defaults[i]);
+    free(in->workloads);
+    free(in->suite_defaults);
+    scope_clear(&in->global);
+    document_clear(&in->doc);
+    plan_destroy(in->made);
+}
+
+static void load_text(loader *in, const plan_request *request, const char *text)
+{
+    document_read(&in->doc, text, &in->log);
+    for (size_t i = 0; i < json_array_size(request->overrides); i++)
+        document_override(&in->doc, json_string_value(json_array_get(request->overrides, i)),
+                          &in->log);
+    document_select(&in->doc, request->sections, runs_suite, &in->log);
+    read_sections(in);
+    read_defaults(in);
+    apply_global(in);
+    if (count_cases(in))
+        make_sections(in, request->folder ? request->folder : ".");
+}
+
+bool plan_load(const plan_request *request, plan **made, FILE *errors)
+{
+    loader in = {.log = {.file = request->name}, .made = memory_zeroed(1, sizeof(plan))};
+    in.made->backends = json_array();
+    in.made->backend_options = json_object();
+    while (suite_at(in.suite_count))
+        in.suite_count++;
+    in.suite_defaults = memory_zeroed(in.suite_count, sizeof(scope));
+
+    char *text = decode_text(request->text, request->bytes, (place){0}, &in.log);
+    if (text)
+        load_text(&in, request, text);
+    free(text);
+
+    *made = NULL;
+    if (in.log.errors == 0) {
+        in.made->text = document_write(&in.doc);
+        *made = in.made;
+        in.made = NULL;
+    }
+    complaints_flush(&in.log, errors);
+    loader_clear(&in);
+    return *made != NULL;
+}
