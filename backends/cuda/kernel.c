@@ -1,0 +1,206 @@
+/* Loading kernels, from PTX or from source. */
+#include "objects.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const char cuda_prelude[];
+
+gpurun_status compile_choose(const char *name, compile_options *options, gpurun_error *error)
+{
+    static const char *const names[] = {
+        [COMPILER_AUTO] = "auto", [COMPILER_NVRTC] = "nvrtc", [COMPILER_CLANG] = "clang"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(name, names[i]) == 0) {
+            options->compiler = (compiler_choice)i;
+            return GPURUN_OK;
+        }
+    }
+    return plugin_fail(error, GPURUN_INVALID, "compiler is '%s', not auto, nvrtc or clang", name);
+}
+
+static gpurun_status compile(const compile_options *options, const gpurun_kernel_desc *desc,
+                             compiled *out, gpurun_error *error)
+{
+    compile_request request = {
+        .desc = desc,
+        .prelude = strcmp(desc->format, "portable") == 0 ? cuda_prelude : NULL,
+        .architecture = options->architecture,
+        .folder = ".",
+    };
+    const char *slash = desc->source_name ? strrchr(desc->source_name, '/') : NULL;
+    if (slash)
+        snprintf(request.folder, sizeof request.folder, "%.*s",
+                 (int)(slash - desc->source_name + 1), desc->source_name);
+
+    if (options->compiler == COMPILER_CLANG)
+        return clang_compile(&request, out, error);
+    gpurun_status status = nvrtc_compile(&request, out, error);
+    if (status != GPURUN_UNAVAILABLE || options->compiler == COMPILER_NVRTC)
+        return status;
+    status = clang_compile(&request, out, error);
+    if (status == GPURUN_UNAVAILABLE)
+        plugin_explain(error, "no compiler for CUDA C: install the CUDA toolkit's NVRTC "
+                              "(libnvrtc, on the library path or under CUDA_HOME), or clang");
+    return status;
+}
+
+static gpurun_status load_module(const gpurun_kernel_desc *desc, const void *image,
+                                 cu_module **module, gpurun_error *error)
+{
+    char log[2048] = "";
+    int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BYTES};
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes numbers in pointers' places */
+    void *values[] = {log, (void *)sizeof log};
+    const cu_result result = cu.module_load(module, image, COUNT_OF(options), options, values);
+    if (result == CU_SUCCESS)
+        return GPURUN_OK;
+    *module = NULL;
+    const char *name = desc->source_name ? desc->source_name : desc->entry;
+    if (result == CU_ERROR_INVALID_PTX && log[0])
+        return plugin_fail(error, GPURUN_COMPILE, "%s: %.*s", name, (int)sizeof log, log);
+    return driver_failure(result, name, error);
+}
+
+/* The driver reads as many arguments as the kernel declares, whatever it is given. */
+static gpurun_status check_signature(const gpurun_kernel_desc *desc, const gpurun_kernel *kernel,
+                                     gpurun_error *error)
+{
+    if (!cu.function_param)
+        return GPURUN_OK;
+    size_t count = 0, offset = 0, bytes = 0;
+    while (cu.function_param(kernel->function, count, &offset, &bytes) == CU_SUCCESS)
+        count++;
+    if (count != desc->arg_count)
+        return plugin_fail(error, GPURUN_INVALID, "%s takes %zu arguments, but is given %u",
+                           desc->entry, count, desc->arg_count);
+    for (uint32_t i = 0; i < desc->arg_count; i++) {
+        cu.function_param(kernel->function, i, &offset, &bytes);
+        if (bytes != kernel->arg_bytes[i])
+            return plugin_fail(error, GPURUN_INVALID,
+                               "argument %u of %s has %zu bytes, but is given %s of %u", i + 1,
+                               desc->entry, bytes,
+                               desc->args[i].kind == GPURUN_ARG_BUFFER ? "an address" : "a value",
+                               kernel->arg_bytes[i]);
+    }
+    return GPURUN_OK;
+}
+
+static gpurun_status check_group(const gpurun_kernel_desc *desc, const char *ptx,
+                                 const char *symbol, gpurun_error *error)
+{
+    uint32_t fixed[3];
+    if (!ptx_required_group(ptx, symbol, fixed) || memcmp(fixed, desc->group, sizeof fixed) == 0)
+        return GPURUN_OK;
+    return plugin_fail(error, GPURUN_INVALID, "%s needs groups of %ux%ux%u, not %ux%ux%u",
+                       desc->entry, fixed[0], fixed[1], fixed[2], desc->group[0], desc->group[1],
+                       desc->group[2]);
+}
+
+static cu_result find_function(gpurun_kernel *kernel, const char *symbol)
+{
+    const struct {
+        int attribute;
+        uint32_t *value;
+    } facts[] = {
+        {CU_FUNCTION_MAX_THREADS, &kernel->info.max_group_threads},
+        {CU_FUNCTION_SHARED_BYTES, &kernel->info.shared_bytes},
+        {CU_FUNCTION_REGISTERS, &kernel->info.registers},
+        {CU_FUNCTION_MAX_DYNAMIC_SHARED, &kernel->dynamic_shared_bytes},
+    };
+    cu_result result = cu.module_function(&kernel->function, kernel->module, symbol);
+    if (!result && cu.function_load) /* or the first launch would */
+        result = cu.function_load(kernel->function);
+    for (size_t i = 0; !result && i < COUNT_OF(facts); i++) {
+        int value = 0;
+        result = cu.function_attribute(&value, facts[i].attribute, kernel->function);
+        *facts[i].value = (uint32_t)value;
+    }
+    return result;
+}
+
+static gpurun_status build(gpurun_device *device, const gpurun_kernel_desc *desc,
+                           gpurun_kernel *kernel, gpurun_error *error)
+{
+    compiled code = {0};
+    const char *ptx = desc->code;
+    char *symbol = NULL;
+    gpurun_status status = GPURUN_OK;
+    if (strncmp(desc->format, "ptx", 3) != 0) {
+        status = compile(&device->compile, desc, &code, error);
+        ptx = code.ptx;
+    } else if (strncmp(ptx, "\xef\xbb\xbf", 3) == 0) {
+        ptx += 3;
+    }
+    if (status == GPURUN_OK)
+        status = load_module(desc, code.cubin ? code.cubin : ptx, &kernel->module, error);
+    if (status == GPURUN_OK)
+        status = ptx_find_entry(ptx, code.entry ? code.entry : desc->entry, &symbol, error);
+    if (status == GPURUN_OK)
+        status = driver_check(find_function(kernel, symbol), desc->entry, error);
+    if (status == GPURUN_OK)
+        status = check_group(desc, ptx, symbol, error);
+    if (status == GPURUN_OK)
+        status = check_signature(desc, kernel, error);
+    free(symbol);
+    free(code.ptx);
+    free(code.cubin);
+    free(code.entry);
+    return status;
+}
+
+static gpurun_status check_request(const gpurun_kernel_desc *desc, gpurun_error *error)
+{
+    if (strcmp(desc->format, "ptx") != 0 && strncmp(desc->format, "ptx:", 4) != 0 &&
+        strcmp(desc->format, "cuda-c") != 0 && strcmp(desc->format, "portable") != 0)
+        return plugin_fail(error, GPURUN_UNSUPPORTED, "CUDA takes no kernels of format '%s'",
+                           desc->format);
+    for (uint32_t i = 0; i < desc->arg_count; i++)
+        if (desc->args[i].kind == GPURUN_ARG_LOCAL)
+            return plugin_fail(error, GPURUN_UNSUPPORTED,
+                               "CUDA has no local-memory arguments: use dynamic shared memory");
+    return GPURUN_OK;
+}
+
+gpurun_status cuda_kernel_create(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                 gpurun_kernel **kernel, gpurun_error *error)
+{
+    if (!cuda_enter(device) || !kernel)
+        return plugin_null_handle(error);
+    gpurun_status status = plugin_check_kernel(desc, error);
+    if (status == GPURUN_OK)
+        status = check_request(desc, error);
+    if (status != GPURUN_OK)
+        return status;
+    gpurun_kernel *made = calloc(1, sizeof *made + desc->arg_count * sizeof *made->arg_bytes);
+    if (!made)
+        return plugin_no_host_memory(error);
+    made->arg_count = desc->arg_count;
+    for (uint32_t i = 0; i < desc->arg_count; i++)
+        made->arg_bytes[i] = arg_bytes(&desc->args[i]);
+    status = build(device, desc, made, error);
+    if (status == GPURUN_OK)
+        *kernel = made;
+    else
+        cuda_kernel_destroy(device, made);
+    return status;
+}
+
+gpurun_status cuda_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
+                               gpurun_kernel_info *info, gpurun_error *error)
+{
+    if (!device || !kernel || !info)
+        return plugin_null_handle(error);
+    info->max_group_threads = kernel->info.max_group_threads;
+    info->shared_bytes = kernel->info.shared_bytes;
+    info->registers = kernel->info.registers;
+    return GPURUN_OK;
+}
+
+void cuda_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel)
+{
+    if (kernel && kernel->module && cuda_enter(device))
+        cu.module_unload(kernel->module);
+    free(kernel);
+}

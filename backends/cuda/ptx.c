@@ -1,0 +1,132 @@
+/* Reads the few facts from PTX that the driver doesn't tell. */
+#include "compile.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SPACE " \t\r\n"
+
+typedef struct word {
+    const char *text;
+    size_t length;
+} word;
+
+static bool is_word(word candidate, const char *text, size_t length)
+{
+    return candidate.length == length && memcmp(candidate.text, text, length) == 0;
+}
+
+/* Moves `*at` past the name of the next kernel. */
+static bool next_entry(const char **at, word *name)
+{
+    const char *c = *at;
+    while (*c) {
+        if (strncmp(c, "//", 2) == 0) {
+            c += strcspn(c, "\n");
+        } else if (strncmp(c, "/*", 2) == 0) {
+            const char *end = strstr(c + 2, "*/");
+            c = end ? end + 2 : c + strlen(c);
+        } else if (strncmp(c, ".entry", 6) == 0 && isspace((unsigned char)c[6])) {
+            name->text = c + 6 + strspn(c + 6, SPACE);
+            name->length = strcspn(name->text, SPACE "({");
+            *at = name->text + name->length;
+            return true;
+        } else {
+            c++;
+        }
+    }
+    return false;
+}
+
+/* A C++ symbol is _Z and a length with a name, or _ZN and one such pair for each namespace and for
+ * the function. Writes "space::name"; any other symbol is written as it is. */
+static void plain_name(word symbol, char *out, size_t capacity)
+{
+    snprintf(out, capacity, "%.*s", (int)symbol.length, symbol.text);
+    if (symbol.length < 4 || strncmp(symbol.text, "_Z", 2) != 0)
+        return;
+    const bool nested = symbol.text[2] == 'N';
+    const char *c = symbol.text + (nested ? 3 : 2);
+    const char *end = symbol.text + symbol.length;
+    size_t used = 0;
+    do {
+        c += *c == 'L'; /* static */
+        char *part = NULL;
+        const size_t length = isdigit((unsigned char)*c) ? strtoul(c, &part, 10) : 0;
+        if (!length || length > (size_t)(end - part) || used + length + 3 > capacity)
+            return;
+        used += (size_t)snprintf(out + used, capacity - used, "%s%.*s", used ? "::" : "",
+                                 (int)length, part);
+        c = part + length;
+    } while (nested && c < end);
+}
+
+/* Whether `wanted` is the plain name, with or without its namespaces. */
+static bool names(const char *plain, const char *wanted, size_t wanted_length)
+{
+    const size_t length = strlen(plain);
+    return length >= wanted_length &&
+           memcmp(plain + length - wanted_length, wanted, wanted_length) == 0 &&
+           (length == wanted_length || plain[length - wanted_length - 1] == ':');
+}
+
+static void append(char *list, size_t capacity, word item)
+{
+    const size_t used = strlen(list);
+    snprintf(list + used, capacity - used, "%s%.*s", used ? ", " : "", (int)item.length, item.text);
+}
+
+gpurun_status ptx_find_entry(const char *ptx, const char *name, char **symbol, gpurun_error *error)
+{
+    char all[512] = "", matching[512] = "";
+    size_t matches = 0;
+    word found = {0};
+    for (word entry; next_entry(&ptx, &entry);) {
+        if (is_word(entry, name, strlen(name))) {
+            found = entry;
+            matches = 1;
+            break;
+        }
+        char plain[256];
+        plain_name(entry, plain, sizeof plain);
+        append(all, sizeof all, (word){plain, strlen(plain)});
+        if (names(plain, name, strlen(name))) {
+            append(matching, sizeof matching, entry);
+            found = entry;
+            matches++;
+        }
+    }
+    if (matches == 0)
+        return plugin_fail(error, GPURUN_COMPILE, "there is no kernel named '%s'; the code has %s",
+                           name, *all ? all : "none");
+    if (matches > 1)
+        return plugin_fail(error, GPURUN_COMPILE,
+                           "%zu kernels are named '%s'; give one of these as the entry: %s",
+                           matches, name, matching);
+    *symbol = strndup(found.text, found.length);
+    return *symbol ? GPURUN_OK : plugin_no_host_memory(error);
+}
+
+bool ptx_required_group(const char *ptx, const char *symbol, uint32_t group[3])
+{
+    for (word entry; next_entry(&ptx, &entry);) {
+        if (!is_word(entry, symbol, strlen(symbol)))
+            continue;
+        const char *c = memmem(ptx, strcspn(ptx, "{;"), ".reqntid", strlen(".reqntid"));
+        if (!c)
+            return false;
+        c += strlen(".reqntid");
+        group[0] = group[1] = group[2] = 1;
+        for (int axis = 0; axis < 3; axis++) {
+            char *end = NULL;
+            group[axis] = (uint32_t)strtoul(c, &end, 0);
+            c = end + strspn(end, SPACE);
+            if (*c++ != ',')
+                break;
+        }
+        return true;
+    }
+    return false;
+}

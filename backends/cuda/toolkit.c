@@ -1,0 +1,43 @@
+/* Finding the CUDA toolkit's libraries, which are often not on the library path. */
+#include "compile.h"
+#include "driver.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { OLDEST_MAJOR = 11 };
+
+static void *open_file(const char *file)
+{
+    const char *home = getenv("CUDA_HOME");
+    if (!home)
+        home = getenv("CUDA_PATH");
+    const char *roots[] = {home, "/usr/local/cuda", "/opt/cuda"};
+    const char *folders[] = {"lib64", "lib"};
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    for (size_t i = 0; i < COUNT_OF(roots); i++) {
+        for (size_t j = 0; !library && roots[i] && *roots[i] && j < COUNT_OF(folders); j++) {
+            char path[PATH_MAX];
+            if (snprintf(path, sizeof path, "%s/%s/%s", roots[i], folders[j], file) < PATH_MAX)
+                library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+        }
+    }
+    return library;
+}
+
+void *toolkit_open(const char *name)
+{
+    void *library = NULL;
+    for (int major = driver_cuda_version() / 1000; !library && major >= OLDEST_MAJOR; major--) {
+        char file[64];
+        snprintf(file, sizeof file, "lib%s.so.%d", name, major);
+        library = open_file(file);
+    }
+    if (!library) {
+        char file[64]; /* how CUDA 11 names NVRTC */
+        snprintf(file, sizeof file, "lib%s.so.11.2", name);
+        library = open_file(file);
+    }
+    return library;
+}
