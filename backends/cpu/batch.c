@@ -1,5 +1,6 @@
 /* Every command becomes a function and its arguments once, so a dispatch is a loop of calls. There
- * is nothing else to record: the two modes are the same, and no batch has gaps for a gate to close. */
+ * is nothing else to record: the two modes are the same, and no batch has gaps for a gate to close.
+ */
 #include "cpu/cpu.h"
 
 #include "cpu/clock.h"

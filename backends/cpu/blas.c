@@ -78,10 +78,7 @@ static gpurun_status load(openblas *blas, const char *core, gpurun_error *error)
     if (!blas->library)
         return plugin_fail(error, GPURUN_UNAVAILABLE,
                            "OpenBLAS is missing (%s): install libopenblas-dev", dlerror());
-    const struct {
-        const char *name;
-        void *slot;
-    } symbols[] = {
+    const plugin_symbol symbols[] = {
         {"cblas_sgemm", &blas->sgemm},
         {"cblas_sgemv", &blas->sgemv},
         {"openblas_get_config", &blas->config},
@@ -89,12 +86,9 @@ static gpurun_status load(openblas *blas, const char *core, gpurun_error *error)
         {"openblas_set_num_threads", &blas->set_threads},
         {"openblas_get_num_threads", &blas->threads},
     };
-    for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-        void *address = dlsym(blas->library, symbols[i].name);
-        if (!address)
-            return plugin_fail(error, GPURUN_UNAVAILABLE, LIBRARY " has no %s", symbols[i].name);
-        memcpy(symbols[i].slot, &address, sizeof address);
-    }
+    const char *missing = plugin_bind(blas->library, symbols, COUNT_OF(symbols));
+    if (missing)
+        return plugin_fail(error, GPURUN_UNAVAILABLE, LIBRARY " has no %s", missing);
     return GPURUN_OK;
 }
 

@@ -1,0 +1,24 @@
+/* One vocabulary for the instruction sets, so that each kernel is written once. A `vector` has
+ * LANES floats, and takes + and *.
+ *
+ *   vector_load_first, _store_first   touch only the first `count` floats, 1 to LANES
+ *   vector_stream                     an aligned store past the caches; vector_fence ends a run
+ *   vector_sum4                       the sums of the lanes of four vectors */
+#ifndef GPURUN_KERNELS_CPU_VECTOR_H
+#define GPURUN_KERNELS_CPU_VECTOR_H
+
+#include "native.h"
+
+typedef float quad __attribute__((vector_size(16)));
+
+#if defined(TARGET_avx512)
+#include "vector_avx512.h"
+#elif defined(TARGET_avx2)
+#include "vector_avx2.h"
+#elif defined(TARGET_neon)
+#include "vector_neon.h"
+#else
+#include "vector_scalar.h"
+#endif
+
+#endif
