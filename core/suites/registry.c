@@ -6,7 +6,13 @@
 #define SUITES(X)                                                                                  \
     X(dispatch)                                                                                    \
     X(gemm)                                                                                        \
-    X(matvec)
+    X(matvec)                                                                                      \
+    X(alloc)                                                                                       \
+    X(transfer)                                                                                    \
+    X(chain)                                                                                       \
+    X(timer)                                                                                       \
+    X(stream)                                                                                      \
+    X(peak)
 
 #define DECLARE(name) extern const suite suite_##name;
 #define ADDRESS(name) &suite_##name,

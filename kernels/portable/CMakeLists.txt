@@ -48,3 +48,13 @@ stream(copy bbvv 1 0)
 stream(scale bbvv 1 1)
 stream(add bbbvv 2 0)
 stream(triad bbbvv 2 1)
+
+function(peak name type lanes)
+    gpurun_portable_kernel(peak_${name} peak.kernel ENTRY peak_${name} SIGNATURE bbvvvv GROUP 64
+        FEATURES ${ARGN} CONSTANTS TYPE=${type} LANES=${lanes} CHAINS=8 STEPS=64)
+endfunction()
+
+peak(f32 0 1)
+peak(f64 1 1 f64)
+peak(f16 2 2 f16)
+peak(i32 3 1)
