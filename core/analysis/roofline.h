@@ -1,0 +1,12 @@
+/* How close gemm and matvec rows come to what stream and peak measured on the same device. */
+#ifndef GPURUN_ANALYSIS_ROOFLINE_H
+#define GPURUN_ANALYSIS_ROOFLINE_H
+
+#include "results/results.h"
+
+/* Gives each fp32 row the metric `roofline`: the least time that the device's arithmetic rate and
+ * memory bandwidth allow, as a percentage of the row's. `chosen.roof` says which of the two binds,
+ * and a note `roofline` says when the roof may not apply. It may be called again. */
+void roofline_annotate(results *record);
+
+#endif
