@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/formats.h"
+#include "report/section.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -13,8 +15,26 @@ static void write_json(const results *record, const report_options *options, FIL
     results_write(record, out);
 }
 
+static void write_table(const results *record, const report_options *options, FILE *out)
+{
+    page shown = run_page(record, options);
+    terminal_render(&shown, record, options, out);
+    page_clear(&shown);
+}
+
+static void write_markdown(const results *record, const report_options *options, FILE *out)
+{
+    page shown = run_page(record, options);
+    markdown_render(&shown, record, options, out);
+    page_clear(&shown);
+}
+
 static const report_format formats[] = {
-    {"json", "json", write_json},
+    {"table", "txt", write_table, terminal_render},
+    {"json", "json", write_json, NULL},
+    {"csv", "csv", csv_write, NULL},
+    {"markdown", "md markdown", write_markdown, markdown_render},
+    {"gbench", "gbench gbench.json", gbench_write, NULL},
 };
 
 const report_format *report_format_at(size_t index)

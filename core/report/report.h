@@ -2,6 +2,7 @@
 #ifndef GPURUN_REPORT_REPORT_H
 #define GPURUN_REPORT_REPORT_H
 
+#include "report/page.h"
 #include "results/results.h"
 
 typedef enum report_stat { STAT_MEDIAN, STAT_MEAN, STAT_MIN } report_stat;
@@ -20,6 +21,10 @@ typedef struct report_format {
     const char *extensions; /* for --output, separated by spaces: "md markdown" */
     /* The caller checks the stream for errors. */
     void (*write)(const results *record, const report_options *options, FILE *out);
+    /* For formats that people read, else NULL: draws any page, such as a comparison. `record` has
+     * the rows behind it, of all files. */
+    void (*render)(const page *shown, const results *record, const report_options *options,
+                   FILE *out);
 } report_format;
 
 /* All formats, then NULL. */

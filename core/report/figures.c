@@ -1,0 +1,148 @@
+#include "report/figures.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <math.h>
+
+/* Of equally short ones, the first is taken. */
+static const time_unit time_units[] = {
+    {"us", "µs", 1},
+    {"ms", "ms", 1e3},
+    {"s", "s", 1e6},
+    {"ns", "ns", 1e-3},
+};
+
+void time_range_add(time_range *range, double microseconds)
+{
+    if (!isfinite(microseconds) || microseconds <= 0)
+        return;
+    range->least = range->most > 0 ? fmin(range->least, microseconds) : microseconds;
+    range->most = fmax(range->most, microseconds);
+}
+
+static int decimals_of(double value)
+{
+    /* From 9.995 on, three digits round up to 10.0. */
+    return value == 0 ? 0 : (int)fmax(0, 2 - floor(log10(fabs(value) * (1 / 0.9995))));
+}
+
+static int digits_of(double value)
+{
+    return (int)fmax(1, floor(log10(value)) + 1) + decimals_of(value) + (decimals_of(value) > 0);
+}
+
+const time_unit *time_unit_for(const char *name, time_range range)
+{
+    const time_unit *best = &time_units[0];
+    double fewest = INFINITY;
+    for (const time_unit *unit = time_units; unit < time_units + COUNT_OF(time_units); unit++) {
+        if (text_equal(name, unit->name))
+            return unit;
+        if (range.most == 0)
+            continue;
+        double digits = fmax(digits_of(range.least / unit->microseconds),
+                             digits_of(range.most / unit->microseconds));
+        /* Five characters are short enough: 0.125 µs reads better than 125 ns beside 9500. */
+        if (fmax(digits, 5) < fewest) {
+            fewest = fmax(digits, 5);
+            best = unit;
+        }
+    }
+    return best;
+}
+
+const time_summary *row_time(const result_row *row, report_metric clock)
+{
+    if (!row || row->status != OUTCOME_OK)
+        return NULL;
+    const time_summary *time = clock == METRIC_DEVICE ? &row->device_us : &row->host_us;
+    return time_exists(time) ? time : NULL;
+}
+
+double time_figure(const time_summary *time, report_stat stat)
+{
+    if (!time)
+        return NAN;
+    double value = stat == STAT_MEAN ? time->mean : stat == STAT_MIN ? time->min : time->median;
+    return value > 0 ? value : NAN;
+}
+
+bool time_surely_less(const time_summary *first, const time_summary *second)
+{
+    return first->samples > 1 && second->samples > 1 && first->ci_high < second->ci_low;
+}
+
+double rate_figure(double amount, double microseconds)
+{
+    double rate = amount / microseconds * 1e-3;
+    return isfinite(rate) && rate > 0 ? rate : NAN;
+}
+
+char *figure_text(double value)
+{
+    if (!isfinite(value))
+        return NULL;
+    if (fabs(value) >= 1e12 || decimals_of(value) > 9)
+        return text_format("%.2e", value);
+    return text_format("%.*f", decimals_of(value), value);
+}
+
+char *ratio_text(double ratio)
+{
+    if (!isfinite(ratio) || ratio <= 0)
+        return NULL;
+    bool plain = ratio >= 0.0995 && ratio < 9.995;
+    char *digits = plain ? text_format("%.2f", ratio) : figure_text(ratio);
+    char *text = text_format("%s×", digits);
+    free(digits);
+    return text;
+}
+
+char *change_text(double ratio)
+{
+    return isfinite(ratio) ? text_format("%+.1f%%", 100 * (ratio - 1)) : NULL;
+}
+
+char *spread_text(const time_summary *time)
+{
+    if (!time || time->samples < 2)
+        return NULL;
+    double side = fmax(time->ci_high - time->median, time->median - time->ci_low);
+    double percent = fmax(0, 100 * side / time->median);
+    return text_format("±%.*f%%", percent < 9.95, percent);
+}
+
+char *value_text(const json_t *value)
+{
+    if (!value || json_is_null(value))
+        return NULL;
+    if (json_is_string(value))
+        return text_copy(json_string_value(value));
+    return json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
+void list_append(char **list, const char *separator, char *part)
+{
+    if (!part)
+        return;
+    char *before = *list;
+    *list = before ? text_format("%s%s%s", before, separator, part) : text_copy(part);
+    free(before);
+    free(part);
+}
+
+const char *stat_name(report_stat stat)
+{
+    return stat == STAT_MEAN ? "mean" : stat == STAT_MIN ? "min" : "median";
+}
+
+const char *clock_name(report_metric clock)
+{
+    return clock == METRIC_DEVICE ? "device" : "host";
+}
+
+report_metric other_clock(report_metric clock)
+{
+    return clock == METRIC_DEVICE ? METRIC_HOST : METRIC_DEVICE;
+}

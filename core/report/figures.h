@@ -1,0 +1,45 @@
+/* A row's figures, and how they are spelt. The caller frees every `char *`. */
+#ifndef GPURUN_REPORT_FIGURES_H
+#define GPURUN_REPORT_FIGURES_H
+
+#include "report/report.h"
+
+typedef struct time_unit {
+    const char *name, *symbol; /* "us", "µs" */
+    double microseconds;
+} time_unit;
+
+/* Of microseconds. A zeroed one is empty. */
+typedef struct time_range {
+    double least, most;
+} time_range;
+
+void time_range_add(time_range *range, double microseconds);
+/* The unit of that name; for "auto" or NULL, the one that spells the range in fewest digits. */
+const time_unit *time_unit_for(const char *name, time_range range);
+
+/* NULL unless the row is ok and has that clock, which is METRIC_HOST or METRIC_DEVICE. */
+const time_summary *row_time(const result_row *row, report_metric clock);
+/* Microseconds; NAN for NULL or a time of zero, so that what is derived from it is NAN too. */
+double time_figure(const time_summary *time, report_stat stat);
+/* Whether all of the first interval lies below the second. */
+bool time_surely_less(const time_summary *first, const time_summary *second);
+/* Billions a second; NAN if there is no such rate. */
+double rate_figure(double amount, double microseconds);
+
+/* Three significant digits, or all the whole ones. These give NULL for what isn't finite. */
+char *figure_text(double value);
+char *ratio_text(double ratio);  /* "1.25×" */
+char *change_text(double ratio); /* "+25.0%" */
+/* "±0.4%": the longer side of the median's interval. NULL for NULL or a single sample. */
+char *spread_text(const time_summary *time);
+/* A string as it is, and anything else as JSON. NULL for NULL and null. */
+char *value_text(const json_t *value);
+/* Appends `part` to `*list`, after `separator` unless it is the first. Takes `part` over. */
+void list_append(char **list, const char *separator, char *part);
+
+const char *stat_name(report_stat stat);
+const char *clock_name(report_metric clock);
+report_metric other_clock(report_metric clock);
+
+#endif

@@ -1,0 +1,23 @@
+/* How a table names its lines and its devices. The caller frees every `char *`. */
+#ifndef GPURUN_REPORT_NAMING_H
+#define GPURUN_REPORT_NAMING_H
+
+#include "report/page.h"
+#include "results/results.h"
+
+/* Adds a column for each param that varies among `lines` (a row for each of the table's) and one
+ * for their labels; the other params go in the subtitle. Those in `hidden`, a list of words or
+ * NULL, go in neither. */
+void name_lines(table *into, const result_row *const *lines, const char *hidden);
+/* "vulkan" if no other device has that backend, else "vulkan:1". */
+const char *device_short_name(const results *record, const char *id);
+/* Its name and driver, and whether it is software. */
+void describe_device(entries *into, const char *term, const json_t *device, const char *place);
+bool device_is_software(const json_t *device);
+/* For devices of one machine: whether they are one GPU, seen through two APIs. */
+bool devices_are_one_gpu(const json_t *first, const json_t *second);
+
+/* Shows why a row is not ok. */
+void cell_set_status(table *in, cell *shown, const result_row *row);
+
+#endif

@@ -1,0 +1,87 @@
+#include "report/section.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/figures.h"
+#include "report/naming.h"
+
+static void add_intro(page *into, const results *record)
+{
+    char *origin = text_copy("gpurun");
+    list_append(&origin, " ", text_copy(record->gpurun_version));
+    list_append(&origin, " on ", text_copy(json_get_text(record->host, "name")));
+    list_append(&origin, ", ", text_copy(json_get_text(record->host, "cpu")));
+    list_append(&origin, ", ", text_copy(record->started));
+    entries_add(&into->intro, NULL, origin, TONE_FAINT);
+    for (size_t i = 0; i < json_array_size(record->devices); i++) {
+        const json_t *device = json_array_get(record->devices, i);
+        describe_device(&into->intro, json_get_text(device, "id"), device, NULL);
+    }
+    for (size_t i = 0; i < json_array_size(record->unavailable); i++) {
+        const json_t *missing = json_array_get(record->unavailable, i);
+        const char *backend = json_get_text(missing, "backend");
+        char *text = text_copy("unavailable");
+        list_append(&text, ": ", text_copy(json_get_text(missing, "reason")));
+        entries_add(&into->intro, text_copy(backend), text, TONE_FAINT);
+    }
+    if (!record->complete)
+        entries_add(&into->intro, NULL,
+                    text_copy("Incomplete: the run ended before its last case."), TONE_BAD);
+}
+
+static void add_sections(page *into, const results *record, const report_options *options)
+{
+    row_index everywhere = {0}, names = {0}, *sections = NULL;
+    size_t count = 0;
+    for (const result_row *row = record->rows; row < record->rows + record->row_count; row++) {
+        row_index_add(&everywhere, row_key(row->device, row->case_name), row);
+        size_t place = row_index_add(&names, text_format("%s\n%s", row->suite, row->section), row);
+        row_index *section = place < count ? &sections[place] : ARRAY_PUSH(sections, count);
+        row_index_add(section, row_key(row->device, row->case_name), row);
+    }
+    for (size_t i = 0; i < count; i++) {
+        grid arranged = grid_arrange(record, &everywhere, sections[i]);
+        section_table(into, &arranged, options);
+        grid_clear(&arranged);
+    }
+    free(sections);
+    row_index_clear(&names);
+    row_index_clear(&everywhere);
+}
+
+static void add_tally(page *into, const results *record)
+{
+    size_t counts[OUTCOME_FAILED + 1] = {0};
+    for (size_t i = 0; i < record->row_count; i++)
+        counts[record->rows[i].status]++;
+    char *text = text_format("%zu ok", counts[OUTCOME_OK]);
+    for (outcome each = OUTCOME_SKIPPED; each <= OUTCOME_FAILED; each++) {
+        if (counts[each])
+            list_append(&text, ", ", text_format("%zu %s", counts[each], outcome_name(each)));
+    }
+    bool bad = counts[OUTCOME_WRONG] || counts[OUTCOME_FAILED] || !counts[OUTCOME_OK];
+    entries_add(&into->closing, NULL, text_format("Rows: %s.", text), bad ? TONE_BAD : TONE_PLAIN);
+    free(text);
+}
+
+void page_explain_figures(page *into, report_stat stat)
+{
+    static const char *const texts[] = {
+        [STAT_MEDIAN] = "Figures are medians ± their 95% interval.",
+        [STAT_MEAN] = "Figures are means; ± is the 95% interval of the median.",
+        [STAT_MIN] = "Figures are the fastest samples; ± is the 95% interval of the median.",
+    };
+    entries_add(&into->closing, NULL, text_copy(texts[stat]), TONE_FAINT);
+}
+
+page run_page(const results *record, const report_options *options)
+{
+    page made = {.title = text_copy(record->title)};
+    add_intro(&made, record);
+    if (record->row_count > 0) {
+        add_sections(&made, record, options);
+        page_explain_figures(&made, options->stat);
+    }
+    add_tally(&made, record);
+    return made;
+}

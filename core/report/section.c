@@ -1,0 +1,343 @@
+/* With several devices each measure is a group of columns, so that the devices always stand side
+ * by side, however the table has to be cut to fit. */
+#include "report/section.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/figures.h"
+#include "report/naming.h"
+#include "report/readings.h"
+#include "report/remarks.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct builder {
+    const grid *grid;
+    reader reader;
+    table *table;
+    measure *measures;
+    size_t measure_count;
+    const time_unit *unit; /* of all measures that are times */
+    json_t *metrics;       /* {name: a row's metric} */
+    remarks remarks;
+} builder;
+
+static bool is_time(const measure *shown)
+{
+    return shown->what >= SHOW_TIME && shown->what <= SHOW_DEVICE_TIME;
+}
+
+static bool is_ratio(const measure *shown)
+{
+    return shown->what >= SHOW_OVER_NAIVE && shown->what <= SHOW_OVER_BASELINE;
+}
+
+static void add_measure(builder *build, measure wanted)
+{
+    *ARRAY_PUSH(build->measures, build->measure_count) = wanted;
+}
+
+static void choose_measures(builder *build)
+{
+    const grid *in = build->grid;
+    for (const measure *each = in->layout->measures; each->what != SHOW_END; each++) {
+        add_measure(build, *each);
+        if (each == in->layout->measures && in->has_baselines)
+            add_measure(build, (measure){SHOW_OVER_BASELINE, "speed-up", PER_UNIT});
+    }
+    bool has_verdicts = false;
+    for (size_t i = 0; i < in->rows.count; i++) {
+        json_object_update_missing(build->metrics, in->rows.rows[i]->metrics);
+        has_verdicts |= row_note_text(in->rows.rows[i], "verdict") != NULL;
+    }
+    if (has_verdicts)
+        add_measure(build, (measure){SHOW_VERDICT, "verdict", PER_UNIT});
+    for (void *at = json_object_iter(build->metrics); at;
+         at = json_object_iter_next(build->metrics, at)) {
+        if (!text_has_word("compute bandwidth", json_object_iter_key(at)))
+            add_measure(build, (measure){SHOW_METRIC, json_object_iter_key(at), PER_UNIT});
+    }
+}
+
+static void widen_range(const builder *build, const measure *shown, time_range *range)
+{
+    for (size_t i = 0; i < build->grid->rows.count; i++)
+        time_range_add(range, reader_take(&build->reader, shown, build->grid->rows.rows[i]).value);
+}
+
+static const time_unit *table_unit(const builder *build)
+{
+    time_range range = {0};
+    for (size_t i = 0; i < build->measure_count; i++) {
+        if (is_time(&build->measures[i]))
+            widen_range(build, &build->measures[i], &range);
+    }
+    return time_unit_for(build->grid->record->unit, range);
+}
+
+static const char *metric_unit(const builder *build, const measure *shown)
+{
+    const json_t *metric = json_object_get(build->metrics, shown->title);
+    return shown->what == SHOW_METRIC ? json_get_text(metric, "unit") : NULL;
+}
+
+/* NULL if the measure is no time. */
+static const time_unit *unit_of(const builder *build, const measure *shown)
+{
+    if (!text_equal(metric_unit(build, shown), "us"))
+        return is_time(shown) ? build->unit : NULL;
+    time_range range = {0};
+    widen_range(build, shown, &range);
+    return time_unit_for(build->grid->record->unit, range);
+}
+
+static char *heading(const builder *build, const measure *shown)
+{
+    const time_unit *scale = unit_of(build, shown);
+    const char *unit = scale ? scale->symbol : metric_unit(build, shown);
+    char *text =
+        unit && *unit ? text_format("%s (%s)", shown->title, unit) : text_copy(shown->title);
+    for (char *at = text; (at = strchr(at, '_'));)
+        *at = ' ';
+    return text;
+}
+
+static void fill_verdict(builder *build, cell *into, const result_row *row)
+{
+    const char *text = row_note_text(row, "verdict");
+    if (!text)
+        return;
+    into->text = text_format("%.*s", (int)strcspn(text, ":"), text);
+    into->tone = strncmp(text, "not ", 4) == 0 ? TONE_BAD : TONE_GOOD;
+    table_footnote(build->table, into, text, text, TONE_PLAIN);
+}
+
+static void fill_lead(builder *build, cell *into, const result_row *row)
+{
+    if (row->status != OUTCOME_OK) {
+        cell_set_status(build->table, into, row);
+        return;
+    }
+    if (!into->text)
+        into->text = text_copy("ok");
+    report_metric clock = reader_clock(&build->reader, row);
+    if (clock != build->reader.clock) {
+        char *text = text_format("on the %s clock: the row has no %s time", clock_name(clock),
+                                 clock_name(build->reader.clock));
+        table_footnote(build->table, into, text, text, TONE_PLAIN);
+        free(text);
+    }
+    remarks_add(&build->remarks, into, row);
+}
+
+static void fill_cell(builder *build, cell *into, const measure *shown, const time_unit *unit,
+                      const result_row *row)
+{
+    bool lead = shown == build->measures;
+    reading taken = reader_take(&build->reader, shown, row);
+    if (shown->what == SHOW_VERDICT)
+        fill_verdict(build, into, row);
+    else if (is_ratio(shown))
+        into->text = ratio_text(taken.value);
+    else
+        into->text = figure_text(unit ? taken.value / unit->microseconds : taken.value);
+    /* A figure that only rescales the first has the first's spread. */
+    bool rescales = !is_time(shown) || shown->per == PER_OPERATION;
+    if (into->text && (lead || !rescales))
+        into->spread = spread_text(taken.time);
+    if (lead)
+        fill_lead(build, into, row);
+}
+
+/* The column's name under its measure, or over it if the slots are variants. */
+static char *slot_name(const builder *build, size_t slot)
+{
+    const result_row *first = build->grid->slots.rows[slot];
+    if (build->grid->by_variant)
+        return variant_name(first);
+    return text_copy(device_short_name(build->grid->record, first->device));
+}
+
+static void add_column(builder *build, const measure *shown, size_t slot)
+{
+    const grid *in = build->grid;
+    char *what = heading(build, shown);
+    bool alone = in->slots.count == 1 && !(in->has_baselines && shown == build->measures);
+    char *who = alone ? NULL : slot_name(build, slot);
+    bool who_on_top = alone || in->by_variant;
+    column_role role = shown->what == SHOW_VERDICT ? COLUMN_TEXT : COLUMN_FIGURE;
+    cell *cells =
+        table_add_column(build->table, who_on_top ? who : what, who_on_top ? what : who, role)
+            ->cells;
+    const time_unit *unit = unit_of(build, shown);
+    for (size_t line = 0; line < in->lines.count; line++) {
+        if (grid_at(in, line, slot))
+            fill_cell(build, &cells[line], shown, unit, grid_at(in, line, slot));
+    }
+    table_drop_if_empty(build->table);
+}
+
+/* ---- Baselines ---- */
+
+static const result_row *line_baseline(const grid *in, size_t line)
+{
+    const result_row *baseline = NULL;
+    for (size_t slot = 0; !baseline && slot < in->slots.count; slot++)
+        baseline = grid_baseline(in, grid_at(in, line, slot));
+    return baseline;
+}
+
+/* "cuBLAS 13.1", or NULL. */
+static char *library_name(const result_row *row)
+{
+    char *name = text_copy(json_get_text(row->chosen, "library"));
+    if (name)
+        list_append(&name, " ", value_text(json_object_get(row->chosen, "library_version")));
+    return name;
+}
+
+/* Takes the text over. */
+static void note_once(builder *build, json_t *said, char *text)
+{
+    if (!json_object_get(said, text))
+        entries_add(&build->table->notes, NULL, text_copy(text), TONE_PLAIN);
+    json_object_set_new_nocheck(said, text, json_true());
+    free(text);
+}
+
+static void add_baseline_column(builder *build)
+{
+    const grid *in = build->grid;
+    const measure *lead = build->measures;
+    column *added = table_add_column(build->table, heading(build, lead), NULL, COLUMN_FIGURE);
+    json_t *said = json_object();
+    for (size_t line = 0; line < in->lines.count; line++) {
+        const result_row *baseline = line_baseline(in, line);
+        if (!baseline)
+            continue;
+        const char *name = device_short_name(in->record, baseline->device);
+        if (!added->title)
+            added->title = text_format("%s baseline", name);
+        fill_cell(build, &added->cells[line], lead, unit_of(build, lead), baseline);
+        char *text = text_format("Speed-up is over the baseline: %s", name);
+        list_append(&text, ", ", text_copy(json_get_text(baseline->params, "variant")));
+        list_append(&text, ", ", library_name(baseline));
+        note_once(build, said, text);
+    }
+    json_decref(said);
+}
+
+static const time_summary *contest_time(const builder *build, const result_row *row)
+{
+    return row_time(row, build->reader.clock);
+}
+
+/* The fastest of the line and its baseline, but for those of one device. */
+static const result_row *fastest(const builder *build, size_t line, const char *except)
+{
+    const grid *in = build->grid;
+    const result_row *best = NULL;
+    double least = INFINITY;
+    for (size_t slot = 0; slot <= in->slots.count; slot++) {
+        const result_row *row =
+            slot < in->slots.count ? grid_at(in, line, slot) : line_baseline(in, line);
+        double time = time_figure(contest_time(build, row), build->reader.stat);
+        if (row && time < least && !text_equal(row->device, except)) {
+            least = time;
+            best = row;
+        }
+    }
+    return best;
+}
+
+static void add_winner_column(builder *build)
+{
+    const results *record = build->grid->record;
+    cell *cells = table_add_column(build->table, NULL, text_copy("winner"), COLUMN_TEXT)->cells;
+    for (size_t line = 0; line < build->grid->lines.count; line++) {
+        const result_row *first = fastest(build, line, NULL);
+        const result_row *second = first ? fastest(build, line, first->device) : NULL;
+        if (!second)
+            continue;
+        cells[line].text = text_copy(device_short_name(record, first->device));
+        if (time_surely_less(contest_time(build, first), contest_time(build, second)))
+            cells[line].tone = TONE_GOOD;
+        else
+            list_append(&cells[line].text, " ≈ ",
+                        text_copy(device_short_name(record, second->device)));
+    }
+    table_drop_if_empty(build->table);
+}
+
+/* ---- The whole table ---- */
+
+static void name_libraries(builder *build)
+{
+    const grid *in = build->grid;
+    json_t *said = json_object();
+    for (size_t i = 0; i < in->lines.count * in->slots.count; i++) {
+        const result_row *row = in->cells[i];
+        const result_row *library = row ? reader_library(&build->reader, row) : NULL;
+        char *name = library ? library_name(library) : NULL;
+        if (!name)
+            continue;
+        char *text =
+            text_format("Library for %s: %s", device_short_name(in->record, row->device), name);
+        if (!text_equal(library->device, row->device))
+            list_append(&text, " ",
+                        text_format("(the same GPU, through %s)",
+                                    device_short_name(in->record, library->device)));
+        note_once(build, said, text);
+        free(name);
+    }
+    json_decref(said);
+}
+
+static void add_figures(builder *build)
+{
+    const grid *in = build->grid;
+    if (in->has_baselines)
+        add_baseline_column(build);
+    size_t slots = in->slots.count, measures = build->measure_count;
+    for (size_t i = 0; i < slots * measures; i++) {
+        size_t slot = in->by_variant ? i / measures : i % slots;
+        const measure *shown = &build->measures[in->by_variant ? i % measures : i / slots];
+        add_column(build, shown, slot);
+        if (shown->what == SHOW_OVER_BASELINE && slot + 1 == slots)
+            add_winner_column(build);
+    }
+}
+
+static void complete_subtitle(builder *build)
+{
+    const grid *in = build->grid;
+    char *text = NULL;
+    if ((in->by_variant || in->slots.count == 1) && json_array_size(in->record->devices) > 1)
+        text = text_copy(in->slots.rows[0]->device);
+    if (build->measures[0].what != SHOW_HOST_TIME)
+        list_append(&text, ", ", text_format("%s clock", clock_name(build->reader.clock)));
+    list_append(&text, "; ", build->table->subtitle);
+    build->table->subtitle = text;
+}
+
+void section_table(page *into, const grid *in, const report_options *options)
+{
+    builder build = {
+        .grid = in,
+        .reader = reader_of(in, options),
+        .table = page_add_table(into, text_copy(in->rows.rows[0]->section), in->lines.count),
+        .metrics = json_object(),
+    };
+    choose_measures(&build);
+    build.unit = table_unit(&build);
+    name_lines(build.table, in->lines.rows, in->by_variant ? VARIANT_PARAMS : NULL);
+    complete_subtitle(&build);
+    if (in->layout->remark)
+        entries_add(&build.table->notes, NULL, text_copy(in->layout->remark), TONE_PLAIN);
+    name_libraries(&build);
+    add_figures(&build);
+    remarks_finish(&build.remarks, build.table);
+    json_decref(build.metrics);
+    free(build.measures);
+}
