@@ -1,0 +1,217 @@
+#include "vulkan/feature_set.h"
+
+#include "vulkan/spirv.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    STORAGE_16,
+    VARIABLE_POINTERS,
+    STORAGE_8,
+    FLOAT16_INT8,
+    SCALAR_LAYOUT,
+    MEMORY_MODEL,
+    SUBGROUP_TYPES,
+    ATOMIC_INT64,
+    SUBGROUP_CONTROL,
+    MAINTENANCE_4,
+    DOT_PRODUCT,
+    ATOMIC_FLOAT,
+    MATRIX,
+    MATRIX_2,
+    BLOCK_COUNT
+};
+_Static_assert((int)BLOCK_COUNT <= (int)MAX_FEATURE_BLOCKS, "feature_set is too small");
+
+/* Structure types that Debian 12's headers lack. */
+enum {
+    TYPE_MATRIX_FEATURES = 1000506000,
+    TYPE_MATRIX_SHAPE = 1000506001,
+    TYPE_MATRIX_2_FEATURES = 1000593000,
+    TYPE_MATRIX_2_SHAPE = 1000593001,
+};
+
+#define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
+#define NEVER_CORE UINT32_MAX
+
+static const struct {
+    VkStructureType type;
+    uint32_t core_since;
+    const char *extension;
+} sources[BLOCK_COUNT] = {
+    [STORAGE_16] = {TYPE(16BIT_STORAGE_FEATURES), VK_API_VERSION_1_1, ""},
+    [VARIABLE_POINTERS] = {TYPE(VARIABLE_POINTERS_FEATURES), VK_API_VERSION_1_1, ""},
+    [STORAGE_8] = {TYPE(8BIT_STORAGE_FEATURES), VK_API_VERSION_1_2, "VK_KHR_8bit_storage"},
+    [FLOAT16_INT8] = {TYPE(SHADER_FLOAT16_INT8_FEATURES), VK_API_VERSION_1_2,
+                      "VK_KHR_shader_float16_int8"},
+    [SCALAR_LAYOUT] = {TYPE(SCALAR_BLOCK_LAYOUT_FEATURES), VK_API_VERSION_1_2,
+                       "VK_EXT_scalar_block_layout"},
+    [MEMORY_MODEL] = {TYPE(VULKAN_MEMORY_MODEL_FEATURES), VK_API_VERSION_1_2,
+                      "VK_KHR_vulkan_memory_model"},
+    [SUBGROUP_TYPES] = {TYPE(SHADER_SUBGROUP_EXTENDED_TYPES_FEATURES), VK_API_VERSION_1_2,
+                        "VK_KHR_shader_subgroup_extended_types"},
+    [ATOMIC_INT64] = {TYPE(SHADER_ATOMIC_INT64_FEATURES), VK_API_VERSION_1_2,
+                      "VK_KHR_shader_atomic_int64"},
+    [SUBGROUP_CONTROL] = {TYPE(SUBGROUP_SIZE_CONTROL_FEATURES), VK_API_VERSION_1_3,
+                          "VK_EXT_subgroup_size_control"},
+    [MAINTENANCE_4] = {TYPE(MAINTENANCE_4_FEATURES), VK_API_VERSION_1_3, "VK_KHR_maintenance4"},
+    [DOT_PRODUCT] = {TYPE(SHADER_INTEGER_DOT_PRODUCT_FEATURES), VK_API_VERSION_1_3,
+                     "VK_KHR_shader_integer_dot_product"},
+    [ATOMIC_FLOAT] = {TYPE(SHADER_ATOMIC_FLOAT_FEATURES_EXT), NEVER_CORE,
+                      "VK_EXT_shader_atomic_float"},
+    [MATRIX] = {(VkStructureType)TYPE_MATRIX_FEATURES, NEVER_CORE, "VK_KHR_cooperative_matrix"},
+    [MATRIX_2] = {(VkStructureType)TYPE_MATRIX_2_FEATURES, NEVER_CORE, "VK_NV_cooperative_matrix2"},
+};
+
+/* Places in a block's flags. */
+enum { INT8 = 1, FULL_SUBGROUPS = 1, MATRIX_ROBUST_ACCESS = 1 };
+enum { WORKGROUP_SCOPE = 0, FLEXIBLE_DIMENSIONS = 1, TENSOR_ADDRESSING = 5 };
+
+void features_query(const adapter *gpu, feature_set *features)
+{
+    *features = (feature_set){.chain.sType = TYPE(FEATURES_2)};
+    for (size_t i = 0; i < BLOCK_COUNT; i++) {
+        if (gpu->version < sources[i].core_since) {
+            if (!adapter_has_extension(gpu, sources[i].extension))
+                continue;
+            features->extensions[features->extension_count++] = sources[i].extension;
+        }
+        features->blocks[i].type = sources[i].type;
+        features->blocks[i].next = features->chain.pNext;
+        features->chain.pNext = &features->blocks[i];
+    }
+    /* A device that offers this one must have it enabled. */
+    if (adapter_has_extension(gpu, "VK_KHR_portability_subset"))
+        features->extensions[features->extension_count++] = "VK_KHR_portability_subset";
+
+    gpu->instance->GetPhysicalDeviceFeatures2(gpu->handle, &features->chain);
+    const VkPhysicalDeviceFeatures all = features->chain.features;
+    features->chain.features = (VkPhysicalDeviceFeatures){.shaderFloat64 = all.shaderFloat64,
+                                                          .shaderInt64 = all.shaderInt64,
+                                                          .shaderInt16 = all.shaderInt16};
+    features->blocks[MATRIX].flags[MATRIX_ROBUST_ACCESS] = VK_FALSE;
+}
+
+const char *features_missing(const feature_set *features, uint32_t capability)
+{
+    const VkPhysicalDeviceFeatures *core = &features->chain.features;
+    const feature_block *blocks = features->blocks;
+    const struct {
+        uint32_t capability;
+        VkBool32 present;
+        const char *name;
+    } needs[] = {
+        {SPIRV_FLOAT16, blocks[FLOAT16_INT8].flags[0], "shaderFloat16"},
+        {SPIRV_FLOAT64, core->shaderFloat64, "shaderFloat64"},
+        {SPIRV_INT64, core->shaderInt64, "shaderInt64"},
+        {SPIRV_INT64_ATOMICS, blocks[ATOMIC_INT64].flags[0], "shaderBufferInt64Atomics"},
+        {SPIRV_INT16, core->shaderInt16, "shaderInt16"},
+        {SPIRV_INT8, blocks[FLOAT16_INT8].flags[INT8], "shaderInt8"},
+        {SPIRV_STORAGE_16, blocks[STORAGE_16].flags[0], "storageBuffer16BitAccess"},
+        {SPIRV_STORAGE_8, blocks[STORAGE_8].flags[0], "storageBuffer8BitAccess"},
+        {SPIRV_MEMORY_MODEL, blocks[MEMORY_MODEL].flags[0], "vulkanMemoryModel"},
+        {SPIRV_ATOMIC_FLOAT_ADD, blocks[ATOMIC_FLOAT].flags[1], "shaderBufferFloat32AtomicAdd"},
+        {SPIRV_MATRIX, blocks[MATRIX].flags[0], "VK_KHR_cooperative_matrix"},
+        {SPIRV_MATRIX_TENSORS, blocks[MATRIX_2].flags[TENSOR_ADDRESSING],
+         "VK_NV_cooperative_matrix2"},
+        {SPIRV_MATRIX_NV, VK_FALSE, "VK_NV_cooperative_matrix"},
+        {SPIRV_BUFFER_ADDRESSES, VK_FALSE, "bufferDeviceAddress"},
+    };
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (needs[i].capability == capability && !needs[i].present)
+            return needs[i].name;
+    return NULL;
+}
+
+bool features_control_subgroups(const adapter *gpu, const feature_set *features)
+{
+    const VkBool32 *flags = features->blocks[SUBGROUP_CONTROL].flags;
+    return flags[0] && flags[FULL_SUBGROUPS] &&
+           (gpu->subgroup_control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+}
+
+/* ---- Cooperative matrices ---- */
+
+/* VkCooperativeMatrixPropertiesKHR. With `threads`, its twin for flexible dimensions. */
+typedef struct matrix_shape {
+    VkStructureType type;
+    void *next;
+    uint32_t m, n, k;
+    uint32_t a_type, b_type, c_type, result_type;
+    VkBool32 saturates;
+    uint32_t scope;
+} matrix_shape;
+
+typedef struct flexible_shape {
+    VkStructureType type;
+    void *next;
+    uint32_t m, n, k;
+    uint32_t a_type, b_type, c_type, result_type;
+    VkBool32 saturates;
+    uint32_t scope;
+    uint32_t threads;
+} flexible_shape;
+
+enum { COMPONENT_HALF = 0, COMPONENT_FLOAT = 1, SCOPE_WORKGROUP = 2, SCOPE_SUBGROUP = 3 };
+enum { MAX_SHAPES = 128 };
+
+#define SUMS_HALVES_AS_FLOAT(shape)                                                                \
+    ((shape).a_type == COMPONENT_HALF && (shape).b_type == COMPONENT_HALF &&                       \
+     (shape).c_type == COMPONENT_FLOAT && (shape).result_type == COMPONENT_FLOAT &&                \
+     !(shape).saturates)
+
+static uint32_t list_shapes(const adapter *gpu, const char *function, void *shapes)
+{
+    typedef VkResult(VKAPI_PTR * list_function)(VkPhysicalDevice, uint32_t *, void *);
+    list_function list =
+        (list_function)gpu->instance->GetInstanceProcAddr(gpu->instance->handle, function);
+    uint32_t count = MAX_SHAPES;
+    return list && list(gpu->handle, &count, shapes) >= 0 ? count : 0;
+}
+
+static void put_subgroup_shapes(const adapter *gpu, FILE *out)
+{
+    matrix_shape shapes[MAX_SHAPES];
+    for (size_t i = 0; i < MAX_SHAPES; i++)
+        shapes[i] = (matrix_shape){.type = (VkStructureType)TYPE_MATRIX_SHAPE};
+    uint32_t count = list_shapes(gpu, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR", shapes);
+    for (uint32_t i = 0; i < count; i++)
+        if (SUMS_HALVES_AS_FLOAT(shapes[i]) && shapes[i].scope == SCOPE_SUBGROUP)
+            fprintf(out, " coopmat:%ux%ux%u", shapes[i].m, shapes[i].n, shapes[i].k);
+}
+
+/* Lists the group sizes at which every multiple of 32x32x32 is a valid shape. */
+static void put_workgroup_sizes(const adapter *gpu, FILE *out)
+{
+    flexible_shape shapes[MAX_SHAPES];
+    for (size_t i = 0; i < MAX_SHAPES; i++)
+        shapes[i] = (flexible_shape){.type = (VkStructureType)TYPE_MATRIX_2_SHAPE};
+    uint32_t count = list_shapes(
+        gpu, "vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV", shapes);
+    for (uint32_t i = 0; i < count; i++)
+        if (SUMS_HALVES_AS_FLOAT(shapes[i]) && shapes[i].scope == SCOPE_WORKGROUP &&
+            shapes[i].m <= 32 && shapes[i].n <= 32 && shapes[i].k <= 32)
+            fprintf(out, " coopmat2:%u", shapes[i].threads);
+}
+
+void features_describe(const adapter *gpu, const feature_set *features,
+                       const gpurun_properties *properties)
+{
+    char text[512] = "";
+    FILE *out = fmemopen(text, sizeof text - 1, "w");
+    if (!out)
+        return;
+    if (!features_missing(features, SPIRV_FLOAT64))
+        fputs(" f64", out);
+    if (!features_missing(features, SPIRV_FLOAT16))
+        fputs(" f16", out);
+    if (!features_missing(features, SPIRV_MATRIX)) {
+        put_subgroup_shapes(gpu, out);
+        const VkBool32 *flags = features->blocks[MATRIX_2].flags;
+        if (flags[WORKGROUP_SCOPE] && flags[FLEXIBLE_DIMENSIONS] && flags[TENSOR_ADDRESSING])
+            put_workgroup_sizes(gpu, out);
+    }
+    fclose(out);
+    plugin_set(properties, "features", "%s", text + strspn(text, " "));
+}

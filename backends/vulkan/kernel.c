@@ -1,0 +1,310 @@
+#include "vulkan/kernel.h"
+
+#include "common/compiler.h"
+#include "vulkan/device.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern const char vulkan_prelude[];
+
+/* ---- Arguments ---- */
+
+uint64_t kernel_pack_values(const gpurun_arg *args, uint32_t count, char *packed)
+{
+    uint64_t length = 0;
+    for (const gpurun_arg *arg = args; count > 0; arg++, count--) {
+        if (arg->kind != GPURUN_ARG_VALUE)
+            continue;
+        const uint64_t alignment = UINT64_C(1) << __builtin_ctz(arg->bytes | 16);
+        length = (length + alignment - 1) / alignment * alignment;
+        if (packed)
+            memcpy(packed + length, arg->value, arg->bytes);
+        length += arg->bytes;
+    }
+    return length;
+}
+
+static uint32_t count_kind(const gpurun_arg *args, uint32_t count, uint32_t kind)
+{
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < count; i++)
+        found += args[i].kind == kind;
+    return found;
+}
+
+static uint64_t whole_words(uint64_t bytes)
+{
+    return (bytes + 3) / 4 * 4;
+}
+
+gpurun_status kernel_check_launch(const gpurun_command *launch, gpurun_error *error)
+{
+    const gpurun_kernel *kernel = launch->kernel;
+    if (launch->shared_bytes || launch->cluster[0] || launch->cluster[1] || launch->cluster[2])
+        return plugin_fail(error, GPURUN_UNSUPPORTED,
+                           "Vulkan has neither dynamic shared memory nor clusters");
+    if (memcmp(launch->group, kernel->group, sizeof kernel->group) != 0)
+        return plugin_fail(error, GPURUN_INVALID, "the kernel was made for a group of %ux%ux%u",
+                           kernel->group[0], kernel->group[1], kernel->group[2]);
+    if (count_kind(launch->args, launch->arg_count, GPURUN_ARG_BUFFER) != kernel->buffer_count ||
+        whole_words(kernel_pack_values(launch->args, launch->arg_count, NULL)) !=
+            kernel->value_bytes)
+        return plugin_fail(error, GPURUN_INVALID, "the kernel was made for other arguments");
+    return GPURUN_OK;
+}
+
+/* The nth buffer is binding n, which allows for buffers that the shader doesn't use. A shader
+ * that numbers its bindings otherwise takes one buffer for each, in ascending order. */
+static gpurun_status match_buffers(gpurun_kernel *kernel, const spirv_interface *shader,
+                                   gpurun_error *error)
+{
+    const uint32_t count = shader->binding_count;
+    const bool by_number = !count || shader->bindings[count - 1] < kernel->buffer_count;
+    if (!by_number && count != kernel->buffer_count)
+        return plugin_fail(error, GPURUN_INVALID,
+                           "the shader has %u storage buffers, the last at binding %u, and the "
+                           "arguments have %u",
+                           count, shader->bindings[count - 1], kernel->buffer_count);
+    for (uint32_t i = 0; i < kernel->buffer_count; i++)
+        kernel->bindings[i] = by_number ? i : shader->bindings[i];
+    return GPURUN_OK;
+}
+
+static gpurun_status match_arguments(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                                     const spirv_interface *shader, gpurun_kernel *kernel,
+                                     gpurun_error *error)
+{
+    if (count_kind(desc->args, desc->arg_count, GPURUN_ARG_LOCAL))
+        return plugin_fail(error, GPURUN_UNSUPPORTED,
+                           "Vulkan has no local-memory arguments: declare a shared array");
+    const uint64_t value_bytes = kernel_pack_values(desc->args, desc->arg_count, NULL);
+    if (shader->push_bytes && value_bytes != shader->push_bytes)
+        return plugin_fail(error, GPURUN_INVALID,
+                           "the shader has %" PRIu64 " bytes of push constants, and the scalar "
+                           "arguments make %" PRIu64,
+                           shader->push_bytes, value_bytes);
+    kernel->buffer_count = count_kind(desc->args, desc->arg_count, GPURUN_ARG_BUFFER);
+
+    const VkPhysicalDeviceLimits *limits = &device->gpu->properties.limits;
+    const struct {
+        const char *what;
+        uint64_t needed, most;
+    } needs[] = {
+        {"buffers", kernel->buffer_count, SPIRV_MAX_BINDINGS},
+        {"buffers", kernel->buffer_count, limits->maxPerStageDescriptorStorageBuffers},
+        {"bytes of push constants", value_bytes, limits->maxPushConstantsSize},
+        {"bytes of shared memory", shader->shared_bytes, limits->maxComputeSharedMemorySize},
+        {"threads in x", desc->group[0], limits->maxComputeWorkGroupSize[0]},
+        {"threads in y", desc->group[1], limits->maxComputeWorkGroupSize[1]},
+        {"threads in z", desc->group[2], limits->maxComputeWorkGroupSize[2]},
+        {"threads a group", (uint64_t)desc->group[0] * desc->group[1] * desc->group[2],
+         limits->maxComputeWorkGroupInvocations},
+    };
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (needs[i].needed > needs[i].most)
+            return plugin_fail(error, GPURUN_UNSUPPORTED,
+                               "the kernel needs %" PRIu64 " %s, and the device allows %" PRIu64,
+                               needs[i].needed, needs[i].what, needs[i].most);
+    kernel->value_bytes = (uint32_t)whole_words(value_bytes);
+    kernel->shared_bytes = (uint32_t)shader->shared_bytes;
+    memcpy(kernel->group, desc->group, sizeof kernel->group);
+    return match_buffers(kernel, shader, error);
+}
+
+/* ---- The pipeline ---- */
+
+static gpurun_status check_support(const gpurun_device *device, const spirv_interface *shader,
+                                   gpurun_error *error)
+{
+    const uint32_t vulkan = device->gpu->version;
+    const uint32_t minor = vulkan >= VK_API_VERSION_1_3 ? 6 : vulkan >= VK_API_VERSION_1_2 ? 5 : 3;
+    if (shader->version > (0x10000 | minor << 8))
+        return plugin_fail(error, GPURUN_UNSUPPORTED,
+                           "the module is SPIR-V %u.%u, and the device takes up to 1.%u",
+                           shader->version >> 16, shader->version >> 8 & 0xff, minor);
+    for (uint32_t i = 0; i < shader->capability_count; i++) {
+        const char *missing = features_missing(&device->features, shader->capabilities[i]);
+        if (missing)
+            return plugin_fail(error, GPURUN_UNSUPPORTED,
+                               "the kernel needs %s, which is not available", missing);
+    }
+    return GPURUN_OK;
+}
+
+static gpurun_status create_layouts(gpurun_device *device, gpurun_kernel *kernel,
+                                    gpurun_error *error)
+{
+    VkDescriptorSetLayoutBinding bindings[SPIRV_MAX_BINDINGS];
+    for (uint32_t i = 0; i < kernel->buffer_count; i++)
+        bindings[i] =
+            (VkDescriptorSetLayoutBinding){.binding = kernel->bindings[i],
+                                           .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                           .descriptorCount = 1,
+                                           .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
+    const VkDescriptorSetLayoutCreateInfo set = {
+        .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+        .bindingCount = kernel->buffer_count,
+        .pBindings = bindings,
+    };
+    gpurun_status status =
+        DEVICE_CALL(device, error, CreateDescriptorSetLayout, &set, NULL, &kernel->set_layout);
+    if (status)
+        return status;
+    const VkPushConstantRange values = {VK_SHADER_STAGE_COMPUTE_BIT, 0, kernel->value_bytes};
+    const VkPipelineLayoutCreateInfo info = {.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                             .setLayoutCount = kernel->buffer_count > 0,
+                                             .pSetLayouts = &kernel->set_layout,
+                                             .pushConstantRangeCount = kernel->value_bytes > 0,
+                                             .pPushConstantRanges = &values};
+    return DEVICE_CALL(device, error, CreatePipelineLayout, &info, NULL, &kernel->layout);
+}
+
+/* Cooperative matrices are spread over a subgroup, whose width Intel and AMD would otherwise
+ * choose for each pipeline. */
+static bool wants_reported_subgroups(const gpurun_device *device, const spirv_interface *shader,
+                                     const gpurun_kernel *kernel)
+{
+    for (uint32_t i = 0; i < shader->capability_count; i++)
+        if (shader->capabilities[i] == SPIRV_MATRIX)
+            return features_control_subgroups(device->gpu, &device->features) &&
+                   kernel->group[0] % device->gpu->subgroup.subgroupSize == 0;
+    return false;
+}
+
+static gpurun_status create_pipeline(gpurun_device *device, VkShaderModule module,
+                                     const spirv_interface *shader, gpurun_kernel *kernel,
+                                     gpurun_error *error)
+{
+    VkSpecializationMapEntry entries[SPIRV_MAX_SETTINGS];
+    uint64_t values[SPIRV_MAX_SETTINGS];
+    for (uint32_t i = 0; i < shader->setting_count; i++) {
+        const spirv_setting *setting = &shader->settings[i];
+        entries[i] =
+            (VkSpecializationMapEntry){setting->id, i * (uint32_t)sizeof values[0], setting->bytes};
+        values[i] = setting->bits;
+    }
+    const VkSpecializationInfo constants = {shader->setting_count, entries,
+                                            shader->setting_count * sizeof values[0], values};
+    const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo width = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+        .requiredSubgroupSize = device->gpu->subgroup.subgroupSize};
+    VkComputePipelineCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                  .module = module,
+                  .pName = shader->entry,
+                  .pSpecializationInfo = shader->setting_count ? &constants : NULL},
+        .layout = kernel->layout,
+    };
+    if (wants_reported_subgroups(device, shader, kernel)) {
+        info.stage.pNext = &width;
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    }
+    gpurun_status status = DEVICE_CALL(device, error, CreateComputePipelines, VK_NULL_HANDLE, 1,
+                                       &info, NULL, &kernel->pipeline);
+    return status == GPURUN_FAILED ? GPURUN_COMPILE : status;
+}
+
+static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                 gpurun_kernel *kernel, gpurun_error *error)
+{
+    spirv_interface shader;
+    gpurun_status status = spirv_reflect(desc, &shader, error);
+    if (!status)
+        status = check_support(device, &shader, error);
+    if (!status)
+        status = match_arguments(device, desc, &shader, kernel, error);
+    if (!status)
+        status = create_layouts(device, kernel, error);
+    const VkShaderModuleCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                           .codeSize = desc->code_bytes,
+                                           .pCode = desc->code};
+    VkShaderModule module;
+    if (!status)
+        status = DEVICE_CALL(device, error, CreateShaderModule, &info, NULL, &module);
+    if (status)
+        return status;
+    status = create_pipeline(device, module, &shader, kernel, error);
+    device->vk.DestroyShaderModule(device->handle, module, NULL);
+    return status;
+}
+
+static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                const char *prelude, gpurun_kernel *kernel, gpurun_error *error)
+{
+    char *source = compiler_join("#extension GL_GOOGLE_cpp_style_line_directive : require", prelude,
+                                 desc, NULL);
+    if (!source)
+        return plugin_no_host_memory(error);
+    /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */
+    const char *target = device->gpu->version >= VK_API_VERSION_1_2 ? "vulkan1.2" : "vulkan1.1";
+    const char *const argv[] = {
+        "glslangValidator", "--quiet",      "--target-env", target, "-o",
+        COMPILER_OUTPUT,    COMPILER_INPUT, NULL,
+    };
+    const compiler_job job = {.argv = argv,
+                              .package = "glslang-tools",
+                              .source = source,
+                              .input_name = "kernel.comp",
+                              .output_name = "kernel.spv"};
+    compiler_output output;
+    gpurun_status status = compiler_run(&job, &output, error);
+    free(source);
+    if (status)
+        return status;
+    gpurun_kernel_desc compiled = *desc;
+    compiled.code = output.data;
+    compiled.code_bytes = output.bytes;
+    compiled.constant_count = 0;
+    status = build_spirv(device, &compiled, kernel, error);
+    compiler_release(&output);
+    return status;
+}
+
+gpurun_status vulkan_kernel_create(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                   gpurun_kernel **created, gpurun_error *error)
+{
+    gpurun_status status = device ? plugin_check_kernel(desc, error) : plugin_null_handle(error);
+    if (status)
+        return status;
+    gpurun_kernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return plugin_no_host_memory(error);
+    if (strcmp(desc->format, "spirv") == 0)
+        status = build_spirv(device, desc, kernel, error);
+    else if (strcmp(desc->format, "glsl") == 0)
+        status = build_glsl(device, desc, NULL, kernel, error);
+    else if (strcmp(desc->format, "portable") == 0)
+        status = build_glsl(device, desc, vulkan_prelude, kernel, error);
+    else
+        status = plugin_fail(error, GPURUN_UNSUPPORTED,
+                             "Vulkan takes spirv, portable and glsl, not '%s'", desc->format);
+    if (status)
+        vulkan_kernel_destroy(device, kernel);
+    else
+        *created = kernel;
+    return status;
+}
+
+gpurun_status vulkan_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
+                                 gpurun_kernel_info *info, gpurun_error *error)
+{
+    if (!device || !kernel || !info)
+        return plugin_null_handle(error);
+    info->max_group_threads = device->gpu->properties.limits.maxComputeWorkGroupInvocations;
+    info->shared_bytes = kernel->shared_bytes;
+    return GPURUN_OK;
+}
+
+void vulkan_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel)
+{
+    if (!device || !kernel)
+        return;
+    device->vk.DestroyPipeline(device->handle, kernel->pipeline, NULL);
+    device->vk.DestroyPipelineLayout(device->handle, kernel->layout, NULL);
+    device->vk.DestroyDescriptorSetLayout(device->handle, kernel->set_layout, NULL);
+    free(kernel);
+}

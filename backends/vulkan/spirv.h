@@ -1,0 +1,53 @@
+/* Reads from a SPIR-V module what is needed to call it. Drivers trust what they are given, so a
+ * mismatch or a broken structure has to be found here. This is no validator: the instructions
+ * inside functions are not checked. */
+#ifndef GPURUN_VULKAN_SPIRV_H
+#define GPURUN_VULKAN_SPIRV_H
+
+#include "common/plugin.h"
+
+enum { SPIRV_MAX_BINDINGS = 64, SPIRV_MAX_SETTINGS = 64, SPIRV_MAX_CAPABILITIES = 64 };
+
+/* Capabilities, by their numbers in the specification. */
+enum {
+    SPIRV_FLOAT16 = 9,
+    SPIRV_FLOAT64 = 10,
+    SPIRV_INT64 = 11,
+    SPIRV_INT64_ATOMICS = 12,
+    SPIRV_INT16 = 22,
+    SPIRV_INT8 = 39,
+    SPIRV_STORAGE_16 = 4433,
+    SPIRV_STORAGE_8 = 4448,
+    SPIRV_MEMORY_MODEL = 5345,
+    SPIRV_BUFFER_ADDRESSES = 5347,
+    SPIRV_MATRIX_NV = 5357,
+    SPIRV_MATRIX_TENSORS = 5433,
+    SPIRV_MATRIX = 6022,
+    SPIRV_ATOMIC_FLOAT_ADD = 6033,
+};
+
+/* A value for a specialization constant, in the low bytes of `bits`. */
+typedef struct spirv_setting {
+    uint32_t id;
+    uint32_t bytes;
+    uint64_t bits;
+} spirv_setting;
+
+typedef struct spirv_interface {
+    const char *entry; /* points into the code */
+    uint32_t version;  /* 0x00010300 is 1.3 */
+    uint32_t capabilities[SPIRV_MAX_CAPABILITIES];
+    uint32_t capability_count;
+    uint32_t bindings[SPIRV_MAX_BINDINGS]; /* of the storage buffers, ascending */
+    uint32_t binding_count;
+    uint64_t push_bytes;
+    uint64_t shared_bytes; /* with `settings` applied */
+    spirv_setting settings[SPIRV_MAX_SETTINGS];
+    uint32_t setting_count;
+} spirv_interface;
+
+/* The settings give the module the constants and the group shape of `desc`. */
+gpurun_status spirv_reflect(const gpurun_kernel_desc *desc, spirv_interface *interface,
+                            gpurun_error *error);
+
+#endif
