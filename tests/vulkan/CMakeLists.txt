@@ -1,0 +1,3 @@
+if(TARGET gpurun_vulkan)
+    gpurun_add_tests(gpurun_vulkan)
+endif()
