@@ -1,3 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 gpurun_add_backend(cpu ${sources})
 target_link_libraries(gpurun-cpu PRIVATE Threads::Threads)
+gpurun_embed(gpurun-cpu cpu_abi_header ${PROJECT_SOURCE_DIR}/core/include/gpurun/backend.h)
+gpurun_embed(gpurun-cpu cpu_prelude ${PROJECT_SOURCE_DIR}/kernels/preludes/cpu.inc)

@@ -26,9 +26,9 @@ static void describe_settings(const gpurun_device *device, const gpurun_properti
     plugin_set_number(properties, "compute_units", device->threads);
     plugin_set(properties, "features", processor_has_f16(device->isa) ? "f64 f16" : "f64");
     if (device->isa == ISA_SCALAR)
-        plugin_set(properties, "formats", "native");
+        plugin_set(properties, "formats", "native c portable");
     else
-        plugin_set(properties, "formats", "native:%s native", isa);
+        plugin_set(properties, "formats", "native:%s native c portable", isa);
 }
 
 static void describe_limits(const gpurun_properties *properties)

@@ -86,6 +86,10 @@ gpurun_status cpu_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
                               gpurun_kernel_info *info, gpurun_error *error);
 void cpu_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel);
 
+/* compile.c: the formats `portable` and `c`. It may leave `kernel->library` to close on failure. */
+gpurun_status cpu_compile(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                          gpurun_kernel *kernel, gpurun_error *error);
+
 /* batch.c */
 gpurun_status cpu_batch_create(gpurun_device *device, const gpurun_batch_desc *desc,
                                gpurun_batch **batch, gpurun_error *error);

@@ -34,6 +34,8 @@ static gpurun_status build(const gpurun_device *device, const gpurun_kernel_desc
                                "the CPU takes no shared memory as an argument");
     if (is_native(desc->format, device->isa))
         return take_native(desc, kernel, error);
+    if (strcmp(desc->format, "portable") == 0 || strcmp(desc->format, "c") == 0)
+        return cpu_compile(device, desc, kernel, error);
     return plugin_fail(error, GPURUN_UNSUPPORTED, "the CPU (%s) takes no kernels in format '%s'",
                        processor_isa_name(device->isa), desc->format);
 }

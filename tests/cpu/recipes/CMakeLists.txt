@@ -1,4 +1,4 @@
-# A project of its own, for the cross compiler: the CPU's plugin, kernels and planner, which link
+# A project of its own, for the cross compiler: the CPU's threads, kernels and planner, which link
 # nothing but the C library.
 cmake_minimum_required(VERSION 3.22)
 project(check_recipes LANGUAGES C)
@@ -21,8 +21,9 @@ target_link_libraries(gpurun_kernels PUBLIC gpurun_abi)
 add_subdirectory(${root}/kernels/cpu kernels)
 write_catalog(${CMAKE_CURRENT_BINARY_DIR}/catalog_rows.c)
 
-file(GLOB sources CONFIGURE_DEPENDS ${root}/backends/cpu/*.c ${root}/core/ops/plan_native*.c)
-add_executable(check_recipes check_recipes.c ${sources} ${root}/backends/common/plugin.c
+file(GLOB planner CONFIGURE_DEPENDS ${root}/core/ops/plan_native*.c)
+add_executable(check_recipes check_recipes.c ${planner} ${root}/backends/common/plugin.c
+               ${root}/backends/cpu/pool.c ${root}/backends/cpu/processor.c
                ${root}/core/ops/recipe.c ${root}/core/base/memory.c ${root}/core/base/text.c)
 gpurun_strict(check_recipes)
 target_include_directories(check_recipes PRIVATE ${root}/core ${root}/backends)

@@ -1,0 +1,164 @@
+/* gpurun's portable dialect in GNU C, for kernels with no shared memory or barriers: a group's
+ * threads are the turns of a loop. It follows gpurun/backend.h and these macros:
+ * GPURUN_ARGS, the number of arguments, and GPURUN_BUFFER_MASK, with bit n set if the nth is a
+ * buffer. See docs/dialect.md. */
+#define GPURUN_DIALECT 1
+
+typedef unsigned int uint;
+#if __STDC_VERSION__ <= 201710L
+#define bool _Bool
+#define true 1
+#define false 0
+#endif
+
+typedef struct float4 {
+    float x, y, z, w;
+} float4;
+
+typedef union gpurun_word {
+    void *gpurun_buffer;
+    float gpurun_float;
+    int gpurun_int;
+    uint gpurun_uint;
+} gpurun_word;
+
+typedef struct gpurun_thread {
+    uint gpurun_global[3], gpurun_group[3], gpurun_groups[3];
+    gpurun_word gpurun_args[GPURUN_ARGS + 1];
+} gpurun_thread;
+
+#define GPURUN_INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define GPURUN_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define UNROLLED _Pragma("unroll")
+#else
+#define GPURUN_INDEPENDENT _Pragma("GCC ivdep")
+#define UNROLLED _Pragma("GCC unroll 64")
+#endif
+#define ROLLED _Pragma("GCC unroll 1")
+
+GPURUN_INLINE void gpurun_body(const gpurun_thread *gpurun_self);
+
+/* The threads along x are the innermost loop, for the compiler to vectorise. */
+GPURUN_INLINE void gpurun_run_group(gpurun_thread *self, uint width, uint height, uint depth)
+{
+    const uint begin = self->gpurun_group[0] * width;
+    for (uint z = 0; z < depth; z++) {
+        for (uint y = 0; y < height; y++) {
+            GPURUN_INDEPENDENT for (size_t x = begin; x < (size_t)begin + width; x++) {
+                gpurun_thread one = *self;
+                one.gpurun_global[0] = (uint)x;
+                one.gpurun_global[1] = self->gpurun_group[1] * height + y;
+                one.gpurun_global[2] = self->gpurun_group[2] * depth + z;
+                gpurun_body(&one);
+            }
+        }
+    }
+}
+
+GPURUN_INLINE void gpurun_run(const gpurun_native_range *range, uint width, uint height, uint depth)
+{
+    const uint across = range->groups[0], down = range->groups[1];
+    gpurun_thread self = {.gpurun_groups = {across, down, range->groups[2]}};
+    UNROLLED for (int i = 0; i < GPURUN_ARGS; i++) {
+        if (GPURUN_BUFFER_MASK >> i & 1)
+            self.gpurun_args[i].gpurun_buffer = range->args[i];
+        else
+            __builtin_memcpy(&self.gpurun_args[i].gpurun_uint, range->args[i], sizeof(uint));
+    }
+    uint x = range->first % across, y = range->first / across % down;
+    uint z = range->first / across / down;
+    for (uint64_t left = range->count; left > 0; left--) {
+        self.gpurun_group[0] = x;
+        self.gpurun_group[1] = y;
+        self.gpurun_group[2] = z;
+        gpurun_run_group(&self, width, height, depth);
+        x = x + 1 < across ? x + 1 : 0;
+        y = x ? y : y + 1 < down ? y + 1 : 0;
+        z += !x && !y;
+    }
+}
+
+#define KERNEL(name) \
+    void gpurun_entry_##name(const gpurun_native_range *gpurun_range) \
+    { \
+        gpurun_run(gpurun_range, GROUP_X, GROUP_Y, GROUP_Z); \
+    } \
+    GPURUN_INLINE void gpurun_body(const gpurun_thread *gpurun_self) \
+    {
+#define GPURUN_ARGUMENT(index, is_buffer, declaration, member) \
+    _Static_assert(index < GPURUN_ARGS && (GPURUN_BUFFER_MASK >> index & 1) == is_buffer, \
+                   "the launch's arguments do not match this declaration"); \
+    declaration = gpurun_self->gpurun_args[index].member;
+#define IN const
+#define OUT
+#define INOUT
+#define BUFFER0(access, type, name) \
+    GPURUN_ARGUMENT(__COUNTER__, 1, access type *restrict name, gpurun_buffer)
+#define BUFFER1 BUFFER0
+#define BUFFER2 BUFFER0
+#define BUFFER3 BUFFER0
+#define BUFFER4 BUFFER0
+#define BUFFER5 BUFFER0
+#define BUFFER6 BUFFER0
+#define BUFFER7 BUFFER0
+#define VALUE(type, name) GPURUN_ARGUMENT(__COUNTER__, 0, const type name, gpurun_##type)
+#define VALUES(values) values
+#define NO_VALUES
+#define BODY _Static_assert(__COUNTER__ >= GPURUN_ARGS, "the launch has more arguments than this");
+#define END }
+#define FUNCTION static inline
+
+/* Defined nowhere: the plugin knows such a kernel by this name when it fails to load. */
+void gpurun_threads_cooperate(void);
+#define SHARED(type, name, count) static type name[count]; gpurun_threads_cooperate();
+#define BARRIER() gpurun_threads_cooperate()
+
+#define GLOBAL_X (gpurun_self->gpurun_global[0])
+#define GLOBAL_Y (gpurun_self->gpurun_global[1])
+#define GLOBAL_Z (gpurun_self->gpurun_global[2])
+#define GROUP_ID_X (gpurun_self->gpurun_group[0])
+#define GROUP_ID_Y (gpurun_self->gpurun_group[1])
+#define GROUP_ID_Z (gpurun_self->gpurun_group[2])
+#define GROUP_COUNT_X (gpurun_self->gpurun_groups[0])
+#define GROUP_COUNT_Y (gpurun_self->gpurun_groups[1])
+#define GROUP_COUNT_Z (gpurun_self->gpurun_groups[2])
+#define LOCAL_X (GLOBAL_X - GROUP_ID_X * GROUP_X)
+#define LOCAL_Y (GLOBAL_Y - GROUP_ID_Y * GROUP_Y)
+#define LOCAL_Z (GLOBAL_Z - GROUP_ID_Z * GROUP_Z)
+
+#define FLOAT4(x, y, z, w) ((float4){x, y, z, w})
+#define TO_FLOAT(x) ((float)(x))
+#define TO_INT(x) ((int)(x))
+#define TO_UINT(x) ((uint)(x))
+#define TO_DOUBLE(x) ((double)(x))
+
+#define GPURUN_PICKER(type) \
+    GPURUN_INLINE type gpurun_pick_##type(bool greater, type a, type b) \
+    { \
+        return (greater ? a < b : b < a) ? b : a; \
+    }
+GPURUN_PICKER(float)
+GPURUN_PICKER(double)
+GPURUN_PICKER(int)
+GPURUN_PICKER(uint)
+#define GPURUN_PICK(greater, a, b) \
+    _Generic((a) + (b), float: gpurun_pick_float, double: gpurun_pick_double, \
+             int: gpurun_pick_int, uint: gpurun_pick_uint)(greater, a, b)
+#define MIN(a, b) GPURUN_PICK(false, a, b)
+#define MAX(a, b) GPURUN_PICK(true, a, b)
+#define ABS(x) __builtin_fabsf(x)
+#define FLOOR(x) __builtin_floorf(x)
+#define SQRT(x) __builtin_sqrtf(x)
+#define EXP(x) __builtin_expf(x)
+#define LOG(x) __builtin_logf(x)
+#define SIN(x) __builtin_sinf(x)
+#define COS(x) __builtin_cosf(x)
+
+#if defined(__AVX512FP16__) || defined(__ARM_FEATURE_FP16_SCALAR_ARITHMETIC)
+typedef _Float16 half2 __attribute__((vector_size(4)));
+#define HALF2(low, high) ((half2){(_Float16)(low), (_Float16)(high)})
+#define HALF2_FMA(a, b, c) ((a) * (b) + (c))
+#define HALF2_LOW(pair) ((float)(pair)[0])
+#define HALF2_HIGH(pair) ((float)(pair)[1])
+#endif
