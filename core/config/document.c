@@ -149,9 +149,13 @@ void document_select(document *doc, const json_t *names, bool (*selectable)(cons
 static void write_section(const document_section *section, FILE *out)
 {
     fprintf(out, "[%s]\n", section->name);
-    for (size_t i = 0; i < section->entry_count; i++)
-        if (!section->entries[i].dropped)
-            fprintf(out, "%s = %s\n", section->entries[i].key, section->entries[i].value);
+    for (size_t i = 0; i < section->entry_count; i++) {
+        const document_entry *entry = &section->entries[i];
+        /* After a space, the value of title=#1 would be a comment. */
+        const char *equals = strchr(";#", *entry->value) ? "=" : " = ";
+        if (!entry->dropped)
+            fprintf(out, "%s%s%s\n", entry->key, equals, entry->value);
+    }
 }
 
 char *document_write(const document *doc)

@@ -13,14 +13,14 @@ typedef struct splitter {
     place at; /* of the item in hand */
 } splitter;
 
-/* The first of `stops` outside quotes and parentheses, or the end. */
+/* The first of `stops` outside quotes and brackets, or the end. */
 static const char *find_outside(const char *text, const char *from, const char *stops)
 {
     size_t depth = 0;
     const char *at = from;
     while (*at && (depth || !strchr(stops, *at))) {
-        depth += *at == '(';
-        depth -= *at == ')' && depth;
+        depth += *at == '(' || *at == '[';
+        depth -= (*at == ')' || *at == ']') && depth;
         size_t quoted = scan_quoted(text, at);
         at += quoted ? quoted : 1;
     }

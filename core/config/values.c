@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "config/scan.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -140,6 +141,18 @@ bool value_count(const char *text, uint64_t *count, value_error *why)
     if (*count > INT64_MAX)
         return value_refuse(why, QUOTED " is too large: it overflows 63 bits", text);
     return exact || value_refuse(why, QUOTED " is not a whole number", text);
+}
+
+bool value_real(const char *text, double *real, value_error *why)
+{
+    decimal number;
+    uint64_t multiplier;
+    if (!read_decimal(text, &number, why))
+        return false;
+    if (!read_multiplier(number.unit, &multiplier))
+        return value_refuse(why, QUOTED " is not a number", text);
+    *real = decimal_scaled(&number, 0) * (double)multiplier;
+    return isfinite(*real) || value_refuse(why, QUOTED " is too large", text);
 }
 
 bool value_duration(const char *text, double *seconds, value_error *why)

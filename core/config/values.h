@@ -8,6 +8,8 @@
 
 /* 64, 1_000, 1e6, 1.5k, 4 MiB: from 0 to INT64_MAX. */
 bool value_count(const char *text, uint64_t *count, value_error *why);
+/* 0.5, 1e-3, 1.5k: finite, and not negative. */
+bool value_real(const char *text, double *real, value_error *why);
 /* 200 ms, 0.2s, 50µs. Only 0 needs no unit. */
 bool value_duration(const char *text, double *seconds, value_error *why);
 /* 1% or 0.01: from 0 to 1. */
