@@ -14,3 +14,10 @@ target_link_libraries(gpurun_core PUBLIC gpurun_abi gpurun_kernels PkgConfig::IN
 file(RELATIVE_PATH plugins ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/gpurun)
 set_source_files_properties(plugin/search.c PROPERTIES
                             COMPILE_DEFINITIONS GPURUN_PLUGINS_FROM_PROGRAM="${plugins}")
+gpurun_embed(gpurun_core quick_config ../configs/quick.ini)
+
+add_executable(gpurun cli/main.c)
+gpurun_strict(gpurun)
+target_link_libraries(gpurun PRIVATE gpurun_core)
+set_target_properties(gpurun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS gpurun)

@@ -1,6 +1,7 @@
 #include "base/host.h"
 
 #include "base/file.h"
+#include "base/launcher.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -140,5 +141,8 @@ json_t *host_describe(void)
     set_from_file(host, "governor", "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor", "");
     json_set_count(host, "memory_bytes", read_number("", "proc/meminfo", "MemTotal", 0) * KIB);
     set_battery(host);
+    unsigned long rank;
+    if (launcher_rank(&rank))
+        json_set_count(host, "rank", rank);
     return host;
 }

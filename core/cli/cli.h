@@ -9,4 +9,11 @@ enum {
     EXIT_UNAVAILABLE = 3,
 };
 
+int cli_run(int argc, char **argv);
+int cli_devices(int argc, char **argv);
+int cli_suites(int argc, char **argv);
+
+/* Flushes standard output, and turns EXIT_OK into EXIT_FAILED, with a message, if that fails. */
+int cli_finish(int status);
+
 #endif

@@ -2,19 +2,8 @@
 #ifndef GPURUN_RUNNER_RUN_H
 #define GPURUN_RUNNER_RUN_H
 
+#include "runner/target.h"
 #include "suites/suite.h"
-
-/* A device, and the worker that is started for it when needed. */
-typedef struct target {
-    char *id; /* "vulkan:0" */
-    char *backend;
-    char *plugin_path;
-    uint32_t index;
-    json_t *properties; /* the plugin's text */
-    json_t *options;    /* from [backend NAME], or NULL */
-    struct worker *worker;
-    char *retired; /* why it takes no more cases, or NULL */
-} target;
 
 /* The devices that the user selected, then NULL. */
 target *run_target_at(run *session, size_t index);
@@ -23,6 +12,8 @@ target *run_baseline(run *session, const char *backend, fault *why);
 results *run_results(run *session);
 /* True once a signal or a lost output has ended the run: return soon, and add no more rows. */
 bool run_stopped(const run *session);
+/* Lets the program show progress and notice a signal; false once the run is stopped. */
+bool run_tick(run *session);
 /* A private folder that is removed when the run ends; NULL with `why` if none can be made. */
 const char *run_scratch(run *session, fault *why);
 
@@ -55,5 +46,28 @@ void run_section(run *session, const plan_section *section);
 void run_stop_workers(run *session);
 /* --repeat. */
 unsigned run_repeats(const run *session);
+
+/* ---- For the command line ---- */
+
+typedef struct run_progress {
+    const char *section, *device; /* being measured; NULL before the first */
+    size_t done, total;           /* cases, counted once for each selected device */
+} run_progress;
+
+typedef struct run_options {
+    const plan *plan;
+    struct fleet *fleet;
+    target *const *targets; /* open, and ending with NULL */
+    unsigned repeats;
+    results *record;        /* rows that it already has are not measured again */
+    const results *earlier; /* whose tiles to use again; or NULL */
+    void *context;
+    void (*row_added)(void *context, const result_row *row);
+    /* Called between cases, and each second during a long step. False stops the run. */
+    bool (*tick)(void *context, const run_progress *progress);
+} run_options;
+
+/* False if it was stopped before the end. */
+bool run_plan(const run_options *options);
 
 #endif

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-/* With fewer, even the extremes are not a 95% interval of the median. */
-#define FEWEST_FOR_INTERVAL 6
-
 void series_add(series *samples, double value)
 {
     *ARRAY_PUSH(samples->values, samples->count) = value;
@@ -52,7 +49,7 @@ static void median_interval(const series *sorted, double *low, double *high)
 
 bool series_converged(series *samples, double noise)
 {
-    if (samples->count < FEWEST_FOR_INTERVAL)
+    if (samples->count < SERIES_FEWEST)
         return false;
     double median = series_median(samples);
     double low;

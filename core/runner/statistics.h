@@ -4,6 +4,9 @@
 
 #include "results/results.h"
 
+/* With fewer samples, even the extremes are not a 95% interval of the median. */
+#define SERIES_FEWEST 6
+
 /* Microseconds. A zeroed series is empty; free `values` when done. */
 typedef struct series {
     double *values;

@@ -1,0 +1,38 @@
+#include "base/launcher.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* MPI's come first: under mpirun in a Slurm job, Slurm's describe mpirun's daemon. */
+#define RANK_VARIABLES "OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID"
+#define LOCAL_RANK_VARIABLES "OMPI_COMM_WORLD_LOCAL_RANK MPI_LOCALRANKID SLURM_LOCALID"
+
+static bool first_number(const char *variables, unsigned long *number)
+{
+    char name[64];
+    while (text_next_word(&variables, name, sizeof name)) {
+        const char *value = getenv(name);
+        if (value && *value && !value[strspn(value, "0123456789")]) {
+            *number = strtoul(value, NULL, 10);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool launcher_rank(unsigned long *rank)
+{
+    return first_number(RANK_VARIABLES, rank);
+}
+
+bool launcher_local_rank(unsigned long *rank)
+{
+    return first_number(LOCAL_RANK_VARIABLES, rank);
+}
+
+const char *launcher_local_rank_variables(void)
+{
+    return LOCAL_RANK_VARIABLES;
+}

@@ -1,0 +1,199 @@
+#include "cli/outputs.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/launcher.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/cli.h"
+#include "results/journal.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#define SNAPSHOT_S 1.0
+#define SNAPSHOT_SHARE 0.02 /* of the run's time, which spaces snapshots out as the file grows */
+
+typedef struct output {
+    char *path;
+    const report_format *format;
+    bool live; /* takes snapshots */
+} output;
+
+struct outputs {
+    output *files;
+    size_t count;
+    report_options options;
+    bool anonymous;
+    journal *log;
+    size_t saved_rows;
+    double next_snapshot;
+};
+
+static char *expand_path(const char *pattern)
+{
+    struct utsname system = {0};
+    uname(&system);
+    unsigned long rank = 0;
+    launcher_rank(&rank);
+    char *path = NULL;
+    size_t length;
+    FILE *out = open_memstream(&path, &length);
+    if (!out)
+        memory_exhausted();
+    for (const char *at = pattern; *at; at++) {
+        if (at[0] != '%' || !at[1] || !strchr("hr%", at[1]))
+            fputc(*at, out);
+        else if (*++at == 'r')
+            fprintf(out, "%lu", rank);
+        else
+            fputs(*at == 'h' ? system.nodename : "%", out);
+    }
+    if (fclose(out) != 0)
+        memory_exhausted();
+    return path;
+}
+
+bool outputs_include(const outputs *files, const char *path)
+{
+    struct stat wanted;
+    bool exists = stat(path, &wanted) == 0;
+    for (size_t i = 0; i < files->count; i++) {
+        struct stat found;
+        if (strcmp(files->files[i].path, path) == 0 ||
+            (exists && stat(files->files[i].path, &found) == 0 && found.st_dev == wanted.st_dev &&
+             found.st_ino == wanted.st_ino))
+            return true;
+    }
+    return false;
+}
+
+static int add_output(outputs *files, const char *pattern, const report_format *format)
+{
+    char *path = expand_path(pattern);
+    if (!format)
+        format = flags_format_of_path(path);
+    if (!format || outputs_include(files, path)) {
+        free(path);
+        return format ? EXIT_OK : EXIT_USAGE;
+    }
+    bool live = format == report_format_named("json") && !file_is_stream(path);
+    *ARRAY_PUSH(files->files, files->count) = (output){path, format, live};
+    fault why;
+    if (file_check_writable(path, &why))
+        return EXIT_OK;
+    text_complain("%s", why.text);
+    return EXIT_FAILED;
+}
+
+int outputs_plan(const json_t *flags, outputs **planned)
+{
+    outputs *files = *planned = memory_zeroed(1, sizeof *files);
+    files->options = flags_report_options(flags, NULL);
+    files->anonymous = flags_text(flags, "anonymous");
+    const char *resumed = flags_text(flags, "resume");
+    int status = resumed && *resumed ? add_output(files, resumed, report_format_named("json")) : 0;
+    const json_t *patterns = json_object_get(flags, "output");
+    for (size_t i = 0; status == EXIT_OK && i < json_array_size(patterns); i++)
+        status = add_output(files, json_string_value(json_array_get(patterns, i)), NULL);
+    return status;
+}
+
+void outputs_destroy(outputs *files)
+{
+    if (!files)
+        return;
+    journal_close(files->log, false);
+    for (size_t i = 0; i < files->count; i++)
+        free(files->files[i].path);
+    free(files->files);
+    free(files);
+}
+
+const char *outputs_results_path(const outputs *files)
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (files->files[i].live)
+            return files->files[i].path;
+    return NULL;
+}
+
+typedef struct contents {
+    const results *record;
+    const report_format *format;
+    const report_options *options;
+} contents;
+
+static void write_contents(FILE *out, const void *context)
+{
+    const contents *what = context;
+    what->format->write(what->record, what->options, out);
+}
+
+static bool write_files(outputs *files, const results *record, bool live)
+{
+    results *anonymous = files->anonymous && files->count ? results_copy(record) : NULL;
+    if (anonymous)
+        results_anonymize(anonymous);
+    bool written = true;
+    for (size_t i = 0; i < files->count; i++) {
+        const output *file = &files->files[i];
+        contents what = {anonymous ? anonymous : record, file->format, &files->options};
+        fault why;
+        if (file->live == live && !file_replace(file->path, write_contents, &what, &why)) {
+            text_complain("%s", why.text);
+            written = false;
+        }
+    }
+    results_destroy(anonymous);
+    return written;
+}
+
+static bool snapshot(outputs *files, const results *record)
+{
+    double start = clock_seconds();
+    bool written = write_files(files, record, true);
+    files->saved_rows = record->row_count;
+    files->next_snapshot = start + fmax(SNAPSHOT_S, (clock_seconds() - start) / SNAPSHOT_SHARE);
+    return written;
+}
+
+bool outputs_begin(outputs *files, const results *record)
+{
+    const char *path = outputs_results_path(files);
+    if (!path)
+        return true;
+    /* In this order, since a resumed run's journal has rows that the old file lacks. */
+    if (!snapshot(files, record))
+        return false;
+    fault why;
+    if (journal_open(path, record, &files->log, &why))
+        return true;
+    text_complain("%s", why.text);
+    return false;
+}
+
+bool outputs_add_row(outputs *files, const result_row *row)
+{
+    fault why;
+    if (!files->log || journal_add(files->log, row, &why))
+        return true;
+    text_complain("%s", why.text);
+    return false;
+}
+
+bool outputs_tick(outputs *files, const results *record)
+{
+    bool due = record->row_count != files->saved_rows && clock_seconds() >= files->next_snapshot;
+    return !files->log || !due || snapshot(files, record);
+}
+
+bool outputs_finish(outputs *files, const results *record)
+{
+    bool saved = write_files(files, record, true);
+    journal_close(files->log, saved);
+    files->log = NULL;
+    return write_files(files, record, false) && saved;
+}

@@ -1,0 +1,25 @@
+/* The --output files of a run. JSON ones are kept current while it lasts. */
+#ifndef GPURUN_CLI_OUTPUTS_H
+#define GPURUN_CLI_OUTPUTS_H
+
+#include "cli/flags.h"
+
+typedef struct outputs outputs;
+
+/* Expands the paths, and checks that each can be written. Returns an exit status, after a message
+ * unless it is EXIT_OK. */
+int outputs_plan(const json_t *flags, outputs **planned);
+void outputs_destroy(outputs *files);
+/* The first JSON file, or that of --resume=FILE; NULL if there is none. */
+const char *outputs_results_path(const outputs *files);
+/* Whether one of them is this file. */
+bool outputs_include(const outputs *files, const char *path);
+
+/* Each is false, after a message, if a file could not be written. */
+bool outputs_begin(outputs *files, const results *record);
+bool outputs_add_row(outputs *files, const result_row *row);
+/* Takes a snapshot if there are new rows and one is due. */
+bool outputs_tick(outputs *files, const results *record);
+bool outputs_finish(outputs *files, const results *record);
+
+#endif

@@ -1,0 +1,155 @@
+#include "cli/source.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/flags.h"
+#include "config/load.h"
+#include "results/journal.h"
+
+#include <string.h>
+#include <unistd.h>
+
+extern const char quick_config[];
+
+static bool starts_as_json(const char *text)
+{
+    return text[strspn(text, "\xef\xbb\xbf \t\r\n")] == '{';
+}
+
+/* By a look at its start, since a results file may be far larger than a config. */
+static bool is_results_file(const char *path)
+{
+    char start[256] = "";
+    FILE *in = strcmp(path, "-") != 0 && !file_is_stream(path) ? fopen(path, "re") : NULL;
+    if (in) {
+        start[fread(start, 1, sizeof start - 1, in)] = '\0';
+        fclose(in);
+    }
+    return starts_as_json(start);
+}
+
+static bool read_results(const char *path, const char *piped, size_t bytes, results **record)
+{
+    fault why;
+    FILE *in = piped ? fmemopen((void *)piped, bytes, "r") : NULL;
+    bool read = in ? results_read_stream(in, path, record, &why) : results_read(path, record, &why);
+    if (in)
+        fclose(in);
+    if (read && !(*record)->config)
+        read = fault_fail(&why, "file", "%s holds no config", path);
+    if (!read)
+        text_complain("%s", why.text);
+    return read;
+}
+
+/* These two flags become overrides, so that the saved config says where it ran. */
+static void add_override(json_t *overrides, const json_t *flags, const char *key)
+{
+    const json_t *values = json_object_get(flags, key);
+    char *override = NULL;
+    for (size_t i = 0; i < json_array_size(values); i++) {
+        const char *value = json_string_value(json_array_get(values, i));
+        char *longer = override ? text_format("%s, %s", override, value)
+                                : text_format("global.%s=%s", key, value);
+        free(override);
+        override = longer;
+    }
+    if (override)
+        json_array_append_new(overrides, json_text(override));
+    free(override);
+}
+
+static bool load_plan(const json_t *flags, plan_request request, run_source *source)
+{
+    json_t *overrides = json_array();
+    json_array_extend(overrides, json_object_get(flags, "set"));
+    add_override(overrides, flags, "backend");
+    add_override(overrides, flags, "device");
+    request.overrides = overrides;
+    request.sections = json_object_get(flags, "section");
+    request.folder = source->folder;
+    bool loaded = plan_load(&request, &source->plan, stderr);
+    json_decref(overrides);
+    return loaded;
+}
+
+static bool load_saved(const json_t *flags, const char *path, const results *record,
+                       run_source *source)
+{
+    const char *folder = json_get_text(record->host, "config_folder");
+    source->folder = folder && access(folder, F_OK) == 0 ? text_copy(folder) : file_folder(path);
+    char *name = text_format("%s (its config)", path);
+    plan_request request = {.name = name, .text = record->config, .bytes = strlen(record->config)};
+    bool loaded = load_plan(flags, request, source);
+    free(name);
+    return loaded;
+}
+
+static bool load_file(const json_t *flags, const char *path, run_source *source)
+{
+    if (is_results_file(path))
+        return read_results(path, NULL, 0, &source->earlier) &&
+               load_saved(flags, path, source->earlier, source);
+    char *text = NULL;
+    size_t bytes = 0;
+    if (!config_read_file(path, &text, &bytes, stderr))
+        return false;
+    const char *name = strcmp(path, "-") == 0 ? "<stdin>" : path;
+    bool loaded;
+    if (memchr(text, '{', bytes) && starts_as_json(text)) {
+        loaded = read_results(name, text, bytes, &source->earlier) &&
+                 load_saved(flags, name, source->earlier, source);
+    } else {
+        source->folder = file_folder(path);
+        loaded =
+            load_plan(flags, (plan_request){.name = name, .text = text, .bytes = bytes}, source);
+    }
+    free(text);
+    return loaded;
+}
+
+/* Compared as they would be saved. */
+static bool same_config(const json_t *flags, const run_source *source)
+{
+    results *now = results_create();
+    now->config = text_copy(source->plan->text);
+    if (flags_text(flags, "anonymous"))
+        results_anonymize(now);
+    bool same = text_equal(now->config, source->resumed->config);
+    results_destroy(now);
+    return same;
+}
+
+bool source_load(const json_t *flags, const char *resume_path, run_source *source)
+{
+    *source = (run_source){0};
+    const char *path = flags_text(flags, "");
+    /* A job that is queued again uses the same command line for its first attempt. */
+    if (resume_path && (access(resume_path, F_OK) == 0 || !path)) {
+        if (!read_results(resume_path, NULL, 0, &source->resumed))
+            return false;
+        journal_recover(resume_path, source->resumed);
+    }
+    plan_request quick = {
+        .name = "<quick set>", .text = quick_config, .bytes = strlen(quick_config)};
+    bool loaded = path              ? load_file(flags, path, source)
+                  : source->resumed ? load_saved(flags, resume_path, source->resumed, source)
+                                    : load_plan(flags, quick, source);
+    if (loaded && source->resumed && !same_config(flags, source)) {
+        text_complain("cannot resume %s: it was started with another config, or with other "
+                      "--backend, --device, --section or --set options",
+                      resume_path);
+        return false;
+    }
+    return loaded;
+}
+
+void source_clear(run_source *source)
+{
+    plan_destroy(source->plan);
+    results_destroy(source->earlier);
+    results_destroy(source->resumed);
+    free(source->folder);
+    *source = (run_source){0};
+}

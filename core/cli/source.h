@@ -1,0 +1,20 @@
+/* Where a run's plan comes from: an INI file, a results file, the run being resumed, or the
+ * built-in quick set; with the flags that change it. */
+#ifndef GPURUN_CLI_SOURCE_H
+#define GPURUN_CLI_SOURCE_H
+
+#include "config/plan.h"
+#include "results/results.h"
+
+typedef struct run_source {
+    plan *plan;
+    char *folder;     /* of the config's relative paths */
+    results *earlier; /* the results file that was given as the config, or NULL */
+    results *resumed; /* the unfinished run, or NULL */
+} run_source;
+
+/* `resume_path` is NULL without --resume. False after a message; clear `source` either way. */
+bool source_load(const json_t *flags, const char *resume_path, run_source *source);
+void source_clear(run_source *source);
+
+#endif

@@ -1,0 +1,100 @@
+#include "runner/forecast.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "plugin/device.h"
+#include "runner/tally.h"
+
+#include <math.h>
+
+#define RUNS_A_CASE 5     /* the first, and two on each clock */
+#define NEAR 10.0         /* a size within this factor of the work predicts well */
+#define CACHE_CLIFF 10.0  /* how much slower each operation may get further away */
+#define SLOWEST_FLOPS 5e7 /* a second; work that is safe at this rate needs no evidence */
+
+/* One for all the sizes of an experiment on a device. The caller frees it. */
+static char *family_of(const target *on, const plan_case *item)
+{
+    plan_case sizeless = *item;
+    sizeless.params = json_copy(item->params);
+    json_object_del(sizeless.params, "size");
+    char *name = plan_case_name(&sizeless);
+    char *family = text_format("%s %s", on->id, name);
+    free(name);
+    json_decref(sizeless.params);
+    return family;
+}
+
+/* Only the largest size is kept: it has the least overhead in it. */
+void forecast_learn(json_t *evidence, const target *on, const plan_case *item, double seconds)
+{
+    if (!item->suite->shrink || !(seconds > 0))
+        return;
+    char *family = family_of(on, item);
+    double flops = item->suite->work(item->params).flops;
+    if (flops > json_get_real(json_object_get(evidence, family), "flops"))
+        json_object_set_new(evidence, family,
+                            json_pack("{sfsf}", "flops", flops, "seconds", seconds));
+    free(family);
+}
+
+static void probe(run *session, json_t *evidence, target *on, const plan_case *item)
+{
+    lane one = {.target = on, .item = item};
+    tally sum = tally_begin(&one, 1, NULL);
+    sum.host_only = true;
+    tally_pass(session, &sum, 1, 0);
+    tally_finish(&sum);
+    forecast_learn(evidence, on, item, one.row.host_us.median * 1e-6);
+    lane_clear(&one);
+}
+
+/* The seconds of one run, in proportion to the largest size known; 0 if none is. */
+static double predict(const json_t *evidence, const target *on, const plan_case *item,
+                      double *ratio)
+{
+    char *family = family_of(on, item);
+    const json_t *known = json_object_get(evidence, family);
+    free(family);
+    *ratio =
+        known ? item->suite->work(item->params).flops / json_get_real(known, "flops") : INFINITY;
+    return known ? json_get_real(known, "seconds") * *ratio : 0;
+}
+
+static bool has_time(run *session, json_t *evidence, target *on, const plan_case *item, fault *why)
+{
+    double allowed = item->sampling.timeout / RUNS_A_CASE;
+    double ratio;
+    double seconds = predict(evidence, on, item, &ratio);
+    bool surely = item->suite->work(item->params).flops / SLOWEST_FLOPS < allowed ||
+                  (seconds > 0 && seconds * CACHE_CLIFF < allowed);
+    if (surely)
+        return true;
+
+    plan_case smaller = *item;
+    smaller.params = json_copy(item->params);
+    smaller.sampling.samples = 1;
+    smaller.sampling.warmup = 0;
+    if (ratio > NEAR && item->suite->shrink(smaller.params) &&
+        has_time(session, evidence, on, &smaller, why)) {
+        /* What was learnt on the way down may settle it. */
+        seconds = predict(evidence, on, item, &ratio);
+        if (seconds == 0 || seconds * CACHE_CLIFF >= allowed)
+            probe(session, evidence, on, &smaller);
+    }
+    json_decref(smaller.params);
+
+    seconds = predict(evidence, on, item, &ratio);
+    return seconds <= allowed ||
+           fault_skip(why, "time_limit", "smaller sizes predict %s for its %d runs; timeout is %s",
+                      text_seconds(seconds * RUNS_A_CASE).text, RUNS_A_CASE,
+                      text_seconds(item->sampling.timeout).text);
+}
+
+bool forecast_allows(run *session, json_t *evidence, target *on, const plan_case *item, fault *why)
+{
+    device_traits traits = device_traits_of(on->properties);
+    if (item->suite->fits && !item->suite->fits(&traits, item->params, why))
+        return false;
+    return !item->suite->shrink || has_time(session, evidence, on, item, why);
+}

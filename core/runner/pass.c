@@ -1,0 +1,264 @@
+/* One pass over some cases: when to warm up, how long to sample, and whose turn it is. */
+#include "runner/tally.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/text.h"
+
+#include <math.h>
+
+#define TURNS 10          /* into which a clock's budget is cut */
+#define TURN_SAMPLES 1000 /* at most; sending more would take longer than taking them */
+#define MAX_SAMPLES 20000
+#define SETUP_GRACE_S 2.0 /* on top of `timeout`, for steps in which a driver may compile */
+#define IDLE_AFTER_S 0.3  /* a GPU's clocks may have fallen after this long */
+#define CLOCK_RISE_S 0.04
+
+/* A tally while it has a slot in its worker. */
+typedef struct entrant {
+    tally *sum;
+    target *on;
+    const sampling *settings;
+    size_t slot;
+    unsigned pass;
+    bool prepared, device_clock;
+    bool shaken;   /* it met a fault after which the worker can't be trusted */
+    double unit_s; /* of one sample, as last seen */
+    /* Of the current clock. */
+    bool on_device;
+    uint64_t taken;
+    double spent;
+} entrant;
+
+/* Takes over `request`; `reply` may be NULL. */
+static bool ask(entrant *one, const char *verb, json_t *request, double timeout, json_t **reply)
+{
+    json_set_text(request, "do", verb);
+    json_set_count(request, "slot", one->slot);
+    fault why;
+    if (child_ask(one->on->worker, request, timeout, reply, &why))
+        return true;
+    one->shaken = why.outcome != OUTCOME_SKIPPED && !text_has_word("compile invalid", why.code);
+    tally_fail(one->sum, &why);
+    return false;
+}
+
+static double setup_timeout(const entrant *one)
+{
+    return 2 * one->settings->timeout + SETUP_GRACE_S;
+}
+
+static void prepare(entrant *one)
+{
+    const plan_case *item = one->sum->lane->item;
+    json_t *request = json_pack("{sssOsO*}", "suite", item->suite->name, "params", item->params,
+                                "attachment", item->attachment);
+    json_set_count(request, "seed", item->sampling.seed);
+    json_set_text(request, "hint", one->sum->hint);
+    json_t *reply = NULL;
+    one->prepared = true;
+    if (!ask(one, "prepare", request, setup_timeout(one), &reply))
+        return;
+    one->device_clock =
+        json_is_true(json_object_get(reply, "device_clock")) && !one->sum->host_only;
+    json_decref(reply);
+    if (!ask(one, "first", json_object(), one->settings->timeout + SETUP_GRACE_S, &reply))
+        return;
+    one->unit_s = json_get_real(reply, "seconds");
+    json_decref(reply);
+}
+
+static double budget(const entrant *one)
+{
+    return one->settings->time / (one->device_clock ? 2 : 1);
+}
+
+static bool ask_samples(entrant *one, uint64_t count, double seconds, bool counted, json_t **reply)
+{
+    double idle = json_get_real(one->sum->lane->item->params, "idle");
+    bool starts_cold = one->settings->warmup == 0 && one->taken == 0;
+    bool lead_in = counted && !starts_cold && idle == 0 && one->unit_s < 1e-3;
+    json_t *request =
+        json_pack("{sIsfsbsb}", "count", (json_int_t)size_min(count, TURN_SAMPLES), "seconds",
+                  seconds, "lead_in", lead_in, "watch", counted && one->on_device);
+    if (!ask(one, "sample", request, one->settings->timeout + seconds + idle, reply))
+        return false;
+    uint64_t taken = size_max(1, json_get_count(*reply, "taken"));
+    one->unit_s = json_get_real(*reply, "spent") / (double)taken;
+    one->on->last_busy = clock_seconds();
+    return true;
+}
+
+static void add_times(series *samples, const json_t *times)
+{
+    for (size_t i = 0; i < json_array_size(times); i++)
+        series_add(samples, json_number_value(json_array_get(times, i)));
+}
+
+static void warm_up_by_count(entrant *one)
+{
+    json_t *reply = NULL;
+    for (uint64_t left = (uint64_t)one->settings->warmup;
+         left && ask_samples(one, left, 0.1, false, &reply); json_decref(reply))
+        left -= size_min(left, size_max(1, json_get_count(reply, "taken")));
+}
+
+/* Until times stop falling. A long first run has done that already. */
+static void warm_up_until_settled(entrant *one)
+{
+    double start = clock_seconds();
+    bool rested = start - one->on->last_busy > IDLE_AFTER_S;
+    double least = rested && json_text_is(one->on->properties, "kind", "gpu") ? CLOCK_RISE_S : 0;
+    double most = least + budget(one) / 4;
+    if (one->unit_s > CLOCK_RISE_S && one->on_device)
+        return;
+    double previous = INFINITY;
+    for (;;) {
+        json_t *reply = NULL;
+        if (!ask_samples(one, TURN_SAMPLES, fmin(budget(one) / 20, 0.005), false, &reply))
+            return;
+        series times = {0};
+        add_times(&times, json_object_get(reply, one->on_device ? "device" : "host"));
+        double median = series_median(&times);
+        free(times.values);
+        json_decref(reply);
+        double elapsed = clock_seconds() - start;
+        if (elapsed >= most || (elapsed >= least && !(median < 0.98 * previous)))
+            return;
+        previous = median;
+    }
+}
+
+static void begin_clock(entrant *one, bool on_device)
+{
+    one->on_device = on_device;
+    one->taken = 0;
+    one->spent = 0;
+    json_t *request = json_pack("{ss}", "clock", on_device ? "device" : "host");
+    if (!ask(one, "begin", request, setup_timeout(one), NULL))
+        return;
+    if (one->settings->warmup >= 0)
+        warm_up_by_count(one);
+    else if (one->unit_s < 1)
+        warm_up_until_settled(one);
+}
+
+static series *deciding_series(const entrant *one)
+{
+    return &(one->on_device ? one->sum->device : one->sum->host)[one->pass];
+}
+
+static bool has_enough(const entrant *one)
+{
+    const sampling *settings = one->settings;
+    series *samples = deciding_series(one);
+    /* A timer that is always wrong must not keep the loop going. */
+    if (settings->samples)
+        return samples->count >= settings->samples ||
+               (one->taken >= settings->samples + 4 && 2 * samples->count < one->taken);
+    uint64_t fewest = SERIES_FEWEST * one->unit_s <= 2 * budget(one) ? SERIES_FEWEST
+                      : one->unit_s < 0.3                            ? 3
+                                                                     : 2;
+    if (one->taken < fewest)
+        return false;
+    /* A burst of equal samples says little of the next millisecond, so some time must pass. */
+    return one->spent >= budget(one) || one->taken >= MAX_SAMPLES ||
+           (one->spent >= budget(one) / 5 && series_converged(samples, settings->noise));
+}
+
+static void take_turn(entrant *one)
+{
+    uint64_t wanted = one->settings->samples;
+    wanted = wanted ? wanted - deciding_series(one)->count : TURN_SAMPLES;
+    double start = clock_seconds();
+    json_t *reply = NULL;
+    if (!ask_samples(one, wanted, fmin(budget(one) / TURNS, 0.5), true, &reply))
+        return;
+    one->spent += clock_seconds() - start;
+    one->taken += size_max(1, json_get_count(reply, "taken"));
+    add_times(&one->sum->host[one->pass], json_object_get(reply, "host"));
+    add_times(&one->sum->submit[one->pass], json_object_get(reply, "submit"));
+    add_times(&one->sum->device[one->pass], json_object_get(reply, "device"));
+    json_decref(reply);
+}
+
+static void check(entrant *one)
+{
+    tally *sum = one->sum;
+    /* The few readings that a mostly wrong timer got past the checks are no better. */
+    series *device = &sum->device[one->pass];
+    if (2 * device->count < one->taken)
+        device->count = 0;
+
+    json_t *reply = NULL;
+    if (!ask(one, "check", json_object(), setup_timeout(one), &reply))
+        return;
+    fault why;
+    row_clear(&sum->remarks);
+    if (!row_from_json(json_object_get(reply, "row"), &sum->remarks, &why))
+        tally_fail(sum, &why);
+    json_decref(sum->lane->findings);
+    sum->lane->findings = json_incref(json_object_get(reply, "findings"));
+    json_decref(reply);
+    free(sum->hint);
+    sum->hint = text_copy(json_get_text(sum->remarks.chosen, "tile"));
+}
+
+static bool takes_part(const entrant *one, bool on_device)
+{
+    return one->prepared && !one->sum->fault && (!on_device || one->device_clock);
+}
+
+static void sample_clock(run *session, entrant *field, size_t count, bool on_device)
+{
+    for (size_t i = 0; i < count; i++)
+        if (takes_part(&field[i], on_device))
+            begin_clock(&field[i], on_device);
+    for (bool busy = true; busy;) {
+        busy = false;
+        for (size_t i = 0; i < count; i++) {
+            if (!takes_part(&field[i], on_device) || has_enough(&field[i]))
+                continue;
+            if (run_tick(session))
+                take_turn(&field[i]);
+            else
+                tally_stop(field[i].sum);
+            busy = true;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        if (takes_part(&field[i], on_device))
+            check(&field[i]);
+}
+
+static void release(entrant *one)
+{
+    if (!one->prepared || !one->on->open)
+        return;
+    /* Its row is complete, so a fault here costs only the worker. */
+    fault ignored;
+    json_t *request = json_pack("{sssI}", "do", "release", "slot", (json_int_t)one->slot);
+    if (one->shaken || !child_ask(one->on->worker, request, setup_timeout(one), NULL, &ignored))
+        target_distrust(one->on);
+}
+
+void tally_pass(run *session, tally *sums, size_t count, unsigned pass)
+{
+    entrant *field = memory_zeroed(count, sizeof *field);
+    for (size_t i = 0; i < count; i++) {
+        const lane *one = sums[i].lane;
+        field[i] = (entrant){&sums[i], one->target, &one->item->sampling, .slot = i, .pass = pass};
+        fault why;
+        if (!sums[i].fault && !target_start(one->target, &why))
+            tally_fail(&sums[i], &why);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!sums[i].fault)
+            prepare(&field[i]);
+    sample_clock(session, field, count, false);
+    sample_clock(session, field, count, true);
+    for (size_t i = 0; i < count; i++)
+        release(&field[i]);
+    free(field);
+}

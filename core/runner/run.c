@@ -1,0 +1,207 @@
+/* A run's state: its rows, its progress and its devices. */
+#include "runner/session.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "runner/fleet.h"
+
+#include <errno.h>
+#include <string.h>
+
+target *run_target_at(run *session, size_t index)
+{
+    return index < session->target_count ? session->options->targets[index] : NULL;
+}
+
+results *run_results(run *session)
+{
+    return session->options->record;
+}
+
+unsigned run_repeats(const run *session)
+{
+    return session->options->repeats;
+}
+
+bool run_stopped(const run *session)
+{
+    return session->stopped;
+}
+
+bool run_tick(run *session)
+{
+    const run_options *options = session->options;
+    if (!session->stopped && options->tick)
+        session->stopped = !options->tick(options->context, &session->progress);
+    return !session->stopped;
+}
+
+void run_stop_workers(run *session)
+{
+    fleet_stop_workers(session->options->fleet, true);
+}
+
+const char *run_scratch(run *session, fault *why)
+{
+    if (session->scratch)
+        return session->scratch;
+    const char *parent = getenv("TMPDIR");
+    char *folder = text_format("%s/gpurun-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (mkdtemp(folder))
+        return session->scratch = folder;
+    fault_set(why, OUTCOME_FAILED, "file", "cannot make the folder %s: %s", folder,
+              strerror(errno));
+    free(folder);
+    return NULL;
+}
+
+target *run_baseline(run *session, const char *backend, fault *why)
+{
+    for (size_t i = 0; i < session->target_count; i++)
+        if (strcasecmp(run_target_at(session, i)->backend, backend) == 0)
+            return run_target_at(session, i);
+    fleet_backend *found = fleet_find(session->options->fleet, backend);
+    target *best = found ? fleet_best(found) : NULL;
+    if (!best) {
+        fault_set(why, OUTCOME_SKIPPED, "unavailable", "the baseline %s is unavailable: %s",
+                  backend, found ? found->reason : "it has no plugin");
+        return NULL;
+    }
+    results *record = run_results(session);
+    if (!results_device(record, best->id)) {
+        if (!fleet_open(session->options->fleet, best, why))
+            return NULL;
+        json_array_append_new(record->devices, target_describe(best));
+    }
+    return best;
+}
+
+static char *row_key(const char *section, const char *device, const char *case_name)
+{
+    return text_format("%s\n%s\n%s", section, device, case_name);
+}
+
+static const result_row *find_row(const run *session, const char *section, const char *device,
+                                  const char *case_name)
+{
+    char *key = row_key(section, device, case_name);
+    const json_t *index = json_object_get(session->rows, key);
+    free(key);
+    return index ? &session->options->record->rows[json_integer_value(index)] : NULL;
+}
+
+const result_row *run_find(const run *session, const target *on, const plan_case *item)
+{
+    char *name = plan_case_name(item);
+    const result_row *row = find_row(session, item->section, on->id, name);
+    free(name);
+    return row;
+}
+
+static void index_row(run *session, size_t index)
+{
+    const result_row *row = &run_results(session)->rows[index];
+    char *key = row_key(row->section, row->device, row->case_name);
+    json_object_set_new_nocheck(session->rows, key, json_integer((json_int_t)index));
+    free(key);
+}
+
+result_row run_blank_row(const target *on, const plan_case *item)
+{
+    return (result_row){
+        .device = text_copy(on->id),
+        .section = text_copy(item->section),
+        .label = text_copy(item->label),
+        .suite = text_copy(item->suite->name),
+        .case_name = plan_case_name(item),
+        .method = item->suite->method,
+        .params = json_copy(item->params),
+        .check = text_copy("none"),
+        .work = item->suite->work(item->params),
+    };
+}
+
+void run_add(run *session, result_row *row)
+{
+    if (session->stopped || find_row(session, row->section, row->device, row->case_name)) {
+        row_clear(row);
+        return;
+    }
+    const run_options *options = session->options;
+    const result_row *added = results_add(options->record, row);
+    index_row(session, options->record->row_count - 1);
+    if (options->row_added)
+        options->row_added(options->context, added);
+    for (size_t i = 0; i < session->target_count; i++)
+        if (text_equal(added->device, options->targets[i]->id))
+            session->progress.done += session->progress.done < session->section_end;
+    run_tick(session);
+}
+
+static char *tile_key(const char *backend, const char *case_name)
+{
+    return text_format("%s\n%s", backend, case_name);
+}
+
+static json_t *tiles_of(const results *earlier)
+{
+    json_t *tiles = json_object();
+    for (size_t i = 0; earlier && i < earlier->row_count; i++) {
+        const result_row *row = &earlier->rows[i];
+        const char *backend = json_get_text(results_device(earlier, row->device), "backend");
+        json_t *tile = json_object_get(row->chosen, "tile");
+        if (!backend || !json_is_string(tile))
+            continue;
+        char *key = tile_key(backend, row->case_name);
+        json_object_set_nocheck(tiles, key, tile);
+        free(key);
+    }
+    return tiles;
+}
+
+const char *session_earlier_tile(const run *session, const target *on, const plan_case *item)
+{
+    char *name = plan_case_name(item);
+    char *key = tile_key(on->backend, name);
+    const char *tile = json_get_text(session->tiles, key);
+    free(key);
+    free(name);
+    return tile;
+}
+
+static bool beat(void *context)
+{
+    return run_tick(context);
+}
+
+bool run_plan(const run_options *options)
+{
+    const plan *todo = options->plan;
+    run session = {options, .rows = json_object(), .evidence = json_object(),
+                   .tiles = tiles_of(options->earlier)};
+    while (options->targets[session.target_count])
+        session.target_count++;
+    for (size_t i = 0; i < options->record->row_count; i++)
+        index_row(&session, i);
+    for (size_t i = 0; i < todo->section_count; i++)
+        session.progress.total += todo->sections[i].case_count * session.target_count;
+
+    child_set_heartbeat(beat, &session);
+    for (size_t i = 0; i < todo->section_count && run_tick(&session); i++) {
+        const plan_section *section = &todo->sections[i];
+        session.progress.section = section->name;
+        session.section_end += section->case_count * session.target_count;
+        (section->suite->conduct ? section->suite->conduct : run_section)(&session, section);
+        session.progress.done = session.section_end;
+    }
+    child_set_heartbeat(NULL, NULL);
+
+    if (session.scratch)
+        file_remove_tree(session.scratch);
+    free(session.scratch);
+    json_decref(session.tiles);
+    json_decref(session.evidence);
+    json_decref(session.rows);
+    return !session.stopped;
+}

@@ -1,0 +1,119 @@
+/* From samples to a row. */
+#include "runner/tally.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <math.h>
+
+tally tally_begin(lane *one, unsigned passes, const char *hint)
+{
+    one->row = (result_row){0};
+    one->findings = NULL;
+    return (tally){
+        .lane = one,
+        .hint = text_copy(hint),
+        .passes = passes,
+        .host = memory_zeroed(passes, sizeof(series)),
+        .submit = memory_zeroed(passes, sizeof(series)),
+        .device = memory_zeroed(passes, sizeof(series)),
+    };
+}
+
+void tally_fail(tally *sum, const fault *why)
+{
+    if (sum->fault)
+        return;
+    sum->fault = memory_zeroed(1, sizeof *sum->fault);
+    *sum->fault = *why;
+}
+
+void tally_stop(tally *sum)
+{
+    tally_fail(sum, &(fault){OUTCOME_FAILED, "stopped", "the run was stopped"});
+}
+
+static void swap_json(json_t **a, json_t **b)
+{
+    json_t *first = *a;
+    *a = *b;
+    *b = first;
+}
+
+static void take_remarks(result_row *row, result_row *remarks)
+{
+    swap_json(&row->notes, &remarks->notes);
+    swap_json(&row->chosen, &remarks->chosen);
+    swap_json(&row->metrics, &remarks->metrics);
+    if (remarks->check) {
+        free(row->check);
+        row->check = text_copy(remarks->check);
+    }
+    if (remarks->work.ops > 0)
+        row->work = remarks->work;
+}
+
+static bool is_wide(const time_summary *time, double noise)
+{
+    double reach = fmax(time->median - time->ci_low, time->ci_high - time->median);
+    return time->samples && (time->samples < SERIES_FEWEST || reach > noise * time->median);
+}
+
+static void note_interval(result_row *row, const sampling *settings)
+{
+    bool host = is_wide(&row->host_us, settings->noise);
+    bool device = is_wide(&row->device_us, settings->noise);
+    if (settings->samples || !(host || device))
+        return;
+    row_note(row, "unconverged", "the interval did not narrow to %.3g%% in time (%s)",
+             100 * settings->noise,
+             host && device ? "both clocks"
+             : host         ? "host's clock"
+                            : "device's clock");
+}
+
+static void set_rate(result_row *row, const char *name, double amount, const char *unit)
+{
+    bool on_device = time_exists(&row->device_us);
+    double microseconds = on_device ? row->device_us.median : row->host_us.median;
+    if (amount > 0 && !json_object_get(row->metrics, name))
+        row_set_metric(row, name, amount / microseconds * 1e-3, unit,
+                       on_device ? "device" : "host");
+}
+
+static void free_series(series *passes, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        free(passes[i].values);
+    free(passes);
+}
+
+void tally_finish(tally *sum)
+{
+    const plan_case *item = sum->lane->item;
+    result_row *row = &sum->lane->row;
+    *row = run_blank_row(sum->lane->target, item);
+    if (!sum->fault) {
+        take_remarks(row, &sum->remarks);
+        row->host_us = series_summarize(sum->host, sum->passes);
+        row->submit_us = series_summarize(sum->submit, sum->passes);
+        row->device_us = series_summarize(sum->device, sum->passes);
+        note_interval(row, &item->sampling);
+        set_rate(row, "compute", row->work.flops, "GFLOP/s");
+        set_rate(row, "bandwidth", row->work.bytes, "GB/s");
+    }
+    if (!sum->fault && !time_exists(&row->host_us)) {
+        fault why;
+        fault_set(&why, OUTCOME_FAILED, "no_time", "the host's clock measured no time");
+        tally_fail(sum, &why);
+    }
+    if (sum->fault)
+        row_set_fault(row, sum->fault);
+    free_series(sum->host, sum->passes);
+    free_series(sum->submit, sum->passes);
+    free_series(sum->device, sum->passes);
+    row_clear(&sum->remarks);
+    free(sum->fault);
+    free(sum->hint);
+    *sum = (tally){0};
+}

@@ -1,0 +1,27 @@
+/* A case's samples on one device, gathered over one pass for each --repeat. */
+#ifndef GPURUN_RUNNER_TALLY_H
+#define GPURUN_RUNNER_TALLY_H
+
+#include "runner/run.h"
+#include "runner/statistics.h"
+
+typedef struct tally {
+    lane *lane;
+    char *hint; /* the tile to use: an earlier run's, or the first pass's */
+    bool host_only;
+    fault *fault; /* the first, after which it takes no part */
+    unsigned passes;
+    series *host, *submit, *device; /* one for each pass */
+    result_row remarks;             /* the worker's notes, metrics and choices */
+} tally;
+
+tally tally_begin(lane *one, unsigned passes, const char *hint);
+void tally_fail(tally *sum, const fault *why);
+void tally_stop(tally *sum);
+/* Makes the lane's row, and frees the rest. */
+void tally_finish(tally *sum);
+
+/* Prepares, samples in turns, checks and releases each of them, in the workers as they are. */
+void tally_pass(run *session, tally *sums, size_t count, unsigned pass);
+
+#endif
