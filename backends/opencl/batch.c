@@ -174,7 +174,14 @@ static gpurun_status enqueue_steps(cl_command_queue queue, const gpurun_batch *b
 {
     size_t done = 0;
     const size_t total = (size_t)batch->repeat * batch->step_count;
-    for (uint32_t pass = 0; pass < batch->repeat; pass++)
+    for (uint32_t pass = 0; pass < batch->repeat; pass++) {
+        /* Repeats write the same memory, so even independent ones follow each other. */
+        if (pass > 0 && (batch->queue & QUEUE_UNORDERED)) {
+            const gpurun_status status =
+                CL_CALL(error, EnqueueBarrierWithWaitList, queue, 0, NULL, NULL);
+            if (status)
+                return status;
+        }
         for (uint32_t i = 0; i < batch->step_count; i++) {
             cl_event *event = NULL;
             if (stamped && (done == 0 || done == total - 1))
@@ -186,6 +193,7 @@ static gpurun_status enqueue_steps(cl_command_queue queue, const gpurun_batch *b
             if (held)
                 atomic_store_explicit(&held->progress, done, memory_order_relaxed);
         }
+    }
     if (stamped && total == 1) {
         cl.RetainEvent(stamped->first);
         stamped->last = stamped->first;
@@ -235,7 +243,8 @@ static gpurun_status submit(gpurun_device *device, gpurun_batch *batch, gpurun_e
     if (status)
         return status;
     status = enqueue_batch(queue_current(device), batch, held, error);
-    if (!status)
+    /* A flush adds a fifth to a launch's round trip on NVIDIA, and the wait will flush anyway. */
+    if (!status && (held || (device->current & QUEUE_TIMED)))
         status = CL_CALL(error, Flush, queue_current(device));
     if (held)
         gate_open(held);

@@ -11,7 +11,33 @@ extern const char opencl_prelude[];
 
 /* ---- Compiling ---- */
 
-static void explain_build(const gpurun_device *device, cl_program program, gpurun_error *error)
+/* The number of the line before the user's first. */
+static long lines_before_source(const char *source)
+{
+    const char *directive = strstr(source, "#line 1 \"");
+    long lines = 1;
+    for (const char *c = source; c < directive; c++)
+        lines += *c == '\n';
+    return lines;
+}
+
+/* NVIDIA ignores #line, and says "<kernel>:N" with N counted from the top of the prelude. */
+static void write_log(FILE *out, const char *log, const char *name, long lines_before)
+{
+    static const char anonymous[] = "<kernel>:";
+    for (const char *place; (place = strstr(log, anonymous));) {
+        char *rest = NULL;
+        const long line = strtol(place + strlen(anonymous), &rest, 10);
+        fwrite(log, 1, (size_t)((line > lines_before ? place : rest) - log), out);
+        if (line > lines_before)
+            fprintf(out, "%s:%ld", name, line - lines_before);
+        log = rest;
+    }
+    fputs(log, out);
+}
+
+static void explain_build(const gpurun_device *device, cl_program program, const char *name,
+                          const char *source, gpurun_error *error)
 {
     size_t bytes = 0;
     cl.GetProgramBuildInfo(program, device->facts.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
@@ -21,9 +47,34 @@ static void explain_build(const gpurun_device *device, cl_program program, gpuru
     cl.GetProgramBuildInfo(program, device->facts.id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
     for (size_t end = strlen(log); end && log[end - 1] == '\n'; end--)
         log[end - 1] = '\0';
-    if (*log)
-        plugin_explain(error, "%s", log);
+    char *message = NULL;
+    FILE *out = *log ? open_memstream(&message, &bytes) : NULL;
+    if (out) {
+        write_log(out, log, name, lines_before_source(source));
+        if (fclose(out) == 0)
+            plugin_explain(error, "%s", message);
+    }
+    free(message);
     free(log);
+}
+
+static gpurun_status compile(const gpurun_device *device, const char *name, const char *source,
+                             cl_program *program, gpurun_error *error)
+{
+    cl_int code = CL_SUCCESS;
+    *program = cl.CreateProgramWithSource(device->context, 1, &source, NULL, &code);
+    if (code != CL_SUCCESS)
+        return loader_check(code, "clCreateProgramWithSource", error);
+    char *options = NULL;
+    if (asprintf(&options, "%s %s", device->facts.nvidia ? "" : "-cl-kernel-arg-info",
+                 device->build_options) < 0)
+        return plugin_no_host_memory(error);
+    const gpurun_status status =
+        CL_CALL(error, BuildProgram, *program, 1, &device->facts.id, options, NULL, NULL);
+    free(options);
+    if (status == GPURUN_COMPILE || status == GPURUN_INVALID)
+        explain_build(device, *program, name, source, error);
+    return status;
 }
 
 /* `*program` may be set even if this fails. */
@@ -37,20 +88,9 @@ static gpurun_status build(const gpurun_device *device, const gpurun_kernel_desc
     char *source = compiler_join(NULL, portable ? opencl_prelude : NULL, desc, NULL);
     if (!source)
         return plugin_no_host_memory(error);
-    cl_int code = CL_SUCCESS;
-    *program = cl.CreateProgramWithSource(device->context, 1, (const char **)&source, NULL, &code);
+    const gpurun_status status = compile(
+        device, desc->source_name ? desc->source_name : desc->entry, source, program, error);
     free(source);
-    if (code != CL_SUCCESS)
-        return loader_check(code, "clCreateProgramWithSource", error);
-
-    char *options = NULL;
-    if (asprintf(&options, "-cl-kernel-arg-info %s", device->build_options) < 0)
-        return plugin_no_host_memory(error);
-    gpurun_status status =
-        CL_CALL(error, BuildProgram, *program, 1, &device->facts.id, options, NULL, NULL);
-    free(options);
-    if (status == GPURUN_COMPILE || status == GPURUN_INVALID)
-        explain_build(device, *program, error);
     return status;
 }
 

@@ -48,10 +48,16 @@ gpurun_status queue_use(gpurun_device *device, unsigned kind, gpurun_error *erro
     return GPURUN_OK;
 }
 
-static void CL_CALLBACK wake(__attribute__((unused)) cl_event event,
-                             __attribute__((unused)) cl_int outcome, void *done)
+typedef struct sleeper {
+    sem_t done;
+    cl_int outcome;
+} sleeper;
+
+static void CL_CALLBACK wake(__attribute__((unused)) cl_event event, cl_int outcome, void *context)
 {
-    sem_post(done);
+    sleeper *waiter = context;
+    waiter->outcome = outcome;
+    sem_post(&waiter->done);
 }
 
 /* clFinish and clWaitForEvents spin on some drivers, and a callback is the only sure sleep. */
@@ -61,16 +67,16 @@ static gpurun_status sleep_until_done(cl_command_queue queue, gpurun_error *erro
     gpurun_status status = CL_CALL(error, EnqueueMarkerWithWaitList, queue, 0, NULL, &end);
     if (status)
         return status;
-    sem_t done;
-    sem_init(&done, 0, 0);
+    sleeper waiter = {.outcome = CL_COMPLETE};
+    sem_init(&waiter.done, 0, 0);
     status = CL_CALL(error, Flush, queue);
     if (!status)
-        status = CL_CALL(error, SetEventCallback, end, CL_COMPLETE, wake, &done);
-    while (!status && sem_wait(&done) != 0 && errno == EINTR)
+        status = CL_CALL(error, SetEventCallback, end, CL_COMPLETE, wake, &waiter);
+    while (!status && sem_wait(&waiter.done) != 0 && errno == EINTR)
         continue;
-    sem_destroy(&done);
+    sem_destroy(&waiter.done);
     cl.ReleaseEvent(end);
-    return status;
+    return status ? status : loader_check(waiter.outcome, "a queued command", error);
 }
 
 gpurun_status opencl_sync(gpurun_device *device, uint32_t wait, gpurun_error *error)
@@ -78,17 +84,12 @@ gpurun_status opencl_sync(gpurun_device *device, uint32_t wait, gpurun_error *er
     gpurun_status status = device ? plugin_check_wait(wait, error) : plugin_null_handle(error);
     if (status)
         return status;
-    if (device->lent)
-        status = memory_reclaim(device, error);
-    if (!status && wait == GPURUN_WAIT_BLOCK)
-        status = sleep_until_done(queue_current(device), error);
-
-    /* Even after a failure, since the host is about to free what is in flight. */
-    const cl_int code = cl.Finish(queue_current(device));
+    const gpurun_status reclaimed = device->lent ? memory_reclaim(device, error) : GPURUN_OK;
+    status = wait == GPURUN_WAIT_BLOCK ? sleep_until_done(queue_current(device), error)
+                                       : CL_CALL(error, Finish, queue_current(device));
     device->busy = false;
-    if (code == CL_SUCCESS)
-        return status;
-    /* Memory is allocated at its first use; any other failure here is a kernel's. */
-    status = loader_check(code, "clFinish", error);
-    return status == GPURUN_OUT_OF_MEMORY ? status : GPURUN_DEVICE_LOST;
+    /* Memory is allocated at its first use; any other failure of the wait is a kernel's. */
+    if (status && status != GPURUN_OUT_OF_MEMORY)
+        return GPURUN_DEVICE_LOST;
+    return status ? status : reclaimed;
 }
