@@ -1,12 +1,11 @@
 #include "runner/sampler.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
 
-#include <errno.h>
 #include <math.h>
-#include <time.h>
 
 /* Batches kept ready for the host's clock, one for each copy of cold data. */
 #define HOST_WINDOW 64
@@ -161,13 +160,6 @@ bool sampler_begin(sampler *taker, sample_clock clock, fault *why)
     return built && experiment_poison(exp, why);
 }
 
-static void pause_for(double seconds)
-{
-    struct timespec left = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
-    while (seconds > 0 && nanosleep(&left, &left) != 0 && errno == EINTR) {
-    }
-}
-
 static bool take_host_sample(sampler *taker, sample *out, fault *why)
 {
     experiment *exp = taker->exp;
@@ -176,7 +168,7 @@ static bool take_host_sample(sampler *taker, sample *out, fault *why)
         if (exp->copies > taker->watch_count && !build_host_window(taker, why))
             return false;
     }
-    pause_for(json_get_real(exp->params, "idle"));
+    clock_pause(json_get_real(exp->params, "idle"));
     bool ran = exp->measure ? run_one_unit(taker, out, why)
                             : stopwatch_run(exp->device, &taker->watches[taker->next_watch++],
                                             exp->wait, out, why);

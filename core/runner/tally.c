@@ -59,7 +59,7 @@ static bool is_wide(const time_summary *time, double noise)
     return time->samples && (time->samples < SERIES_FEWEST || reach > noise * time->median);
 }
 
-static void note_interval(result_row *row, const sampling *settings)
+void tally_note_interval(result_row *row, const sampling *settings)
 {
     bool host = is_wide(&row->host_us, settings->noise);
     bool device = is_wide(&row->device_us, settings->noise);
@@ -98,7 +98,7 @@ void tally_finish(tally *sum)
         row->host_us = series_summarize(sum->host, sum->passes);
         row->submit_us = series_summarize(sum->submit, sum->passes);
         row->device_us = series_summarize(sum->device, sum->passes);
-        note_interval(row, &item->sampling);
+        tally_note_interval(row, &item->sampling);
         set_rate(row, "compute", row->work.flops, "GFLOP/s");
         set_rate(row, "bandwidth", row->work.bytes, "GB/s");
     }

@@ -18,6 +18,8 @@ typedef struct tally {
 tally tally_begin(lane *one, unsigned passes, const char *hint);
 void tally_fail(tally *sum, const fault *why);
 void tally_stop(tally *sum);
+/* Notes on the row if a median's interval is wider than the settings asked for. */
+void tally_note_interval(result_row *row, const sampling *settings);
 /* Makes the lane's row, and frees the rest. */
 void tally_finish(tally *sum);
 

@@ -6,11 +6,10 @@
 #include "base/text.h"
 #include "runner/child.h"
 #include "runner/run.h"
-#include "runner/statistics.h"
+#include "runner/tally.h"
 
 #include <errno.h>
 #include <ftw.h>
-#include <math.h>
 #include <string.h>
 
 #define MIN_SAMPLES 3
@@ -141,7 +140,7 @@ static bool warm_up(cohort *group, fault *why)
             return false;
         count = count < 1 ? 1 : count;
     }
-    for (; count > 0 && !run_stopped(group->session); count--) {
+    for (; count > 0 && run_tick(group->session); count--) {
         json_t *times = NULL;
         if (!run_process(group, &times, why))
             return false;
@@ -164,17 +163,11 @@ static bool has_enough(const cohort *group, size_t repeat, double seconds_spent)
     return converged || seconds_spent >= rules->time * (double)group->count;
 }
 
-static void pause_for(double seconds)
-{
-    struct timespec pause = {.tv_sec = (time_t)seconds, .tv_nsec = (long)(fmod(seconds, 1) * 1e9)};
-    nanosleep(&pause, NULL);
-}
-
 static bool take_samples(const cohort *group, size_t repeat, fault *why)
 {
     double start = clock_seconds();
-    while (!run_stopped(group->session) && !has_enough(group, repeat, clock_seconds() - start)) {
-        pause_for(json_get_real(group->first->params, "idle"));
+    while (run_tick(group->session) && !has_enough(group, repeat, clock_seconds() - start)) {
+        clock_pause(json_get_real(group->first->params, "idle"));
         json_t *times = NULL;
         if (!run_process(group, &times, why))
             return false;
@@ -203,15 +196,10 @@ static bool measure_cohort(cohort *group, fault *why)
 
 static void fill_row(const cohort *group, const member *one, result_row *row)
 {
-    const sampling *rules = &one->item->sampling;
-    size_t repeats = run_repeats(group->session);
-    row->host_us = series_summarize(one->runs, repeats);
+    row->host_us = series_summarize(one->runs, run_repeats(group->session));
     free(row->check);
     row->check = text_copy("reference");
-    for (size_t repeat = 0; !rules->samples && repeat < repeats; repeat++) {
-        if (!series_converged(&one->runs[repeat], rules->noise))
-            row_note(row, "unconverged", "the time ran out before the interval was within `noise`");
-    }
+    tally_note_interval(row, &one->item->sampling);
     if (group->primed && cache_is_empty(group->primed))
         row_note(row, "no_disk_cache",
                  "the driver kept nothing on disk, so warm is the same as cold");
