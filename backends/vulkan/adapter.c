@@ -25,12 +25,20 @@ bool adapter_is_unified(const adapter *gpu)
     return adapter_is_software(gpu) || is_integrated(gpu);
 }
 
-uint32_t adapter_family(const adapter *gpu, VkQueueFlags wanted, VkQueueFlags unwanted)
+uint32_t adapter_best_family(const adapter *gpu)
 {
-    for (uint32_t i = 0; i < gpu->family_count; i++)
-        if ((gpu->families[i].queueFlags & (wanted | unwanted)) == wanted)
-            return i;
-    return NO_FAMILY;
+    uint32_t best = NO_FAMILY;
+    int best_rank = 0;
+    for (uint32_t i = 0; i < gpu->family_count; i++) {
+        const VkQueueFamilyProperties *family = &gpu->families[i];
+        const int rank = 1 + 2 * (family->timestampValidBits > 0) +
+                         !(family->queueFlags & VK_QUEUE_GRAPHICS_BIT);
+        if ((family->queueFlags & VK_QUEUE_COMPUTE_BIT) && rank > best_rank) {
+            best = i;
+            best_rank = rank;
+        }
+    }
+    return best;
 }
 
 /* ---- Asking the driver ---- */
@@ -108,7 +116,7 @@ static bool query_adapter(const instance_api *instance, VkPhysicalDevice handle,
     instance->GetPhysicalDeviceQueueFamilyProperties(handle, &gpu->family_count, gpu->families);
     const uint32_t version = gpu->properties.apiVersion;
     gpu->version = version < instance->version ? version : instance->version;
-    if (version < VK_API_VERSION_1_1 || adapter_family(gpu, VK_QUEUE_COMPUTE_BIT, 0) == NO_FAMILY ||
+    if (version < VK_API_VERSION_1_1 || adapter_best_family(gpu) == NO_FAMILY ||
         !query_extensions(gpu))
         return false;
     QUERY(gpu, &gpu->id, ID_PROPERTIES, VK_API_VERSION_1_1, "");
@@ -217,11 +225,9 @@ void adapter_describe(const adapter *gpu, const gpurun_properties *properties)
     plugin_set(properties, "formats", "spirv portable glsl");
     plugin_set(properties, "modes", "direct replay");
     plugin_set(properties, "memories", "device pinned shared");
-    plugin_set(properties, "wait.spin", "vkGetFenceStatus");
-    plugin_set(properties, "wait.block", "vkWaitForFences");
     plugin_set_number(properties, "unified_memory", adapter_is_unified(gpu));
     plugin_set_number(properties, "stages_pageable", 1);
-    if (gpu->families[adapter_family(gpu, VK_QUEUE_COMPUTE_BIT, 0)].timestampValidBits) {
+    if (gpu->families[adapter_best_family(gpu)].timestampValidBits) {
         plugin_set(properties, "timer_sources", "marker");
         plugin_set(properties, "timer_resolution_ns", "%g",
                    (double)gpu->properties.limits.timestampPeriod);

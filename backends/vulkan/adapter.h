@@ -34,10 +34,11 @@ bool adapter_has_extension(const adapter *gpu, const char *name);
 bool adapter_is_software(const adapter *gpu);
 /* Whether device memory is the host's. */
 bool adapter_is_unified(const adapter *gpu);
-/* The first queue family with all of `wanted` and none of `unwanted`, or NO_FAMILY. */
-uint32_t adapter_family(const adapter *gpu, VkQueueFlags wanted, VkQueueFlags unwanted);
+/* The compute family with timestamps, and then without graphics, whose queues answer sooner; or
+ * NO_FAMILY. */
+uint32_t adapter_best_family(const adapter *gpu);
 
-/* Every property but the features. */
+/* Every property but the features and the calls that wait. */
 void adapter_describe(const adapter *gpu, const gpurun_properties *properties);
 
 #endif

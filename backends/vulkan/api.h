@@ -41,6 +41,7 @@
     X(CreateFence)                                                                                 \
     X(CreatePipelineLayout)                                                                        \
     X(CreateQueryPool)                                                                             \
+    X(CreateSemaphore)                                                                             \
     X(CreateShaderModule)                                                                          \
     X(DestroyBuffer)                                                                               \
     X(DestroyCommandPool)                                                                          \
@@ -51,6 +52,7 @@
     X(DestroyPipeline)                                                                             \
     X(DestroyPipelineLayout)                                                                       \
     X(DestroyQueryPool)                                                                            \
+    X(DestroySemaphore)                                                                            \
     X(DestroyShaderModule)                                                                         \
     X(DeviceWaitIdle)                                                                              \
     X(EndCommandBuffer)                                                                            \
@@ -61,13 +63,15 @@
     X(GetDeviceQueue)                                                                              \
     X(GetFenceStatus)                                                                              \
     X(GetQueryPoolResults)                                                                         \
+    X(GetSemaphoreCounterValue)                                                                    \
     X(InvalidateMappedMemoryRanges)                                                                \
     X(MapMemory)                                                                                   \
     X(QueueSubmit)                                                                                 \
     X(ResetDescriptorPool)                                                                         \
     X(ResetFences)                                                                                 \
     X(UpdateDescriptorSets)                                                                        \
-    X(WaitForFences)
+    X(WaitForFences)                                                                               \
+    X(WaitSemaphores)
 
 #define DECLARE_FUNCTION(name) PFN_vk##name name;
 
@@ -78,7 +82,8 @@ typedef struct instance_api {
     INSTANCE_FUNCTIONS(DECLARE_FUNCTION)
 } instance_api;
 
-/* The driver's own entry points, which spare each call the loader's trampoline. */
+/* The driver's own entry points, which spare each call the loader's trampoline. The two that
+ * wait for a semaphore are NULL before Vulkan 1.2. */
 typedef struct device_api {
     DEVICE_FUNCTIONS(DECLARE_FUNCTION)
 } device_api;

@@ -8,7 +8,26 @@ enum { DEFAULT_STAGING_KIB = 1024, MIN_STAGING_KIB = 4, MAX_STAGING_KIB = 16384 
 typedef struct options {
     uint32_t family;
     uint32_t staging_kib;
+    bool timeline;
 } options;
+
+/* NVIDIA signals a timeline semaphore a microsecond sooner than a fence. A software device gains
+ * nothing by one, and older validation layers follow only fences. */
+static options default_options(const adapter *gpu)
+{
+    return (options){.family = adapter_best_family(gpu),
+                     .staging_kib = DEFAULT_STAGING_KIB,
+                     .timeline = gpu->version >= VK_API_VERSION_1_2 && !adapter_is_software(gpu)};
+}
+
+static void describe_options(options chosen, const gpurun_properties *out)
+{
+    plugin_set(out, "wait.spin", "%s",
+               chosen.timeline ? "vkGetSemaphoreCounterValue" : "vkGetFenceStatus");
+    plugin_set(out, "wait.block", "%s", chosen.timeline ? "vkWaitSemaphores" : "vkWaitForFences");
+    plugin_set_number(out, "queue_family", chosen.family);
+    plugin_set_number(out, "staging_kib", chosen.staging_kib);
+}
 
 gpurun_status vulkan_enumerate(const gpurun_device_list *list, gpurun_error *error)
 {
@@ -23,6 +42,7 @@ gpurun_status vulkan_enumerate(const gpurun_device_list *list, gpurun_error *err
         features_query(&adapters[i], &features);
         adapter_describe(&adapters[i], properties);
         features_describe(&adapters[i], &features, properties);
+        describe_options(default_options(&adapters[i]), properties);
     }
     return status;
 }
@@ -53,18 +73,27 @@ static gpurun_status parse_option(const adapter *gpu, const gpurun_pair *option,
                            "staging_kib = %s: expected a whole number from %d to %d", option->value,
                            MIN_STAGING_KIB, MAX_STAGING_KIB);
     }
+    if (strcmp(option->name, "signal") == 0) {
+        chosen->timeline = strcasecmp(option->value, "semaphore") == 0;
+        if (chosen->timeline ? gpu->version >= VK_API_VERSION_1_2
+                             : strcasecmp(option->value, "fence") == 0)
+            return GPURUN_OK;
+        return plugin_fail(error, GPURUN_INVALID,
+                           "signal = %s: expected fence or, with Vulkan 1.2, semaphore",
+                           option->value);
+    }
     return plugin_fail(error, GPURUN_INVALID,
-                       "unknown option '%s': vulkan has queue_family and staging_kib",
+                       "unknown option '%s': vulkan has queue_family, signal and staging_kib",
                        option->name);
 }
 
-static gpurun_status create_device(gpurun_device *device, uint32_t family, gpurun_error *error)
+static gpurun_status create_device(gpurun_device *device, options chosen, gpurun_error *error)
 {
     const adapter *gpu = device->gpu;
     features_query(gpu, &device->features);
     const float priority = 1;
     const VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                           .queueFamilyIndex = family,
+                                           .queueFamilyIndex = chosen.family,
                                            .queueCount = 1,
                                            .pQueuePriorities = &priority};
     const VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
@@ -79,7 +108,7 @@ static gpurun_status create_device(gpurun_device *device, uint32_t family, gpuru
         return api_failure(result, "vkCreateDevice", error);
     device->handle = handle;
     api_load_device(gpu->instance, handle, &device->vk);
-    return queue_create(device, family, error);
+    return queue_create(device, chosen.family, chosen.timeline, error);
 }
 
 gpurun_status vulkan_open(const gpurun_device_desc *desc, const gpurun_properties *changes,
@@ -96,7 +125,7 @@ gpurun_status vulkan_open(const gpurun_device_desc *desc, const gpurun_propertie
         return plugin_fail(error, GPURUN_INVALID, "there is no device %u, only %u in all",
                            desc->index, count);
     const adapter *gpu = &adapters[desc->index];
-    options chosen = {adapter_family(gpu, VK_QUEUE_COMPUTE_BIT, 0), DEFAULT_STAGING_KIB};
+    options chosen = default_options(gpu);
     for (uint32_t i = 0; i < desc->option_count && !status; i++)
         status = parse_option(gpu, &desc->options[i], &chosen, error);
     if (status)
@@ -107,15 +136,13 @@ gpurun_status vulkan_open(const gpurun_device_desc *desc, const gpurun_propertie
         return plugin_no_host_memory(error);
     device->gpu = gpu;
     device->staging.slot_bytes = (uint64_t)chosen.staging_kib * 1024;
-    status = create_device(device, chosen.family, error);
+    status = create_device(device, chosen, error);
     if (status) {
         vulkan_close(device);
         return status;
     }
-    if (changes) {
-        plugin_set_number(changes, "queue_family", chosen.family);
-        plugin_set_number(changes, "staging_kib", chosen.staging_kib);
-    }
+    if (changes)
+        describe_options(chosen, changes);
     *opened = device;
     return GPURUN_OK;
 }

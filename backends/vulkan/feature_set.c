@@ -14,6 +14,7 @@ enum {
     MEMORY_MODEL,
     SUBGROUP_TYPES,
     ATOMIC_INT64,
+    TIMELINE,
     SUBGROUP_CONTROL,
     MAINTENANCE_4,
     DOT_PRODUCT,
@@ -53,6 +54,7 @@ static const struct {
                         "VK_KHR_shader_subgroup_extended_types"},
     [ATOMIC_INT64] = {TYPE(SHADER_ATOMIC_INT64_FEATURES), VK_API_VERSION_1_2,
                       "VK_KHR_shader_atomic_int64"},
+    [TIMELINE] = {TYPE(TIMELINE_SEMAPHORE_FEATURES), VK_API_VERSION_1_2, ""},
     [SUBGROUP_CONTROL] = {TYPE(SUBGROUP_SIZE_CONTROL_FEATURES), VK_API_VERSION_1_3,
                           "VK_EXT_subgroup_size_control"},
     [MAINTENANCE_4] = {TYPE(MAINTENANCE_4_FEATURES), VK_API_VERSION_1_3, "VK_KHR_maintenance4"},
@@ -133,7 +135,7 @@ bool features_control_subgroups(const adapter *gpu, const feature_set *features)
 
 /* ---- Cooperative matrices ---- */
 
-/* VkCooperativeMatrixPropertiesKHR. With `threads`, its twin for flexible dimensions. */
+/* VkCooperativeMatrixPropertiesKHR. */
 typedef struct matrix_shape {
     VkStructureType type;
     void *next;
@@ -143,6 +145,7 @@ typedef struct matrix_shape {
     uint32_t scope;
 } matrix_shape;
 
+/* VkCooperativeMatrixFlexibleDimensionsPropertiesNV. */
 typedef struct flexible_shape {
     VkStructureType type;
     void *next;

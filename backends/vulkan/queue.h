@@ -4,7 +4,7 @@
 
 #include "vulkan/api.h"
 
-enum { QUEUE_DEPTH = 64 }; /* submissions in flight; one more waits for the oldest */
+enum { FENCE_COUNT = 64 }; /* with all in flight, a submission waits for the oldest */
 
 #define WORK_STAGES (VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT)
 
@@ -16,11 +16,14 @@ typedef struct work_queue {
     VkCommandBuffer barrier; /* orders recorded work after what is in flight */
     uint64_t submitted;      /* the last ticket given */
     uint64_t completed;      /* the last that the host has seen finish */
-    uint64_t recycled;       /* the last whose fence is ready for use again */
-    VkFence fences[QUEUE_DEPTH];
+    /* Counts the tickets. Without it, the fences take turns. */
+    VkSemaphore timeline;
+    VkFence fences[FENCE_COUNT];
+    uint64_t recycled; /* the last ticket whose fence is ready for use again */
 } work_queue;
 
-gpurun_status queue_create(gpurun_device *device, uint32_t family, gpurun_error *error);
+gpurun_status queue_create(gpurun_device *device, uint32_t family, bool timeline,
+                           gpurun_error *error);
 void queue_destroy(gpurun_device *device);
 
 gpurun_status queue_new_commands(gpurun_device *device, VkCommandBuffer *commands,
@@ -33,7 +36,7 @@ gpurun_status queue_end(gpurun_device *device, VkCommandBuffer commands, gpurun_
 void queue_barrier(gpurun_device *device, VkCommandBuffer commands, VkPipelineStageFlags before,
                    VkPipelineStageFlags after);
 
-/* Work that follows a wait for all needs no barrier: the fence and the submission make one. */
+/* Work that follows a wait for all needs no barrier: the signal and the submission make one. */
 static inline bool queue_is_busy(const work_queue *queue)
 {
     return queue->submitted > queue->completed;

@@ -97,7 +97,7 @@ gpurun_status record_segment(gpurun_device *device, const gpurun_batch *batch, s
     record_commands(&out, batch);
     if (batch->stamps && index == batch->plan.count - 1)
         timing_record_end(device, commands, batch->stamps);
-    /* A fence alone doesn't make writes visible to the host. */
+    /* A signal alone doesn't make writes visible to the host. */
     if (batch->writes_host || work->downloads)
         queue_barrier(device, commands, batch->stages, VK_PIPELINE_STAGE_HOST_BIT);
     return queue_end(device, commands, error);

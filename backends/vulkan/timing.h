@@ -11,7 +11,7 @@ double timing_nanoseconds(uint64_t start, uint64_t end, uint32_t valid_bits, flo
 gpurun_status timing_create(gpurun_device *device, VkQueryPool *stamps, gpurun_error *error);
 void timing_record_start(gpurun_device *device, VkCommandBuffer commands, VkQueryPool stamps);
 void timing_record_end(gpurun_device *device, VkCommandBuffer commands, VkQueryPool stamps);
-/* After the fence of the end's submission. */
+/* After a wait for the end's submission. */
 gpurun_status timing_read(gpurun_device *device, VkQueryPool stamps, gpurun_interval *interval,
                           gpurun_error *error);
 

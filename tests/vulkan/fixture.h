@@ -26,14 +26,15 @@ static inline void assert_ok(gpurun_status status)
 
 static inline gpurun_status open_with(gpurun_pair option, gpurun_device **opened)
 {
-    const gpurun_device_desc desc = {.size = sizeof desc, .option_count = 1, .options = &option};
+    const gpurun_pair options[] = {{"staging_kib", "4"}, option};
+    const gpurun_device_desc desc = {.size = sizeof desc, .option_count = 2, .options = options};
     return vulkan_open(&desc, NULL, opened, &error);
 }
 
 /* Ends the program, as a skip if there is no device. */
-static inline void open_or_exit(void)
+static inline void open_or_exit(const char *signal)
 {
-    gpurun_status status = open_with((gpurun_pair){"staging_kib", "4"}, &device);
+    gpurun_status status = open_with((gpurun_pair){"signal", signal}, &device);
     if (status) {
         puts(message);
         exit(status == GPURUN_UNAVAILABLE ? UNIT_SKIPPED : 1);

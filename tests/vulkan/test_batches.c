@@ -122,6 +122,7 @@ UNIT_TEST(incoherent_staging_is_flushed_and_invalidated_in_whole_atoms)
     device->vk.FlushMappedMemoryRanges = count_flush;
     device->vk.InvalidateMappedMemoryRanges = count_invalidate;
     device->staging.buffer->coherent = false;
+    flushed = invalidated = 0;
 
     assert_ok(vulkan_upload(device, &span, host, &error));
     assert_int_equal(flushed, SLOT_BYTES + 256);
@@ -134,7 +135,7 @@ UNIT_TEST(incoherent_staging_is_flushed_and_invalidated_in_whole_atoms)
 
 UNIT_TEST(more_batches_in_flight_than_fences_run_in_order)
 {
-    enum { COUNT = 2 * QUEUE_DEPTH + 3 };
+    enum { COUNT = 2 * FENCE_COUNT + 3 };
     const gpurun_span words = allocate(COUNT * sizeof(uint32_t), GPURUN_MEMORY_SHARED);
     static gpurun_command fills[COUNT];
     gpurun_batch *batches[COUNT];
@@ -272,6 +273,14 @@ static VkResult lose_device(VkDevice handle, VkFence fence)
     return VK_ERROR_DEVICE_LOST;
 }
 
+static VkResult release_waiters(VkDevice handle, VkSemaphore semaphore, uint64_t *value)
+{
+    (void)handle;
+    (void)semaphore;
+    *value = UINT64_MAX;
+    return VK_SUCCESS;
+}
+
 UNIT_TEST(a_lost_device_ends_the_spin_and_leaves_no_download_pending)
 {
     uint32_t word = 7;
@@ -281,6 +290,7 @@ UNIT_TEST(a_lost_device_ends_the_spin_and_leaves_no_download_pending)
     assert_ok(vulkan_dispatch(device, batch, GPURUN_WAIT_SPIN, &error));
     const device_api real = device->vk;
     device->vk.GetFenceStatus = lose_device;
+    device->vk.GetSemaphoreCounterValue = release_waiters;
     assert_int_equal(vulkan_sync(device, GPURUN_WAIT_SPIN, &error), GPURUN_DEVICE_LOST);
     assert_contains(message, "VK_ERROR_DEVICE_LOST");
     device->vk = real;
@@ -295,7 +305,7 @@ UNIT_TEST(bad_options_are_refused_by_name)
     const gpurun_pair options[] = {{"staging_kib", "3"},   {"staging_kib", "4k"},
                                    {"staging_kib", "-4"},  {"staging_kib", "4294967300"},
                                    {"queue_family", "99"}, {"queue_family", ""},
-                                   {"threads", "1"}};
+                                   {"signal", "event"},    {"threads", "1"}};
     for (size_t i = 0; i < COUNT_OF(options); i++) {
         gpurun_device *other = NULL;
         assert_int_equal(open_with(options[i], &other), GPURUN_INVALID);
@@ -303,7 +313,8 @@ UNIT_TEST(bad_options_are_refused_by_name)
     }
 }
 
-int main(void)
+/* The arguments are the signals to test with; by default, both. */
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlapping_pageable_transfers_keep_their_order),
@@ -315,8 +326,13 @@ int main(void)
         cmocka_unit_test(a_lost_device_ends_the_spin_and_leaves_no_download_pending),
         cmocka_unit_test(bad_options_are_refused_by_name),
     };
-    open_or_exit();
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    vulkan_close(device);
+    const char *const both[] = {"fence", "semaphore", NULL};
+    int failures = 0;
+    for (const char *const *signal = argc > 1 ? (const char *const *)argv + 1 : both; *signal;
+         signal++) {
+        open_or_exit(*signal);
+        failures += cmocka_run_group_tests_name(*signal, tests, NULL, NULL);
+        vulkan_close(device);
+    }
     return failures;
 }

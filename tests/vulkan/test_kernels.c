@@ -264,7 +264,7 @@ int main(void)
     const char *const argv[] = {"glslangValidator", "-V",           "-o",
                                 COMPILER_OUTPUT,    COMPILER_INPUT, NULL};
     const compiler_job job = {argv, "glslang-tools", scale, "scale.comp", "scale.spv"};
-    open_or_exit();
+    open_or_exit("fence");
     gpurun_status status = compiler_run(&job, &scale_spirv, &error);
     int result = status == GPURUN_UNAVAILABLE ? UNIT_SKIPPED : 1;
     if (status) {
