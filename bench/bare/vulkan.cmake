@@ -1,0 +1,5 @@
+find_package(Vulkan 1.2 QUIET)
+if(Vulkan_FOUND)
+    gpurun_add_bare(vulkan vulkan.c)
+    target_link_libraries(bare-vulkan PRIVATE Vulkan::Vulkan)
+endif()
