@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "cli/cli.h"
 #include "cli/run_flags.h"
+#include "conform/conform.h"
 #include "runner/worker.h"
 #include "suites/startup.h"
 
@@ -13,6 +14,7 @@ static const struct {
     void (*serve)(void);
 } child_roles[] = {
     {"worker", worker_serve},
+    {CONFORM_ROLE, conform_serve},
     {STARTUP_ROLE, startup_serve},
 };
 
@@ -20,6 +22,7 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } subcommands[] = {
+    {"conform", cli_conform},
     {"devices", cli_devices},
     {"suites", cli_suites},
 };
