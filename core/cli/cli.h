@@ -11,6 +11,7 @@ enum {
 
 int cli_run(int argc, char **argv);
 int cli_conform(int argc, char **argv);
+int cli_compare(int argc, char **argv);
 int cli_devices(int argc, char **argv);
 int cli_suites(int argc, char **argv);
 

@@ -150,8 +150,11 @@ report_options flags_report_options(const json_t *flags, FILE *out)
         .colour = out && flags_is_lively(out),
     };
     struct winsize window;
+    const char *columns = getenv("COLUMNS");
     if (out && ioctl(fileno(out), TIOCGWINSZ, &window) == 0)
         options.width = window.ws_col;
+    else if (out && columns)
+        options.width = (unsigned short)strtoul(columns, NULL, 10);
     return options;
 }
 

@@ -23,6 +23,7 @@ static const struct {
     int (*run)(int argc, char **argv);
 } subcommands[] = {
     {"conform", cli_conform},
+    {"compare", cli_compare},
     {"devices", cli_devices},
     {"suites", cli_suites},
 };

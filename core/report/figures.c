@@ -39,7 +39,7 @@ const time_unit *time_unit_for(const char *name, time_range range)
     for (const time_unit *unit = time_units; unit < time_units + COUNT_OF(time_units); unit++) {
         if (text_equal(name, unit->name))
             return unit;
-        if (range.most == 0)
+        if (range.most == 0 || (unit->microseconds < 1 && range.most >= 1))
             continue;
         double digits = fmax(digits_of(range.least / unit->microseconds),
                              digits_of(range.most / unit->microseconds));
@@ -70,7 +70,9 @@ double time_figure(const time_summary *time, report_stat stat)
 
 bool time_surely_less(const time_summary *first, const time_summary *second)
 {
-    return first->samples > 1 && second->samples > 1 && first->ci_high < second->ci_low;
+    /* The range of so few samples is no 95% interval, so they must lie far apart. */
+    double margin = first->samples < 4 || second->samples < 4 ? 1.5 : 1;
+    return first->ci_high * margin < second->ci_low;
 }
 
 double rate_figure(double amount, double microseconds)
@@ -110,7 +112,7 @@ char *spread_text(const time_summary *time)
         return NULL;
     double side = fmax(time->ci_high - time->median, time->median - time->ci_low);
     double percent = fmax(0, 100 * side / time->median);
-    return text_format("±%.*f%%", percent < 9.95, percent);
+    return percent < 99.5 ? text_format("±%.*f%%", percent < 9.95, percent) : text_copy("±99+%");
 }
 
 char *value_text(const json_t *value)

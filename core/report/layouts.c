@@ -17,6 +17,7 @@
 static const layout layouts[] = {
     {
         .suite = "dispatch",
+        .names_waits = true,
         .clock = METRIC_HOST,
         .measures = {{SHOW_TIME, "per batch", PER_UNIT},
                      {SHOW_TIME, "per dispatch", PER_OPERATION}},

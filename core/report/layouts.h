@@ -35,6 +35,7 @@ typedef struct layout {
     const char *remark; /* under the table, or NULL */
     report_metric clock;
     bool size_is_bytes;
+    bool names_waits;           /* the API call behind each `wait` */
     bool variants_side_by_side; /* when there is one device */
 } layout;
 

@@ -115,6 +115,7 @@ static void put_table(const table *shown, FILE *out)
             put_cell(&shown->columns[i].cells[line], out);
         fputc('\n', out);
     }
+    put_entries(&shown->footnotes, out);
     put_entries(&shown->notes, out);
 }
 

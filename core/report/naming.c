@@ -80,6 +80,7 @@ void name_lines(table *into, const result_row *const *lines, const char *hidden)
     for (size_t line = 0; line < into->line_count; line++)
         json_object_update_missing(keys, lines[line]->params);
     bool labelled = false;
+    char *constants = NULL;
     for (void *at = json_object_iter(keys); at; at = json_object_iter_next(keys, at)) {
         const char *key = json_object_iter_key(at);
         bool is_size = strcmp(key, "size") == 0;
@@ -93,10 +94,11 @@ void name_lines(table *into, const result_row *const *lines, const char *hidden)
             labelled |= is_size;
         } else {
             char *value = param_text(lines[0], key);
-            list_append(&into->subtitle, ", ", value ? text_format("%s=%s", key, value) : NULL);
+            list_append(&constants, ", ", value ? text_format("%s=%s", key, value) : NULL);
             free(value);
         }
     }
+    list_append(&into->subtitle, "; ", constants);
     if (!labelled)
         add_label_column(into, lines);
     json_decref(keys);

@@ -13,7 +13,7 @@ entry *entries_add(entries *list, char *term, char *text, tone kind)
 table *page_add_table(page *into, char *title, size_t line_count)
 {
     table *added = ARRAY_PUSH(into->tables, into->table_count);
-    *added = (table){.title = title, .line_count = line_count, .footnotes = json_object()};
+    *added = (table){.title = title, .line_count = line_count, .footnote_places = json_object()};
     return added;
 }
 
@@ -66,12 +66,12 @@ void cell_add_mark(cell *marked, const char *mark)
 
 void table_footnote(table *in, cell *marked, const char *key, const char *text, tone kind)
 {
-    if (!json_object_get(in->footnotes, key)) {
-        json_t *index = json_integer((json_int_t)in->notes.count);
-        entries_add(&in->notes, mark_of(json_object_size(in->footnotes)), text_copy(text), kind);
-        json_object_set_new_nocheck(in->footnotes, key, index);
+    if (!json_object_get(in->footnote_places, key)) {
+        size_t place = in->footnotes.count;
+        entries_add(&in->footnotes, mark_of(place), text_copy(text), kind);
+        json_object_set_new_nocheck(in->footnote_places, key, json_integer((json_int_t)place));
     }
-    cell_add_mark(marked, in->notes.items[json_get_count(in->footnotes, key)].term);
+    cell_add_mark(marked, in->footnotes.items[json_get_count(in->footnote_places, key)].term);
 }
 
 size_t table_group_span(const table *in, size_t first)
@@ -100,7 +100,8 @@ static void clear_table(table *old)
     free(old->title);
     free(old->subtitle);
     clear_entries(&old->notes);
-    json_decref(old->footnotes);
+    clear_entries(&old->footnotes);
+    json_decref(old->footnote_places);
 }
 
 void page_clear(page *old)

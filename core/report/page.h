@@ -44,8 +44,9 @@ typedef struct table {
     char *title, *subtitle; /* or NULL */
     column *columns;
     size_t column_count, line_count;
-    entries notes;
-    json_t *footnotes; /* {key: index in notes} */
+    entries notes;     /* on the whole table */
+    entries footnotes; /* whose terms are cells' marks */
+    json_t *footnote_places;
 } table;
 
 typedef struct page {

@@ -10,80 +10,81 @@ void remarks_add(remarks *list, cell *shown, const result_row *row)
     *ARRAY_PUSH(list->items, list->count) = (struct remarked){shown, row};
 }
 
-typedef struct remark {
-    const char *code, *text;
-} remark;
-
 static bool is_unchecked(const result_row *row)
 {
     return (!row->check || strcmp(row->check, "none") == 0) && !row_note_text(row, "unchecked");
 }
 
-static size_t remark_count(const result_row *row)
+/* Sets {the text without its figures: the text}. */
+static void add_remark(json_t *remarks_of_row, const char *text)
 {
-    return json_array_size(row->notes) + is_unchecked(row);
-}
-
-/* Without text if it is no footnote's business. */
-static remark remark_at(const result_row *row, size_t index)
-{
-    const json_t *note = json_array_get(row->notes, index);
-    if (!note)
-        return (remark){"unchecked", "unchecked: nothing confirmed the answer"};
-    const char *code = json_get_text(note, "code"), *text = json_get_text(note, "text");
-    /* A verdict has a column; and "trusted" must never stand for "not trusted". */
-    return (remark){code ? code : text, text_equal(code, "verdict") ? NULL : text};
-}
-
-/* {code: {"text", "rows", "varies"}} */
-static json_t *tally(const remarks *list)
-{
-    json_t *codes = json_object();
-    for (size_t i = 0; i < list->count; i++) {
-        const result_row *row = list->items[i].row;
-        for (size_t n = 0; n < remark_count(row); n++) {
-            remark note = remark_at(row, n);
-            if (!note.text)
-                continue;
-            json_t *seen = json_object_get(codes, note.code);
-            if (!seen) {
-                seen = json_pack("{sssi}", "text", note.text, "rows", 0);
-                json_object_set_new(codes, note.code, seen);
-            }
-            json_t *rows = json_object_get(seen, "rows");
-            json_integer_set(rows, json_integer_value(rows) + 1);
-            if (!json_text_is(seen, "text", note.text))
-                json_object_set(seen, "varies", json_true());
-        }
+    char *kind = text_copy(text), *end = kind;
+    for (const char *at = text; *at; at++) {
+        if (!strchr("0123456789.", *at))
+            *end++ = *at;
     }
-    return codes;
+    *end = '\0';
+    json_object_set_new_nocheck(remarks_of_row, kind, json_text(text));
+    free(kind);
 }
 
-static char *footnote_text(const json_t *seen)
+static json_t *remarks_of(const result_row *row)
 {
-    return text_format("%s%s", json_object_get(seen, "varies") ? "e.g. " : "",
-                       json_get_text(seen, "text"));
+    json_t *found = json_object();
+    if (is_unchecked(row))
+        add_remark(found, "unchecked: nothing confirmed the answer");
+    for (size_t i = 0; i < json_array_size(row->notes); i++) {
+        const json_t *note = json_array_get(row->notes, i);
+        /* A verdict has a column of its own. */
+        if (json_get_text(note, "text") && !json_text_is(note, "code", "verdict"))
+            add_remark(found, json_get_text(note, "text"));
+    }
+    return found;
+}
+
+/* `kinds` is {kind: {"text", "rows", "varies"}}. */
+static void tally(json_t *kinds, const result_row *row)
+{
+    json_t *own = remarks_of(row);
+    for (void *at = json_object_iter(own); at; at = json_object_iter_next(own, at)) {
+        json_t *text = json_object_iter_value(at);
+        json_t *seen = json_object_get(kinds, json_object_iter_key(at));
+        if (!seen) {
+            seen = json_pack("{sO}", "text", text);
+            json_object_set_new_nocheck(kinds, json_object_iter_key(at), seen);
+        }
+        json_set_count(seen, "rows", json_get_count(seen, "rows") + 1);
+        if (!json_equal(json_object_get(seen, "text"), text))
+            json_object_set(seen, "varies", json_true());
+    }
+    json_decref(own);
+}
+
+static void mark(const remarks *list, size_t index, const json_t *kinds, table *into)
+{
+    json_t *own = remarks_of(list->items[index].row);
+    for (void *at = json_object_iter(own); at; at = json_object_iter_next(own, at)) {
+        const json_t *seen = json_object_get(kinds, json_object_iter_key(at));
+        char *text = text_format("%s%s", json_object_get(seen, "varies") ? "for example: " : "",
+                                 json_get_text(seen, "text"));
+        if (json_get_count(seen, "rows") < list->count)
+            table_footnote(into, list->items[index].shown, json_object_iter_key(at), text,
+                           TONE_PLAIN);
+        else if (index == 0)
+            entries_add(&into->notes, NULL, text_format("All figures: %s", text), TONE_PLAIN);
+        free(text);
+    }
+    json_decref(own);
 }
 
 void remarks_finish(remarks *list, table *into)
 {
-    json_t *codes = tally(list);
-    for (size_t i = 0; i < list->count; i++) {
-        const result_row *row = list->items[i].row;
-        for (size_t n = 0; n < remark_count(row); n++) {
-            remark note = remark_at(row, n);
-            if (!note.text)
-                continue;
-            const json_t *seen = json_object_get(codes, note.code);
-            char *text = footnote_text(seen);
-            if (json_get_count(seen, "rows") != list->count)
-                table_footnote(into, list->items[i].shown, note.code, text, TONE_PLAIN);
-            else if (i == 0)
-                entries_add(&into->notes, NULL, text_format("All rows: %s", text), TONE_PLAIN);
-            free(text);
-        }
-    }
-    json_decref(codes);
+    json_t *kinds = json_object();
+    for (size_t i = 0; i < list->count; i++)
+        tally(kinds, list->items[i].row);
+    for (size_t i = 0; i < list->count; i++)
+        mark(list, i, kinds, into);
+    json_decref(kinds);
     free(list->items);
     *list = (remarks){0};
 }

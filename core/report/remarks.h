@@ -1,4 +1,4 @@
-/* Rows' notes as few footnotes: one for each code, since their texts differ only in figures. */
+/* Rows' notes as few footnotes: texts that differ only in their figures share one. */
 #ifndef GPURUN_REPORT_REMARKS_H
 #define GPURUN_REPORT_REMARKS_H
 

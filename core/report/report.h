@@ -22,7 +22,7 @@ typedef struct report_format {
     /* The caller checks the stream for errors. */
     void (*write)(const results *record, const report_options *options, FILE *out);
     /* For formats that people read, else NULL: draws any page, such as a comparison. `record` has
-     * the rows behind it, of all files. */
+     * the rows behind it, of all files; it is NULL for the gate and for outliers. */
     void (*render)(const page *shown, const results *record, const report_options *options,
                    FILE *out);
 } report_format;

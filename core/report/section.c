@@ -55,7 +55,7 @@ static void choose_measures(builder *build)
         add_measure(build, (measure){SHOW_VERDICT, "verdict", PER_UNIT});
     for (void *at = json_object_iter(build->metrics); at;
          at = json_object_iter_next(build->metrics, at)) {
-        if (!text_has_word("compute bandwidth", json_object_iter_key(at)))
+        if (!text_has_word("compute bandwidth clock", json_object_iter_key(at)))
             add_measure(build, (measure){SHOW_METRIC, json_object_iter_key(at), PER_UNIT});
     }
 }
@@ -96,6 +96,7 @@ static char *heading(const builder *build, const measure *shown)
 {
     const time_unit *scale = unit_of(build, shown);
     const char *unit = scale ? scale->symbol : metric_unit(build, shown);
+    unit = text_equal(unit, "x") ? "×" : unit;
     char *text =
         unit && *unit ? text_format("%s (%s)", shown->title, unit) : text_copy(shown->title);
     for (char *at = text; (at = strchr(at, '_'));)
@@ -294,6 +295,30 @@ static void name_libraries(builder *build)
     json_decref(said);
 }
 
+/* The way of waiting alone can be worth a factor of three. */
+static void name_waits(builder *build)
+{
+    const grid *in = build->grid;
+    json_t *said = json_object();
+    char *list = NULL;
+    for (size_t i = 0; i < in->rows.count; i++) {
+        const result_row *row = in->rows.rows[i];
+        const char *wait = json_get_text(row->params, "wait");
+        const char *call = json_get_text(row->chosen, "wait");
+        if (!wait || !call)
+            continue;
+        char *text =
+            text_format("%s %s is %s", device_short_name(in->record, row->device), wait, call);
+        list_append(&list, "; ", json_object_get(said, text) ? NULL : text_copy(text));
+        json_object_set_new_nocheck(said, text, json_true());
+        free(text);
+    }
+    if (list)
+        entries_add(&build->table->notes, NULL, text_format("Waits: %s", list), TONE_PLAIN);
+    free(list);
+    json_decref(said);
+}
+
 static void add_figures(builder *build)
 {
     const grid *in = build->grid;
@@ -309,7 +334,7 @@ static void add_figures(builder *build)
     }
 }
 
-static void complete_subtitle(builder *build)
+static char *where_and_how(const builder *build)
 {
     const grid *in = build->grid;
     char *text = NULL;
@@ -317,8 +342,7 @@ static void complete_subtitle(builder *build)
         text = text_copy(in->slots.rows[0]->device);
     if (build->measures[0].what != SHOW_HOST_TIME)
         list_append(&text, ", ", text_format("%s clock", clock_name(build->reader.clock)));
-    list_append(&text, "; ", build->table->subtitle);
-    build->table->subtitle = text;
+    return text;
 }
 
 void section_table(page *into, const grid *in, const report_options *options)
@@ -331,10 +355,12 @@ void section_table(page *into, const grid *in, const report_options *options)
     };
     choose_measures(&build);
     build.unit = table_unit(&build);
+    build.table->subtitle = where_and_how(&build);
     name_lines(build.table, in->lines.rows, in->by_variant ? VARIANT_PARAMS : NULL);
-    complete_subtitle(&build);
     if (in->layout->remark)
         entries_add(&build.table->notes, NULL, text_copy(in->layout->remark), TONE_PLAIN);
+    if (in->layout->names_waits)
+        name_waits(&build);
     name_libraries(&build);
     add_figures(&build);
     remarks_finish(&build.remarks, build.table);

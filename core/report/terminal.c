@@ -350,6 +350,7 @@ static void put_table(pen *ink, const table *shown)
         end_line(ink);
     }
     put_panels(ink, shown);
+    put_entries(ink, &shown->footnotes, (size_t)2 * GAP);
     put_entries(ink, &shown->notes, (size_t)2 * GAP);
 }
 

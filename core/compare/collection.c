@@ -1,0 +1,244 @@
+#include "compare/collection.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/figures.h"
+#include "report/layouts.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static void prefix_id(char **id, const char *label)
+{
+    char *own = *id;
+    *id = own ? text_format("%s/%s", label, own) : NULL;
+    free(own);
+}
+
+static void prefix_member(json_t *object, const char *key, const char *label)
+{
+    char *id = text_copy(json_get_text(object, key));
+    prefix_id(&id, label);
+    if (id)
+        json_set_text(object, key, id);
+    free(id);
+}
+
+static void add_entrants(collection *all, results *file, const char *label, bool alone)
+{
+    for (size_t i = 0; i < json_array_size(file->devices); i++) {
+        json_t *device = json_array_get(file->devices, i);
+        char *own_id = text_copy(json_get_text(device, "id"));
+        if (!alone) {
+            prefix_member(device, "id", label);
+            if (!json_object_get(device, "host"))
+                json_object_set(device, "host", file->host);
+            json_array_append(all->record->devices, device);
+        }
+        const json_t *host = json_object_get(device, "host");
+        json_set_count(all->entrant_places, json_get_text(device, "id"), all->entrant_count);
+        *ARRAY_PUSH(all->entrants, all->entrant_count) =
+            (entrant){all->source_count, own_id, device, host ? host : file->host, 0};
+    }
+}
+
+static void share_if_equal(json_t **value, json_t *earlier)
+{
+    if (json_equal(*value, earlier)) {
+        json_decref(*value);
+        *value = json_incref(earlier);
+    }
+}
+
+static void take_rows(collection *all, results *file, const char *label, bool lean)
+{
+    results *record = all->record;
+    size_t first = record->row_count;
+    for (size_t i = 0; i < file->row_count; i++) {
+        result_row *row = ARRAY_PUSH(record->rows, record->row_count);
+        *row = file->rows[i];
+        prefix_id(&row->device, label);
+        prefix_id(&row->baseline_device, label);
+        /* A cluster's files are alike, row for row. */
+        const result_row *earlier = &record->rows[all->last_file_row + i];
+        if (all->last_file_row + i < first) {
+            share_if_equal(&row->params, earlier->params);
+            share_if_equal(&row->chosen, earlier->chosen);
+            share_if_equal(&row->notes, earlier->notes);
+        }
+        if (lean) {
+            json_object_del(row->metrics, "compute");
+            json_object_del(row->metrics, "bandwidth");
+        }
+    }
+    all->last_file_row = first;
+    file->row_count = 0;
+}
+
+static void take_findings(json_t *into, json_t *findings, const char *label)
+{
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        prefix_member(json_array_get(findings, i), "device", label);
+        prefix_member(json_array_get(findings, i), "baseline", label);
+    }
+    json_array_extend(into, findings);
+}
+
+static void keep_if_common(char **common, const char *own, bool first)
+{
+    if (first || !text_equal(*common, own)) {
+        free(*common);
+        *common = first ? text_copy(own) : NULL;
+    }
+}
+
+void collection_add(collection *all, results *file, source about, admission how)
+{
+    bool first = !all->record;
+    if (first) {
+        all->record = how.alone ? file : results_create();
+        all->entrant_places = json_object();
+    }
+    about.complete = file->complete;
+    add_entrants(all, file, about.label, how.alone);
+    *ARRAY_PUSH(all->sources, all->source_count) = about;
+    if (how.alone)
+        return;
+    results *record = all->record;
+    record->complete = file->complete && (first || record->complete);
+    keep_if_common(&record->title, file->title, first);
+    keep_if_common(&record->unit, file->unit, first);
+    keep_if_common(&record->gpurun_version, file->gpurun_version, first);
+    take_rows(all, file, about.label, how.lean);
+    take_findings(record->crossovers, file->crossovers, about.label);
+    take_findings(record->models, file->models, about.label);
+    results_destroy(file);
+}
+
+/* A case may stand in two sections. A fault in either must show; failing that, a time. */
+static int rank_of(const result_row *row)
+{
+    return row->status == OUTCOME_SKIPPED ? 0 : row->status == OUTCOME_OK ? 1 : 2;
+}
+
+static int by_entrant(const void *a, const void *b)
+{
+    const showing *x = a, *y = b;
+    if (x->entrant != y->entrant)
+        return x->entrant < y->entrant ? -1 : 1;
+    int order = rank_of(y->row) - rank_of(x->row);
+    return order ? order : (x->row > y->row) - (x->row < y->row);
+}
+
+static void keep_one_row_each(contest *of)
+{
+    qsort(of->showings, of->count, sizeof *of->showings, by_entrant);
+    size_t kept = 1;
+    for (size_t i = 1; i < of->count; i++) {
+        if (of->showings[i].entrant != of->showings[kept - 1].entrant)
+            of->showings[kept++] = of->showings[i];
+    }
+    of->count = kept;
+}
+
+void collection_finish(collection *all)
+{
+    all->contest_places = json_object();
+    for (size_t i = 0; i < all->record->row_count; i++) {
+        result_row *row = &all->record->rows[i];
+        const json_t *place = json_object_get(all->contest_places, row->case_name);
+        if (!place)
+            json_set_count(all->contest_places, row->case_name, all->contest_count);
+        contest *of = place ? &all->contests[json_integer_value(place)]
+                            : ARRAY_PUSH(all->contests, all->contest_count);
+        size_t who = collection_entrant(all, row);
+        *ARRAY_PUSH(of->showings, of->count) = (showing){who, row};
+        all->entrants[who].row_count++;
+    }
+    for (size_t i = 0; i < all->contest_count; i++)
+        keep_one_row_each(&all->contests[i]);
+}
+
+void collection_clear(collection *all)
+{
+    for (size_t i = 0; i < all->source_count; i++)
+        free(all->sources[i].label);
+    for (size_t i = 0; i < all->entrant_count; i++)
+        free(all->entrants[i].own_id);
+    for (size_t i = 0; i < all->contest_count; i++)
+        free(all->contests[i].showings);
+    free(all->sources);
+    free(all->entrants);
+    free(all->contests);
+    json_decref(all->entrant_places);
+    json_decref(all->contest_places);
+    results_destroy(all->record);
+    *all = (collection){0};
+}
+
+const contest *collection_contest(const collection *all, const result_row *row)
+{
+    return &all->contests[json_get_count(all->contest_places, row->case_name)];
+}
+
+size_t collection_entrant(const collection *all, const result_row *row)
+{
+    return json_get_count(all->entrant_places, row->device);
+}
+
+static int to_entrant(const void *wanted, const void *item)
+{
+    size_t x = *(const size_t *)wanted, y = ((const showing *)item)->entrant;
+    return (x > y) - (x < y);
+}
+
+result_row *contest_row(const contest *of, size_t entrant_index)
+{
+    const showing *found =
+        bsearch(&entrant_index, of->showings, of->count, sizeof *of->showings, to_entrant);
+    return found ? found->row : NULL;
+}
+
+report_metric contest_clock(const contest *of, const report_options *options)
+{
+    const char *suite = of->showings[0].row->suite;
+    report_metric clock = options->metric ? options->metric : layout_of(suite)->clock;
+    size_t with_it = 0, with_other = 0;
+    for (size_t i = 0; i < of->count; i++) {
+        with_it += row_time(of->showings[i].row, clock) != NULL;
+        with_other += row_time(of->showings[i].row, other_clock(clock)) != NULL;
+    }
+    return with_other > with_it ? other_clock(clock) : clock;
+}
+
+const char *rows_differ_in(const result_row *first, const result_row *second)
+{
+    if (first->method != second->method)
+        return "method";
+    bool same = first->params == second->params || json_equal(first->params, second->params);
+    return same ? NULL : "settings";
+}
+
+static bool holds_version(const char *text, size_t length)
+{
+    for (size_t i = 1; i + 1 < length; i++) {
+        if (text[i] == '.' && isdigit((unsigned char)text[i - 1]) &&
+            isdigit((unsigned char)text[i + 1]))
+            return true;
+    }
+    return false;
+}
+
+/* Mesa writes versions into names: "llvmpipe (LLVM 15.0.6, 256 bits)". */
+char *entrant_model(const entrant *of)
+{
+    const char *name = json_get_text(of->device, "name"), *kind = json_get_text(of->device, "kind");
+    char *model = text_format("%s\n%s\n%s", json_get_text(of->device, "backend"), kind ? kind : "",
+                              name ? name : "");
+    for (char *open = model; (open = strchr(open, '(')); open++) {
+        size_t length = strcspn(open + 1, "()") + 1;
+        if (open[length] == ')' && holds_version(open, length))
+            memmove(open + 1, open + length, strlen(open + length) + 1);
+    }
+    return model;
+}

@@ -1,0 +1,75 @@
+/* Several results files as one record, so that every format can print them, indexed by case. */
+#ifndef GPURUN_COMPARE_COLLECTION_H
+#define GPURUN_COMPARE_COLLECTION_H
+
+#include "report/report.h"
+
+typedef struct source {
+    char *label;
+    bool named;    /* by the user */
+    bool baseline; /* of the gate */
+    bool complete;
+} source;
+
+/* One device of one file. */
+typedef struct entrant {
+    size_t source;
+    char *own_id;   /* in its file */
+    json_t *device; /* in the record, where its id is "LABEL/OWN_ID" if there are several files */
+    const json_t *host;
+    size_t row_count;
+} entrant;
+
+typedef struct showing {
+    size_t entrant;
+    result_row *row;
+} showing;
+
+/* One case, with a row for each entrant that has it, in their order. */
+typedef struct contest {
+    showing *showings;
+    size_t count;
+} contest;
+
+typedef struct collection {
+    results *record;
+    source *sources;
+    entrant *entrants;
+    contest *contests;
+    size_t source_count, entrant_count, contest_count;
+    json_t *entrant_places, *contest_places; /* by id, by case */
+    size_t last_file_row;
+} collection;
+
+typedef struct admission {
+    bool alone; /* the only file: nothing is renamed */
+    bool lean;  /* drop the metrics that follow from `work`: they are most of a row's memory */
+} admission;
+
+/* Takes over the file and the label, which must be unique. A zeroed collection is empty. */
+void collection_add(collection *all, results *file, source about, admission how);
+/* Makes the contests, after the last file. */
+void collection_finish(collection *all);
+void collection_clear(collection *all);
+
+const contest *collection_contest(const collection *all, const result_row *row);
+size_t collection_entrant(const collection *all, const result_row *row);
+/* NULL if the entrant lacks the case. */
+result_row *contest_row(const contest *of, size_t entrant_index);
+/* The clock that was asked for, or the suite's; the other one if more of the rows have that. */
+report_metric contest_clock(const contest *of, const report_options *options);
+/* NULL if the two rows measured one thing in one way; else "method" or "settings". */
+const char *rows_differ_in(const result_row *first, const result_row *second);
+/* Backend, kind and name, less any driver version in the name. The caller frees it. */
+char *entrant_model(const entrant *of);
+
+/* What the gate and the search for outliers come to. */
+typedef struct review {
+    page page;
+    json_t *document;      /* for --format=json */
+    const json_t *records; /* an array in the document, and */
+    const char *fields;    /* its members' names, for --format=csv */
+    bool passed;
+} review;
+
+#endif

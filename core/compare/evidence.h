@@ -1,0 +1,32 @@
+/* The gate's statistics: whether times changed, given all that shows how much they vary anyway.
+ * docs/compare.md explains the rule. */
+#ifndef GPURUN_COMPARE_EVIDENCE_H
+#define GPURUN_COMPARE_EVIDENCE_H
+
+#include "results/results.h"
+
+typedef enum trend { TREND_INCONCLUSIVE, TREND_SAME, TREND_FASTER, TREND_SLOWER } trend;
+
+typedef struct matchup {
+    /* Given: a time for each file, the baselines first; NULL where a file has none. Each side has
+     * one at least. */
+    const time_summary **times;
+
+    trend verdict;
+    double before, after; /* microseconds: geometric means of the runs' medians */
+    double low, high;     /* the 90% interval of after / before */
+    bool single;          /* there is no second run to learn the spread from */
+} matchup;
+
+/* The cases of one device on one clock, which inform each other about noise. */
+typedef struct family {
+    matchup **matchups;
+    size_t count;
+    size_t baseline_files, files;
+} family;
+
+/* `threshold` is a fraction; `total` counts the matchups of all families. */
+void judge_family(const family *all, double threshold, size_t total);
+const char *trend_name(trend verdict);
+
+#endif

@@ -1,0 +1,349 @@
+#include "compare/side_by_side.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/figures.h"
+#include "report/grid.h"
+#include "report/naming.h"
+#include "report/remarks.h"
+#include "report/section.h"
+
+#include <math.h>
+
+#define BEST_MARK "*"
+
+typedef struct comparison {
+    const collection *all;
+    const lineup *columns;
+    const report_options *options;
+} comparison;
+
+/* A case, and what all its columns must agree on. */
+typedef struct heat {
+    const contest *contest;
+    report_metric clock;
+    const result_row *reference; /* or NULL */
+    const result_row *best;      /* NULL unless its interval is clear of all others */
+    const char *difference;      /* NULL if all its times can be compared */
+} heat;
+
+static double figure_of(const comparison *of, const heat *line, const result_row *row)
+{
+    return time_figure(row_time(row, line->clock), of->options->stat);
+}
+
+static heat heat_of(const comparison *of, const contest *rows)
+{
+    const seat *reference = of->columns->reference;
+    heat line = {rows, contest_clock(rows, of->options),
+                 reference ? contest_row(rows, reference->entrant) : NULL, NULL, NULL};
+    const result_row *fastest = NULL;
+    for (const showing *each = rows->showings; each < rows->showings + rows->count; each++) {
+        double time = figure_of(of, &line, each->row);
+        if (!isnan(time) && (!fastest || time < figure_of(of, &line, fastest)))
+            fastest = each->row;
+    }
+    size_t rivals = 0, beaten = 0;
+    for (size_t i = 0; fastest && i < rows->count; i++) {
+        const result_row *row = rows->showings[i].row;
+        const time_summary *time = row_time(row, line.clock);
+        if (!time || row == fastest)
+            continue;
+        rivals++;
+        beaten += time_surely_less(row_time(fastest, line.clock), time);
+        line.difference = line.difference ? line.difference : rows_differ_in(fastest, row);
+    }
+    line.best = rivals > 0 && beaten == rivals && !line.difference ? fastest : NULL;
+    return line;
+}
+
+static double relative_speed(const comparison *of, const heat *line, const result_row *row)
+{
+    if (!row || !line->reference || rows_differ_in(row, line->reference))
+        return NAN;
+    return figure_of(of, line, line->reference) / figure_of(of, line, row);
+}
+
+void comparison_annotate(const collection *all, const lineup *columns,
+                         const report_options *options)
+{
+    comparison of = {all, columns, options};
+    for (size_t i = 0; columns->reference && i < all->contest_count; i++) {
+        heat line = heat_of(&of, &all->contests[i]);
+        for (size_t n = 0; n < line.contest->count; n++) {
+            result_row *row = line.contest->showings[n].row;
+            row_set_metric(row, "relative_speed", relative_speed(&of, &line, row), "x",
+                           clock_name(line.clock));
+        }
+    }
+}
+
+/* ---- A table for each section ---- */
+
+typedef struct sheet {
+    table *table;
+    heat *lines;
+    report_metric clock;
+    const time_unit *unit;
+    remarks remarks;
+} sheet;
+
+static void footnote(sheet *in, cell *marked, char *text)
+{
+    table_footnote(in->table, marked, text, text, TONE_PLAIN);
+    free(text);
+}
+
+static void fill_time(const comparison *of, sheet *in, cell *into, const heat *line, size_t who)
+{
+    const result_row *row = contest_row(line->contest, who);
+    if (row && row->status != OUTCOME_OK) {
+        cell_set_status(in->table, into, row);
+        return;
+    }
+    into->text = figure_text(figure_of(of, line, row) / in->unit->microseconds);
+    if (!into->text) {
+        bool complete = of->all->sources[of->all->entrants[who].source].complete;
+        footnote(in, into,
+                 row ? text_format("no time on the %s clock", clock_name(line->clock))
+                 : complete
+                     ? text_copy("not run: the file lacks this case, or has it with other settings")
+                     : text_copy("not run: the file is incomplete"));
+        into->text = text_copy("–");
+        return;
+    }
+    into->spread = spread_text(row_time(row, line->clock));
+    if (row == line->best) {
+        into->tone = TONE_GOOD;
+        cell_add_mark(into, BEST_MARK);
+    }
+    if (line->clock != in->clock)
+        footnote(
+            in, into,
+            text_format("on the %s clock, as a device lacks the other", clock_name(line->clock)));
+    if (line->difference)
+        footnote(in, into,
+                 text_format("method %d; rows that differ in their %s get no ratio and no best",
+                             row->method, line->difference));
+    remarks_add(&in->remarks, into, row);
+}
+
+static bool takes_part(const sheet *in, size_t who)
+{
+    for (size_t line = 0; line < in->table->line_count; line++) {
+        if (contest_row(in->lines[line].contest, who))
+            return true;
+    }
+    return false;
+}
+
+static cell *add_column(table *into, const seat *at, const char *title)
+{
+    return table_add_column(into, text_copy(at->group), text_copy(title), COLUMN_FIGURE)->cells;
+}
+
+static void add_seat(const comparison *of, sheet *in, const seat *at)
+{
+    cell *times = add_column(in->table, at, at->title);
+    for (size_t line = 0; line < in->table->line_count; line++)
+        fill_time(of, in, &times[line], &in->lines[line], at->entrant);
+    if (!of->columns->reference || at == of->columns->reference)
+        return;
+    cell *ratios = add_column(in->table, at, "speed");
+    for (size_t line = 0; line < in->table->line_count; line++) {
+        const heat *each = &in->lines[line];
+        ratios[line].text =
+            ratio_text(relative_speed(of, each, contest_row(each->contest, at->entrant)));
+    }
+    table_drop_if_empty(in->table);
+}
+
+static void add_section(const comparison *of, page *into, const row_index *cases)
+{
+    sheet in = {
+        .table = page_add_table(into, text_copy(cases->rows[0]->section), cases->count),
+        .lines = memory_zeroed(cases->count, sizeof(heat)),
+    };
+    time_range range = {0};
+    size_t on_device = 0;
+    for (size_t line = 0; line < cases->count; line++) {
+        heat each = in.lines[line] = heat_of(of, collection_contest(of->all, cases->rows[line]));
+        on_device += each.clock == METRIC_DEVICE;
+        for (size_t i = 0; i < each.contest->count; i++)
+            time_range_add(&range, figure_of(of, &each, each.contest->showings[i].row));
+    }
+    in.clock = 2 * on_device > cases->count ? METRIC_DEVICE : METRIC_HOST;
+    in.unit = time_unit_for(of->all->record->unit, range);
+    in.table->subtitle = text_format("time in %s, %s clock", in.unit->symbol, clock_name(in.clock));
+    name_lines(in.table, cases->rows, NULL);
+
+    char *absent = NULL;
+    for (const seat *at = of->columns->seats; at < of->columns->seats + of->columns->count; at++) {
+        if (takes_part(&in, at->entrant))
+            add_seat(of, &in, at);
+        else
+            list_append(&absent, ", ", text_copy(at->title));
+    }
+    remarks_finish(&in.remarks, in.table);
+    if (absent)
+        entries_add(&in.table->notes, NULL, text_format("Not run on: %s", absent), TONE_PLAIN);
+    free(absent);
+    free(in.lines);
+}
+
+/* A case stands where the first file that has it put it. */
+static void add_sections(const comparison *of, page *into)
+{
+    const collection *all = of->all;
+    row_index names = {0}, *sections = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < all->record->row_count; i++) {
+        const result_row *row = &all->record->rows[i];
+        size_t first = collection_contest(all, row)->showings[0].entrant;
+        if (all->entrants[first].source != all->entrants[collection_entrant(all, row)].source)
+            continue;
+        size_t place = row_index_add(&names, text_format("%s\n%s", row->suite, row->section), row);
+        row_index *section = place < count ? &sections[place] : ARRAY_PUSH(sections, count);
+        row_index_add(section, text_copy(row->case_name), row);
+    }
+    for (size_t i = 0; i < count; i++) {
+        add_section(of, into, &sections[i]);
+        row_index_clear(&sections[i]);
+    }
+    free(sections);
+    row_index_clear(&names);
+}
+
+/* ---- Geometric means ---- */
+
+typedef struct suite_mean {
+    bool *present; /* by entrant: it has a time in the suite */
+    double *sums;  /* by entrant, of logarithms */
+    size_t present_count, common, cases;
+} suite_mean;
+
+static void note_presence(suite_mean *mean, const contest *rows)
+{
+    mean->cases++;
+    for (const showing *each = rows->showings; each < rows->showings + rows->count; each++) {
+        if (each->row->status == OUTCOME_OK && !mean->present[each->entrant]) {
+            mean->present[each->entrant] = true;
+            mean->present_count++;
+        }
+    }
+}
+
+static void add_if_common(const comparison *of, suite_mean *mean, const contest *rows)
+{
+    heat line = heat_of(of, rows);
+    size_t timed = 0;
+    for (size_t i = 0; i < rows->count; i++)
+        timed += figure_of(of, &line, rows->showings[i].row) > 0;
+    if (timed == 0 || timed < mean->present_count || line.difference)
+        return;
+    mean->common++;
+    for (size_t i = 0; i < rows->count; i++)
+        mean->sums[rows->showings[i].entrant] += log(figure_of(of, &line, rows->showings[i].row));
+}
+
+static double mean_of(const suite_mean *mean, const seat *at)
+{
+    bool exists = mean->common > 0 && mean->present[at->entrant];
+    return exists ? exp(mean->sums[at->entrant] / (double)mean->common) : NAN;
+}
+
+static void add_mean_columns(const comparison *of, table *into, const suite_mean *means)
+{
+    const lineup *columns = of->columns;
+    time_range range = {0};
+    for (size_t i = 0; i < into->line_count * columns->count; i++)
+        time_range_add(&range,
+                       mean_of(&means[i / columns->count], &columns->seats[i % columns->count]));
+    const time_unit *unit = time_unit_for(of->all->record->unit, range);
+    into->subtitle =
+        text_format("time in %s, over the cases that all who ran the suite have", unit->symbol);
+    for (const seat *at = columns->seats; at < columns->seats + columns->count; at++) {
+        cell *cells = add_column(into, at, at->title);
+        for (size_t line = 0; line < into->line_count; line++)
+            cells[line].text = figure_text(mean_of(&means[line], at) / unit->microseconds);
+        if (!columns->reference || at == columns->reference)
+            continue;
+        cells = add_column(into, at, "speed");
+        for (size_t line = 0; line < into->line_count; line++)
+            cells[line].text =
+                ratio_text(mean_of(&means[line], columns->reference) / mean_of(&means[line], at));
+    }
+}
+
+static void add_means(const comparison *of, page *into)
+{
+    const collection *all = of->all;
+    row_index suites = {0};
+    size_t *suite_of = memory_zeroed(all->contest_count, sizeof *suite_of);
+    for (size_t i = 0; i < all->contest_count; i++) {
+        const result_row *row = all->contests[i].showings[0].row;
+        suite_of[i] = row_index_add(&suites, text_copy(row->suite), row);
+    }
+    suite_mean *means = memory_zeroed(suites.count, sizeof *means);
+    for (size_t i = 0; i < suites.count; i++) {
+        means[i].present = memory_zeroed(all->entrant_count, sizeof(bool));
+        means[i].sums = memory_zeroed(all->entrant_count, sizeof(double));
+    }
+    for (size_t i = 0; i < all->contest_count; i++)
+        note_presence(&means[suite_of[i]], &all->contests[i]);
+    for (size_t i = 0; i < all->contest_count; i++)
+        add_if_common(of, &means[suite_of[i]], &all->contests[i]);
+
+    table *added = page_add_table(into, text_copy("geometric mean"), suites.count);
+    cell *names = table_add_column(added, NULL, text_copy("suite"), COLUMN_KEY)->cells;
+    cell *counts = table_add_column(added, NULL, text_copy("cases"), COLUMN_KEY)->cells;
+    add_mean_columns(of, added, means);
+    for (size_t i = 0; i < suites.count; i++) {
+        names[i].text = text_copy(suites.rows[i]->suite);
+        counts[i].text = text_format("%zu of %zu", means[i].common, means[i].cases);
+        free(means[i].present);
+        free(means[i].sums);
+    }
+    free(means);
+    free(suite_of);
+    row_index_clear(&suites);
+}
+
+static void add_intro(const comparison *of, page *into)
+{
+    for (const seat *at = of->columns->seats; at < of->columns->seats + of->columns->count; at++) {
+        const entrant *who = &of->all->entrants[at->entrant];
+        const char *host = json_get_text(who->host, "name");
+        char *place = host ? text_format("on %s", host) : NULL;
+        describe_device(&into->intro, at->title, who->device, place);
+        free(place);
+    }
+    for (size_t i = 0; i < of->all->source_count; i++) {
+        if (!of->all->sources[i].complete)
+            entries_add(&into->intro, NULL,
+                        text_format("%s is incomplete: its run ended before the last case.",
+                                    of->all->sources[i].label),
+                        TONE_BAD);
+    }
+}
+
+page comparison_page(const collection *all, const lineup *columns, const report_options *options)
+{
+    comparison of = {all, columns, options};
+    page made = {.title = text_copy(all->record->title ? all->record->title : "Comparison")};
+    add_intro(&of, &made);
+    add_sections(&of, &made);
+    if (all->contest_count > 0)
+        add_means(&of, &made);
+    page_explain_figures(&made, options->stat);
+    entries_add(
+        &made.closing, NULL,
+        text_copy(BEST_MARK " marks the fastest, where its interval is clear of all others."),
+        TONE_FAINT);
+    if (columns->reference)
+        entries_add(
+            &made.closing, NULL,
+            text_format("Speed is relative to %s: above 1× is faster.", columns->reference->title),
+            TONE_FAINT);
+    return made;
+}
