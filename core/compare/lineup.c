@@ -74,18 +74,25 @@ static char *title_of(const collection *all, size_t index)
     }
     const source *file = &all->sources[who->source];
     char *title = all->source_count > 1 || file->named ? text_copy(file->label) : NULL;
-    if (siblings > 1 || !file->named)
+    if (siblings > 1 || !title || !(file->named || strstr(title, backend)))
         list_append(&title, " ", text_copy(sharing > 1 ? who->own_id : backend));
     return title;
 }
 
-/* Without what is in brackets or after "@": the page's top has the whole name. */
+/* Without asides and trade marks: the top of the page has the whole name. */
 static char *group_of(const entrant *who)
 {
+    static const char *const marks[] = {"(R)", "(TM)"}, *const asides[] = {" (", " @"};
     const char *name = json_get_text(who->device, "name");
-    const char *aside = name ? strstr(name, " (") : NULL;
-    size_t length = aside ? (size_t)(aside - name) : name ? strlen(name) : 0;
-    char *group = length ? text_format("%.*s", (int)length, name) : text_copy(who->own_id);
+    char *group = text_copy(name && *name ? name : who->own_id), *at;
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        while ((at = strstr(group, marks[i])))
+            memmove(at, at + strlen(marks[i]), strlen(at) - strlen(marks[i]) + 1);
+    }
+    for (size_t i = 0; i < COUNT_OF(asides); i++) {
+        if ((at = strstr(group, asides[i])))
+            *at = '\0';
+    }
     size_t kept = 0;
     uint32_t character;
     for (size_t count = 0; count < 24 && group[kept]; count++)

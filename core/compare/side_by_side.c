@@ -272,6 +272,7 @@ static void add_mean_columns(const comparison *of, table *into, const suite_mean
         for (size_t line = 0; line < into->line_count; line++)
             cells[line].text =
                 ratio_text(mean_of(&means[line], columns->reference) / mean_of(&means[line], at));
+        table_drop_if_empty(into);
     }
 }
 

@@ -15,12 +15,13 @@ static bool is_unchecked(const result_row *row)
     return (!row->check || strcmp(row->check, "none") == 0) && !row_note_text(row, "unchecked");
 }
 
-/* Sets {the text without its figures: the text}. */
-static void add_remark(json_t *remarks_of_row, const char *text)
+/* Sets {its kind: the text}. The kind is the text without its figures, unless they are its point.
+ */
+static void add_remark(json_t *remarks_of_row, const char *text, bool exact)
 {
     char *kind = text_copy(text), *end = kind;
     for (const char *at = text; *at; at++) {
-        if (!strchr("0123456789.", *at))
+        if (exact || !strchr("0123456789.", *at))
             *end++ = *at;
     }
     *end = '\0';
@@ -32,12 +33,12 @@ static json_t *remarks_of(const result_row *row)
 {
     json_t *found = json_object();
     if (is_unchecked(row))
-        add_remark(found, "unchecked: nothing confirmed the answer");
+        add_remark(found, "unchecked: nothing confirmed the answer", true);
     for (size_t i = 0; i < json_array_size(row->notes); i++) {
         const json_t *note = json_array_get(row->notes, i);
         /* A verdict has a column of its own. */
         if (json_get_text(note, "text") && !json_text_is(note, "code", "verdict"))
-            add_remark(found, json_get_text(note, "text"));
+            add_remark(found, json_get_text(note, "text"), json_text_is(note, "code", "best"));
     }
     return found;
 }

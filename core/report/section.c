@@ -1,5 +1,5 @@
-/* With several devices each measure is a group of columns, so that the devices always stand side
- * by side, however the table has to be cut to fit. */
+/* Each measure is a group of columns, so that the devices, or one device's variants, stand side by
+ * side however the table has to be cut to fit. */
 #include "report/section.h"
 
 #include "base/memory.h"
@@ -151,7 +151,6 @@ static void fill_cell(builder *build, cell *into, const measure *shown, const ti
         fill_lead(build, into, row);
 }
 
-/* The column's name under its measure, or over it if the slots are variants. */
 static char *slot_name(const builder *build, size_t slot)
 {
     const result_row *first = build->grid->slots.rows[slot];
@@ -165,16 +164,13 @@ static void add_column(builder *build, const measure *shown, size_t slot)
     const grid *in = build->grid;
     char *what = heading(build, shown);
     bool alone = in->slots.count == 1 && !(in->has_baselines && shown == build->measures);
-    char *who = alone ? NULL : slot_name(build, slot);
-    bool who_on_top = alone || in->by_variant;
     column_role role = shown->what == SHOW_VERDICT ? COLUMN_TEXT : COLUMN_FIGURE;
-    cell *cells =
-        table_add_column(build->table, who_on_top ? who : what, who_on_top ? what : who, role)
-            ->cells;
+    column *added = alone ? table_add_column(build->table, NULL, what, role)
+                          : table_add_column(build->table, what, slot_name(build, slot), role);
     const time_unit *unit = unit_of(build, shown);
     for (size_t line = 0; line < in->lines.count; line++) {
         if (grid_at(in, line, slot))
-            fill_cell(build, &cells[line], shown, unit, grid_at(in, line, slot));
+            fill_cell(build, &added->cells[line], shown, unit, grid_at(in, line, slot));
     }
     table_drop_if_empty(build->table);
 }
@@ -324,12 +320,10 @@ static void add_figures(builder *build)
     const grid *in = build->grid;
     if (in->has_baselines)
         add_baseline_column(build);
-    size_t slots = in->slots.count, measures = build->measure_count;
-    for (size_t i = 0; i < slots * measures; i++) {
-        size_t slot = in->by_variant ? i / measures : i % slots;
-        const measure *shown = &build->measures[in->by_variant ? i % measures : i / slots];
-        add_column(build, shown, slot);
-        if (shown->what == SHOW_OVER_BASELINE && slot + 1 == slots)
+    for (size_t i = 0; i < build->measure_count; i++) {
+        for (size_t slot = 0; slot < in->slots.count; slot++)
+            add_column(build, &build->measures[i], slot);
+        if (build->measures[i].what == SHOW_OVER_BASELINE)
             add_winner_column(build);
     }
 }
