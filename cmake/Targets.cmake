@@ -11,6 +11,7 @@ function(gpurun_add_backend name)
     gpurun_strict(gpurun-${name})
     target_link_libraries(gpurun-${name} PRIVATE gpurun_backend_common)
     set_target_properties(gpurun-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    add_dependencies(gpurun gpurun-${name})
     install(TARGETS gpurun-${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpurun)
 endfunction()
 

@@ -1,0 +1,5 @@
+add_library(scripted_plugin MODULE scripted_plugin.c)
+target_link_libraries(scripted_plugin PRIVATE gpurun_abi ${CMAKE_DL_LIBS})
+target_compile_definitions(scripted_plugin PRIVATE CPU_PLUGIN="$<TARGET_FILE:gpurun-cpu>")
+set_target_properties(scripted_plugin PROPERTIES OUTPUT_NAME gpurun-scripted)
+gpurun_add_tests()

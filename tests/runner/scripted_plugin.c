@@ -1,0 +1,271 @@
+/* The CPU plugin posing as a GPU that misbehaves as the environment says:
+ *
+ *   SCRIPT_FAULT   what goes wrong; see misbehave, timestamps, upload and download
+ *   SCRIPT_AT      load, enumerate, open, exit, or case: once a buffer of SCRIPT_BYTES is made
+ *   SCRIPT_LATCH   a file; once the fault has struck, every later worker fails at open
+ *   SCRIPT_LOG     a file that takes a line for each opening and each large allocation
+ *   SCRIPT_GPUS    "KIND@PCI ..." of the devices to list
+ */
+#include <gpurun/backend.h>
+
+#include <dlfcn.h>
+#include <math.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define GUARD_BYTES UINT64_C(4096)
+
+static const gpurun_backend *cpu;
+static gpurun_backend table;
+static bool armed;
+static gpurun_buffer *last_buffer;
+static uint64_t last_bytes;
+
+static bool says(const char *variable, const char *value)
+{
+    const char *text = getenv(variable);
+    return text && strcmp(text, value) == 0;
+}
+
+static bool fault_is(const char *name)
+{
+    return says("SCRIPT_FAULT", name);
+}
+
+static void append(const char *variable, const char *what, uint64_t number)
+{
+    const char *path = getenv(variable);
+    FILE *out = path ? fopen(path, "a") : NULL;
+    if (out) {
+        fprintf(out, "%s %llu\n", what, (unsigned long long)number);
+        fclose(out);
+    }
+}
+
+static gpurun_status refuse(gpurun_status status, const char *message, gpurun_error *error)
+{
+    if (error)
+        snprintf(error->text, error->capacity, "%s", message);
+    return status;
+}
+
+static gpurun_status misbehave(const char *moment, gpurun_error *error)
+{
+    if (!says("SCRIPT_AT", moment))
+        return GPURUN_OK;
+    append("SCRIPT_LATCH", "struck", 1);
+    if (fault_is("crash")) {
+        signal(SIGSEGV, SIG_DFL); /* past a sanitizer's handler */
+        raise(SIGSEGV);
+    } else if (fault_is("abort")) {
+        fputs("driver: assertion failed\n", stderr);
+        abort();
+    } else if (fault_is("hang")) {
+        signal(SIGTERM, SIG_IGN);
+        for (;;)
+            pause();
+    } else if (fault_is("noise")) {
+        puts("driver noise \x1b[2J{");
+    } else if (fault_is("garble")) {
+        if (write(3, "nonsense\n", 9) < 0)
+            abort();
+    } else if (fault_is("lost")) {
+        return refuse(GPURUN_DEVICE_LOST, "the card fell off the bus", error);
+    } else if (fault_is("memory")) {
+        return refuse(GPURUN_OUT_OF_MEMORY, "the card is full", error);
+    }
+    return GPURUN_OK;
+}
+
+static void at_exit(void)
+{
+    misbehave("exit", NULL);
+}
+
+static const gpurun_properties *same_device(void *context)
+{
+    return context;
+}
+
+static gpurun_status enumerate(const gpurun_device_list *list, gpurun_error *error)
+{
+    gpurun_status status = misbehave("enumerate", error);
+    const char *wanted = getenv("SCRIPT_GPUS");
+    char *devices = strdup(wanted ? wanted : "discrete@0000:01:00.0");
+    char *rest = devices;
+    for (char *kind; status == GPURUN_OK && (kind = strsep(&rest, " "));) {
+        const gpurun_properties *device = list->add(list->context);
+        status = cpu->enumerate(&(gpurun_device_list){(void *)device, same_device}, error);
+        char *pci = kind;
+        strsep(&pci, "@");
+        char name[64];
+        snprintf(name, sizeof name, "Scripted %s", kind);
+        device->set(device->context, "name", name);
+        device->set(device->context, "kind", strcmp(kind, "software") ? "gpu" : "software");
+        device->set(device->context, "integrated", strcmp(kind, "integrated") ? "0" : "1");
+        device->set(device->context, "pci", pci);
+    }
+    free(devices);
+    return status;
+}
+
+/* The wrapped plugin would put its own name and kind back. */
+static void set_unless_identity(void *context, const char *key, const char *value)
+{
+    const gpurun_properties *changes = context;
+    if (strcmp(key, "name") != 0 && strcmp(key, "kind") != 0)
+        changes->set(changes->context, key, value);
+}
+
+static gpurun_status open_device(const gpurun_device_desc *desc, const gpurun_properties *changes,
+                                 gpurun_device **device, gpurun_error *error)
+{
+    append("SCRIPT_LOG", "open", (uint64_t)getpid());
+    const char *latch = getenv("SCRIPT_LATCH");
+    if (latch && access(latch, F_OK) == 0)
+        return refuse(GPURUN_FAILED, "the card is gone for good", error);
+    gpurun_status status = misbehave("open", error);
+    gpurun_device_desc first = *desc;
+    first.index = 0;
+    gpurun_properties filtered = {(void *)changes, set_unless_identity};
+    return status ? status : cpu->open(&first, &filtered, device, error);
+}
+
+static gpurun_status alloc(gpurun_device *device, const gpurun_buffer_desc *desc,
+                           gpurun_buffer **buffer, void **host, gpurun_error *error)
+{
+    const char *trigger = getenv("SCRIPT_BYTES");
+    if (desc->bytes > 2 * GUARD_BYTES)
+        append("SCRIPT_LOG", "alloc", desc->bytes - 2 * GUARD_BYTES);
+    armed = !trigger || desc->bytes == strtoull(trigger, NULL, 10) + 2 * GUARD_BYTES;
+    gpurun_status status = cpu->alloc(device, desc, buffer, host, error);
+    last_buffer = status ? NULL : *buffer;
+    last_bytes = desc->bytes;
+    return status;
+}
+
+static gpurun_status dispatch(gpurun_device *device, gpurun_batch *batch, uint32_t wait,
+                              gpurun_error *error)
+{
+    gpurun_status status = armed ? misbehave("case", error) : GPURUN_OK;
+    if (fault_is("overrun") && last_buffer) {
+        const float stray = 1;
+        cpu->upload(device, &(gpurun_span){last_buffer, last_bytes - GUARD_BYTES + 8, sizeof stray},
+                    &stray, error);
+    }
+    return status ? status : cpu->dispatch(device, batch, wait, error);
+}
+
+static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc *desc,
+                                  gpurun_batch **batch, gpurun_error *error)
+{
+    bool idle = (fault_is("idle-replay") && desc->mode == GPURUN_MODE_REPLAY) ||
+                (fault_is("idle-timed") && (desc->flags & GPURUN_BATCH_TIMED));
+    if (fault_is("no-gate") && (desc->flags & GPURUN_BATCH_GATED))
+        return refuse(GPURUN_UNSUPPORTED, "no gate", error);
+    if (!idle || !last_buffer)
+        return cpu->batch_create(device, desc, batch, error);
+    /* It reads a word of a guard, which changes nothing. */
+    static uint32_t sink;
+    static gpurun_command nothing;
+    nothing = (gpurun_command){.size = sizeof nothing,
+                               .kind = GPURUN_COMMAND_DOWNLOAD,
+                               .source = {last_buffer, 0, sizeof sink},
+                               .host = &sink};
+    gpurun_batch_desc changed = *desc;
+    changed.commands = &nothing;
+    changed.command_count = 1;
+    return cpu->batch_create(device, &changed, batch, error);
+}
+
+static void free_buffer(gpurun_device *device, gpurun_buffer *buffer)
+{
+    if (buffer == last_buffer)
+        last_buffer = NULL;
+    cpu->free(device, buffer);
+}
+
+static gpurun_status sync_device(gpurun_device *device, uint32_t wait, gpurun_error *error)
+{
+    /* As on a GPU, the time passes in the wait. */
+    if (fault_is("timer-slow") || fault_is("timer-true"))
+        usleep(4000);
+    return cpu->sync(device, wait, error);
+}
+
+static gpurun_status timestamps(gpurun_device *device, gpurun_batch *batch,
+                                gpurun_interval *interval, gpurun_error *error)
+{
+    gpurun_status status = cpu->timestamps(device, batch, interval, error);
+    if (fault_is("timer-zero"))
+        interval->nanoseconds = 0;
+    else if (fault_is("timer-backwards"))
+        interval->nanoseconds *= -1;
+    else if (fault_is("timer-wrapped"))
+        interval->nanoseconds += 0x1p36;
+    else if (fault_is("timer-nan"))
+        interval->nanoseconds = NAN;
+    else if (fault_is("timer-fast"))
+        interval->nanoseconds *= 40;
+    else if (fault_is("timer-slow"))
+        interval->nanoseconds = 4e6 / 40;
+    else if (fault_is("timer-true"))
+        interval->nanoseconds = 4e6;
+    return status;
+}
+
+static gpurun_status upload(gpurun_device *device, const gpurun_span *target, const void *host,
+                            gpurun_error *error)
+{
+    if (!fault_is("tf32") || target->bytes <= GUARD_BYTES)
+        return cpu->upload(device, target, host, error);
+    uint32_t *rounded = malloc(target->bytes);
+    if (!rounded)
+        return refuse(GPURUN_OUT_OF_MEMORY, "no memory to round in", error);
+    for (size_t i = 0; i < target->bytes / 4; i++)
+        rounded[i] = (((const uint32_t *)host)[i] + 0x1000) & ~0x1fffU;
+    gpurun_status status = cpu->upload(device, target, rounded, error);
+    free(rounded);
+    return status;
+}
+
+static gpurun_status download(gpurun_device *device, const gpurun_span *source, void *host,
+                              gpurun_error *error)
+{
+    gpurun_status status = cpu->download(device, source, host, error);
+    bool first_piece = source->offset == GUARD_BYTES && source->bytes > GUARD_BYTES;
+    if (fault_is("one-percent") && first_piece) {
+        /* One of ordinary size: a 1% change to a value near zero is within rounding. */
+        float *value = host;
+        while (fabsf(*value) < 10 || fabsf(*value) > 15)
+            value++;
+        *value *= 1.01F;
+    }
+    return status;
+}
+
+const gpurun_backend *gpurun_backend_v1(const gpurun_host *host)
+{
+    misbehave("load", NULL);
+    atexit(at_exit);
+    const gpurun_backend *(*entry)(const gpurun_host *);
+    *(void **)&entry = dlsym(dlopen(CPU_PLUGIN, RTLD_NOW), "gpurun_backend_v1");
+    cpu = entry(host);
+    table = *cpu;
+    table.name = "scripted";
+    table.enumerate = enumerate;
+    table.open = open_device;
+    table.alloc = alloc;
+    table.free = free_buffer;
+    table.upload = upload;
+    table.download = download;
+    table.batch_create = batch_create;
+    table.dispatch = dispatch;
+    table.sync = sync_device;
+    table.timestamps = timestamps;
+    return &table;
+}

@@ -1,0 +1,161 @@
+"""Flags, device selection and exit statuses."""
+
+import json
+import os
+import pty
+import shutil
+import subprocess
+
+import harness
+from scripted import PLUGIN, notes_of, rows_of, script
+
+ONE_CASE = "[dispatch]\nbatch = 1"
+MIXED = {
+    "SCRIPT_GPUS": "software@ integrated@0000:00:02.0 discrete@0000:81:00.0 discrete@0000:3b:00.0"
+}
+NO_DRIVERS = {"VK_ICD_FILENAMES": "/missing.json", "VK_DRIVER_FILES": "/missing.json"}
+
+
+class Selection(harness.TestCase):
+    def devices(self, *args, env=None):
+        results = self.results(ONE_CASE, PLUGIN, *args, env={**MIXED, **(env or {})})
+        return [row["device"] for row in results["results"]]
+
+    def test_each_way_of_naming_a_device(self):
+        for device, indices in {
+            None: [2],
+            "all": [0, 1, 2, 3],
+            "gpu": [1, 2, 3],
+            "scripted:1": [1],
+            "3": [3],
+            "INTEGR": [1],
+            "0, 3": [0, 3],
+        }.items():
+            with self.subTest(device):
+                flags = [f"--device={device}"] if device else []
+                self.assertEqual(
+                    self.devices("--backend=scripted", *flags), [f"scripted:{i}" for i in indices]
+                )
+
+    def test_the_cpu_stays_when_a_gpu_is_named(self):
+        self.assertEqual(
+            self.devices("--backend=scripted,cpu", "--device=integrated"), ["scripted:1", "cpu:0"]
+        )
+
+    def test_local_rank_counts_gpus_by_pci_address_and_wraps(self):
+        for variable, rank, index in (
+            ("SLURM_LOCALID", 1, 3),
+            ("OMPI_COMM_WORLD_LOCAL_RANK", 2, 2),
+            ("SLURM_LOCALID", 3, 1),
+        ):
+            with self.subTest(rank):
+                flags = ("--backend=scripted", "--device=local-rank")
+                self.assertEqual(
+                    self.devices(*flags, env={variable: str(rank)}), [f"scripted:{index}"]
+                )
+
+    def test_fallback_stands_in_for_an_unavailable_backend(self):
+        self.assertEqual(self.devices("--backend=metal", "--fallback=cpu"), ["cpu:0"])
+
+    def test_refusals_name_the_cause(self):
+        for args, status, cause in (
+            (["--backend=metal"], 3, "metal is unavailable"),
+            (["--backend=scriptd"], 2, "did you mean 'scripted'"),
+            (["--backend=cpu", "--device=cpu:7"], 3, "no device matches 'cpu:7'"),
+            (["--backend=cpu", "--device=gpu"], 3, "no device matches 'gpu'"),
+            (["--device=0"], 2, "needs a single backend"),
+            (["--backend=cpu", "--device=local-rank"], 2, "SLURM_LOCALID"),
+            (["--backend=cpu", "--set", "backend cpu.thread=2"], 2, "thread"),
+            (["--bakend=cpu"], 2, "did you mean '--backend'"),
+            (["--format=jsn"], 2, "did you mean 'json'"),
+            (["--stat=max"], 2, "median"),
+            (["--repeat=0"], 2, "--repeat"),
+            (["--output=results.xls"], 2, "extension"),
+            (["--resume"], 2, "needs a results file"),
+            (["other.ini"], 2, "one config file"),
+        ):
+            with self.subTest(args):
+                done = harness.gpurun(PLUGIN, *args, config=ONE_CASE)
+                self.assertEqual((done.returncode, done.stdout), (status, ""))
+                self.assertIn(cause, done.stderr)
+
+    def test_with_no_gpu_driver_it_says_why_and_runs_on_the_cpu(self):
+        env = {**NO_DRIVERS, "OCL_ICD_VENDORS": str(self.folder), "CUDA_VISIBLE_DEVICES": ""}
+        results = self.results(ONE_CASE, env=env)
+        self.assertEqual([row["device"] for row in results["results"]], ["cpu:0"])
+        built = {path.stem.split("-")[1] for path in harness.BUILD.glob("libgpurun-*.so")}
+        self.assertEqual({each["backend"] for each in results["unavailable"]}, built - {"cpu"})
+
+    def test_plugins_come_from_the_path_and_never_the_current_folder(self):
+        shutil.copy(PLUGIN.split("=")[1], self.folder)
+        for path, found in ((str(self.folder), True), (":", False)):
+            env = {"GPURUN_PLUGIN_PATH": path}
+            done = harness.gpurun("--backend=scripted", config=ONE_CASE, env=env, cwd=self.folder)
+            self.assertEqual(done.returncode, 0 if found else 3, done.stderr)
+
+
+class Running(harness.TestCase):
+    def test_dry_run_and_bad_input_load_no_driver(self):
+        env = script("abort", "load")
+        done = harness.gpurun(PLUGIN, "--dry-run", config="[gemm]\nsize = 8, 16", env=env)
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        self.assertIn("size=16x16x16", done.stdout)
+        done = harness.gpurun(PLUGIN, config="[gemm]\nvarient = naive", env=env)
+        self.assertEqual(done.returncode, 2)
+        self.assertNotIn("assertion", done.stderr)
+
+    def test_repeat_uses_a_fresh_worker_for_each_run(self):
+        log = self.folder / "log"
+        flags = (PLUGIN, "--backend=scripted", "--repeat=3")
+        results = self.results("[dispatch]\nbatch = 1, 2", *flags, env={"SCRIPT_LOG": str(log)})
+        workers = {line for line in log.read_text().splitlines() if line.startswith("open")}
+        self.assertEqual(len(workers), 3)
+        for row in results["results"]:
+            self.assertEqual((len(row["host_us"]["runs"]), row["host_us"]["samples"]), (3, 6))
+            self.assertEqual(row["host_us"]["median"], sorted(row["host_us"]["runs"])[1])
+
+    def test_the_baseline_is_the_tuned_cpu_kernel_measured_once(self):
+        results = self.results("[matvec]\nsize = 8", PLUGIN, "--backend=scripted")
+        (rival,) = rows_of(results, "cpu:0")
+        self.assertEqual(rival["params"]["variant"], "tuned")
+        self.assertEqual(
+            [row["baseline"] for row in rows_of(results, "scripted:0")],
+            [{"device": "cpu:0", "case": rival["case"]}] * 2,
+        )
+
+    def test_a_case_that_would_pass_the_timeout_is_skipped_with_both_numbers(self):
+        config = "[gemm]\nsize = 8000\nvariant = naive\ntimeout = 1s"
+        (row,) = self.results(config, "--backend=cpu", status=1)["results"]
+        self.assertEqual((row["status"], row["reason_code"]), ("skipped", "time_limit"))
+        self.assertRegex(row["reason"], r"predict [\d.]+ s .* timeout is 1 s")
+
+    def test_an_interval_that_stays_wide_is_noted(self):
+        config = "[stream]\nop = copy\nsize = 1Mi\ntime = 1us\nnoise = 0.0001%"
+        done = harness.gpurun("--backend=cpu", "--format=json", config=config)
+        self.assertIn("unconverged", notes_of(json.loads(done.stdout)["results"][0]))
+
+    def on_a_terminal(self, **env):
+        ours, theirs = pty.openpty()
+        process = subprocess.Popen(
+            [harness.PROGRAM, "--backend=cpu", "--set", "global.idle=60ms", *harness.BRIEF, "-"],
+            stdin=subprocess.PIPE,
+            stdout=theirs,
+            stderr=theirs,
+            env={**os.environ, "TERM": "xterm", "NO_COLOR": "", **env},
+        )
+        os.close(theirs)
+        process.communicate(b"[dispatch]\nbatch = 1..6+1")
+        shown = os.read(ours, 1 << 16).decode()
+        os.close(ours)
+        return shown
+
+    def test_progress_and_colour_are_for_terminals_alone(self):
+        self.assertRegex(self.on_a_terminal(), r"\x1b.* of 6 cases, about \d+ s left")
+        self.assertNotIn("\x1b", self.on_a_terminal(NO_COLOR="1"))
+        piped = harness.gpurun("--backend=cpu", *harness.BRIEF, config=ONE_CASE)
+        self.assertNotIn("\x1b", piped.stdout)
+        self.assertEqual(piped.stderr, "")
+
+
+if __name__ == "__main__":
+    harness.main()

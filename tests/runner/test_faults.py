@@ -1,0 +1,145 @@
+"""A driver can't take the run down: each fault costs only the rows that it touches."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import harness
+from scripted import PLUGIN, THREE_CASES, notes_of, rows_of, script, statuses
+
+ALL_OK = ["ok", "ok", "ok"]
+CAUSES = {
+    "crash": "signal 11",
+    "abort": "driver: assertion failed",
+    "hang": "no answer within",
+    "garble": "garbled",
+    "lost": "the card fell off the bus",
+    "memory": "the card is full",
+}
+
+
+class Faults(harness.TestCase):
+    def run_both(self, env, status):
+        return self.results(THREE_CASES, PLUGIN, "--backend=scripted,cpu", env=env, status=status)
+
+    def run_unasked(self, env):
+        """The plugin is one of all that there are, so nothing names it."""
+        arguments = ("--format=json", PLUGIN, "--device=scripted,cpu:0", *harness.BRIEF)
+        return harness.gpurun(*arguments, "--fallback=cpu", config=THREE_CASES, env=env)
+
+    def test_a_fault_in_mid_suite_costs_one_row(self):
+        for fault, cause in CAUSES.items():
+            with self.subTest(fault):
+                middle = "skipped" if fault == "memory" else "failed"
+                results = self.run_both(script(fault), status=int(middle == "failed"))
+                self.assertEqual(statuses(results, "scripted:0"), ["ok", middle, "ok"])
+                self.assertEqual(statuses(results, "cpu:0"), ALL_OK)
+                row = rows_of(results, "scripted:0")[1]
+                self.assertIn(cause, row["reason"])
+                self.assertIsNone(row["host_us"])
+                self.assertTrue(results["complete"])
+
+    def test_a_fault_before_any_case_costs_one_backend(self):
+        trials = [(fault, at) for fault in CAUSES for at in ("load", "enumerate", "open")]
+        trials = [each for each in trials if each not in (("lost", "load"), ("memory", "load"))]
+        # A plugin that can't be loaded is known by its file's name.
+        with ThreadPoolExecutor(4) as pool:
+            runs = pool.map(lambda each: self.run_unasked(script(*each)), trials)
+        for (fault, at), done in zip(trials, runs):
+            with self.subTest(fault=fault, at=at):
+                self.assertEqual(done.returncode, 0, done.stderr)
+                self.assertIn(CAUSES[fault], done.stderr)
+                results = json.loads(done.stdout)
+                self.assertEqual(statuses(results, "cpu:0"), ALL_OK)
+                self.assertEqual(statuses(results, "scripted:0"), [])
+
+    def test_a_named_backend_that_crashes_is_unavailable(self):
+        done = harness.gpurun(
+            PLUGIN, "--backend=scripted", config=THREE_CASES, env=script("crash", "enumerate")
+        )
+        self.assertEqual(done.returncode, 3)
+        self.assertIn("libgpurun-scripted.so", done.stderr)
+
+    def test_a_crash_at_exit_costs_nothing(self):
+        for fault in ("crash", "abort"):
+            with self.subTest(fault):
+                results = self.run_both(script(fault, "exit"), status=0)
+                self.assertEqual(statuses(results, "scripted:0"), ALL_OK)
+
+    def test_what_a_driver_prints_stays_off_standard_output(self):
+        for at in ("load", "enumerate", "case", "exit"):
+            with self.subTest(at):
+                done = self.run_unasked(script("noise", at))
+                self.assertEqual(statuses(json.loads(done.stdout), "scripted:0"), ALL_OK)
+                self.assertIn("driver noise ?[2J", done.stderr)
+
+    def test_a_device_that_stays_broken_is_retired(self):
+        latch = self.folder / "latch"
+        config = THREE_CASES.replace("300", "300, 400")
+        env = script("lost", SCRIPT_LATCH=str(latch))
+        results = self.results(config, PLUGIN, "--backend=scripted,cpu", env=env, status=1)
+        self.assertEqual(statuses(results, "scripted:0"), ["ok", "failed", "failed", "failed"])
+        last = rows_of(results, "scripted:0")[-1]
+        self.assertEqual(last["reason_code"], "retired")
+        self.assertIn("gone for good", last["reason"])
+        self.assertEqual(statuses(results, "cpu:0"), ["ok"] * 4)
+
+
+class Timers(harness.TestCase):
+    def row(self, fault):
+        config = "[stream]\nop = copy\nsize = 100000"
+        results = self.results(config, PLUGIN, "--backend=scripted", env={"SCRIPT_FAULT": fault})
+        return results["results"][0]
+
+    def test_a_reading_that_cannot_be_true_is_dropped_and_reported(self):
+        for fault, cause in {
+            "timer-zero": "zero",
+            "timer-nan": "zero",
+            "timer-backwards": "negative",
+            "timer-wrapped": "longer than the host",
+            "timer-fast": "longer than the host",
+            "timer-slow": "far shorter",
+        }.items():
+            with self.subTest(fault):
+                row = self.row(fault)
+                self.assertEqual(row["status"], "ok")
+                self.assertIsNone(row["device_us"])
+                self.assertIn(cause, notes_of(row)["timer_dropped"])
+                self.assertEqual(row["metrics"]["bandwidth"]["clock"], "host")
+
+    def test_a_true_reading_is_kept(self):
+        self.assertEqual(self.row("timer-true")["device_us"]["median"], 4000)
+
+    def test_work_that_cannot_be_queued_ahead_is_called_submit_bound(self):
+        self.assertIn("submit_bound", notes_of(self.row("no-gate")))
+        self.assertNotIn("submit_bound", notes_of(self.row("none")))
+
+
+class WrongAnswers(harness.TestCase):
+    def assert_wrong(self, fault, config, cause):
+        env = {"SCRIPT_FAULT": fault}
+        results = self.results(config, PLUGIN, "--backend=scripted", env=env, status=1)
+        row = results["results"][0]
+        self.assertEqual(row["status"], "wrong")
+        self.assertIn(cause, row["reason"])
+        self.assertEqual([row["host_us"], row["device_us"], row["metrics"]], [None, None, {}])
+
+    def test_one_element_off_by_a_percent_in_a_2048_gemm(self):
+        self.assert_wrong("one-percent", "[gemm]\nsize = 2048\nvariant = tuned", "row 0 of C")
+
+    def test_tf32_rounding_in_a_2048_gemm(self):
+        self.assert_wrong("tf32", "[gemm]\nsize = 2048\nvariant = tuned", "rounding explains")
+
+    def test_a_write_past_the_end(self):
+        self.assert_wrong(
+            "overrun", "[gemm]\nsize = 8\nvariant = naive", "8 bytes past the end of C"
+        )
+
+    def test_timed_batches_that_do_nothing_after_a_good_first_run(self):
+        self.assert_wrong("idle-timed", "[matvec]\nsize = 8\nbaseline = none", "never written")
+
+    def test_empty_kernels_in_a_mode_that_runs_nothing(self):
+        self.assert_wrong("idle-replay", "[dispatch]\nbatch = 5\nmode = replay", "never written")
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,198 @@
+"""Nothing lost: outputs, signals and --resume."""
+
+import json
+import os
+import resource
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import harness
+from scripted import PLUGIN, THREE_CASES, script
+
+HANGS_AT_THIRD = script("hang", SCRIPT_BYTES="1200")
+PATIENT = THREE_CASES.replace("500ms", "60s")
+ON_SCRIPTED = (PLUGIN, "--backend=scripted", *harness.BRIEF)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+class Outputs(harness.TestCase):
+    def setUp(self):
+        super().setUp()
+        self.output = self.folder / "results.json"
+        self.log = self.folder / "log"
+        self.config = self.folder / "run.ini"
+        self.config.write_text(PATIENT)
+
+    def logged(self, what):
+        lines = self.log.read_text().splitlines() if self.log.exists() else []
+        return [int(line.split()[1]) for line in lines if line.startswith(what)]
+
+    def saved(self):
+        return json.loads(self.output.read_text())
+
+    def start_and_reach_the_hang(self, stdout=subprocess.DEVNULL):
+        process = subprocess.Popen(
+            [harness.PROGRAM, *ON_SCRIPTED, f"--output={self.output}", self.config],
+            env={**os.environ, **HANGS_AT_THIRD, "SCRIPT_LOG": str(self.log)},
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        self.addCleanup(process.stderr.close)
+        self.addCleanup(process.kill)
+        wait_until(lambda: 1200 in self.logged("alloc"))
+        return process
+
+    def assert_no_worker_is_left(self):
+        wait_until(lambda: not any(map(is_running, self.logged("open"))))
+
+    def assert_resume_measures_only_the_rest(self, *args):
+        self.log.unlink()
+        done = harness.gpurun(*args, env={"SCRIPT_LOG": str(self.log)})
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(set(self.logged("alloc")), {1200})
+        self.assertTrue(self.saved()["complete"])
+        self.assertEqual(
+            [row["params"]["size"] for row in self.saved()["results"]], [100, 200, 300]
+        )
+        self.assertEqual(list(self.folder.glob("*.journal")), [])
+
+    def test_a_signal_leaves_a_valid_file_with_the_finished_rows(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            with self.subTest(number):
+                self.log.unlink(missing_ok=True)
+                process = self.start_and_reach_the_hang()
+                process.send_signal(number)
+                self.assertEqual(process.wait(20), -number)
+                self.assertFalse(self.saved()["complete"])
+                self.assertEqual([row["status"] for row in self.saved()["results"]], ["ok", "ok"])
+                self.assert_no_worker_is_left()
+        self.assert_resume_measures_only_the_rest(PLUGIN, f"--resume={self.output}")
+
+    def test_the_journal_keeps_what_sigkill_takes_from_the_snapshot(self):
+        process = self.start_and_reach_the_hang()
+        process.kill()
+        process.wait()
+        self.assertFalse(self.saved()["complete"])
+        self.assert_no_worker_is_left()
+        with open(f"{self.output}.journal", "a") as journal:
+            journal.write('{"device": "scripted:0", "sec')
+        self.assert_resume_measures_only_the_rest(
+            *ON_SCRIPTED, "--resume", f"--output={self.output}", self.config
+        )
+
+    def test_snapshots_come_while_a_case_hangs(self):
+        self.start_and_reach_the_hang()
+        wait_until(lambda: len(self.saved()["results"]) == 2)
+        self.assertFalse(self.saved()["complete"])
+
+    def test_resume_refuses_another_config_and_leaves_the_file(self):
+        harness.gpurun(*ON_SCRIPTED, f"--output={self.output}", self.config)
+        before = self.output.read_text()
+        done = harness.gpurun(*ON_SCRIPTED, f"--resume={self.output}", config="[dispatch]")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("another config", done.stderr)
+        self.assertEqual(self.output.read_text(), before)
+
+    def test_a_closed_pipe_ends_the_run_quietly(self):
+        process = self.start_and_reach_the_hang(stdout=subprocess.PIPE)
+        process.stdout.close()
+        self.assertEqual(process.wait(20), -signal.SIGPIPE)
+        self.assertEqual(process.stderr.read(), b"")
+        self.assertEqual(len(self.saved()["results"]), 2)
+
+    def test_an_unwritable_output_is_refused_before_a_driver_loads(self):
+        (self.folder / "folder.json").mkdir()
+        for name, cause in (("missing/x.json", "No such file"), ("folder.json", "Is a directory")):
+            with self.subTest(name):
+                arguments = (*ON_SCRIPTED, f"--output={self.folder / name}", self.config)
+                done = harness.gpurun(*arguments, env={"SCRIPT_LOG": str(self.log)})
+                self.assertEqual(done.returncode, 1)
+                self.assertIn(cause, done.stderr)
+                self.assertEqual(self.logged("open"), [])
+
+    def test_a_full_disk_leaves_the_old_file_whole(self):
+        for name in ("results.json", "results.csv"):
+            with self.subTest(name):
+                old = self.folder / name
+                old.write_text("the old results")
+                done = subprocess.run(
+                    [harness.PROGRAM, *ON_SCRIPTED, f"--output={old}", self.config],
+                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+                    capture_output=True,
+                    text=True,
+                    check=False,
+                )
+                self.assertEqual(done.returncode, 1)
+                self.assertIn(f"cannot write {old}", done.stderr)
+                self.assertEqual(old.read_text(), "the old results")
+                self.assertEqual(list(self.folder.glob(".gpurun-*")), [])
+
+    def test_a_full_standard_output_is_an_error(self):
+        with open("/dev/full", "w") as full:
+            done = subprocess.run(
+                [harness.PROGRAM, *ON_SCRIPTED, f"--output={self.output}", self.config],
+                stdout=full,
+                stderr=subprocess.PIPE,
+                text=True,
+                check=False,
+            )
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("cannot write standard output", done.stderr)
+        self.assertTrue(self.saved()["complete"])
+
+    def test_an_output_is_written_through_a_link_and_keeps_its_mode(self):
+        self.output.write_text("old")
+        self.output.chmod(0o600)
+        link = self.folder / "link.json"
+        link.symlink_to(self.output)
+        harness.gpurun(*ON_SCRIPTED, f"--output={link}", self.config)
+        self.assertTrue(link.is_symlink())
+        self.assertTrue(self.saved()["complete"])
+        self.assertEqual(self.output.stat().st_mode & 0o777, 0o600)
+
+    def test_paths_take_the_host_and_the_rank(self):
+        pattern = f"--output={self.folder}/%h-%r-100%%.md"
+        harness.gpurun(*ON_SCRIPTED, pattern, self.config, env={"SLURM_PROCID": "7"})
+        self.assertTrue((self.folder / f"{socket.gethostname()}-7-100%.md").exists())
+
+    def test_a_results_file_repeats_its_run_with_the_same_tiles(self):
+        config = "[matvec]\nsize = 512\nvariant = tuned"
+        arguments = ("--backend=cpu", *harness.BRIEF, f"--output={self.output}")
+        harness.gpurun(*arguments, config=config)
+        saved = self.saved()
+        refusal = self.results(config + "\ntile = none", "--backend=cpu", status=1)["results"][0]
+        tiles = refusal["reason"].split("it has: ")[1].split(", ")
+        for tile in tiles:
+            saved["results"][0]["chosen"]["tile"] = tile
+            self.output.write_text(json.dumps(saved))
+            again = json.loads(harness.gpurun("--format=json", self.output).stdout)
+            self.assertEqual([row["chosen"]["tile"] for row in again["results"]], [tile])
+
+    def test_an_output_never_overwrites_the_config(self):
+        harness.gpurun(*ON_SCRIPTED, f"--output={self.output}", self.config)
+        before = self.output.read_text()
+        done = harness.gpurun(PLUGIN, f"--output={self.output}", self.output)
+        self.assertEqual(done.returncode, 2)
+        self.assertEqual(self.output.read_text(), before)
+
+
+if __name__ == "__main__":
+    harness.main()

@@ -1,0 +1,128 @@
+#include "base/memory.h"
+#include "base/random.h"
+#include "suites/reference.h"
+
+#include "support/unit.h"
+
+#include <math.h>
+
+/* Seeded inputs, and the result as a plain float loop gives it: the least accurate order. */
+typedef struct worked {
+    op_problem problem;
+    float *arrays[OP_MAX_OPERANDS];
+    float *result;
+} worked;
+
+static float element(const worked *done, uint64_t index)
+{
+    const op_problem *problem = &done->problem;
+    const float *a = done->arrays[0];
+    const float *b = done->arrays[1];
+    float sum = problem->kind == OP_MATVEC ? done->arrays[2][index] : 0;
+    switch (problem->kind) {
+    case OP_COPY:
+        return a[index];
+    case OP_SCALE:
+        return OP_SCALAR * a[index];
+    case OP_ADD:
+        return a[index] + b[index];
+    case OP_TRIAD:
+        return a[index] + OP_SCALAR * b[index];
+    case OP_DOT:
+        for (uint64_t i = 0; i < problem->n; i++)
+            sum += a[i] * b[i];
+        return sum;
+    default:
+        for (uint64_t p = 0; p < problem->k; p++)
+            sum += a[index / problem->n * problem->k + p] * b[p * problem->n + index % problem->n];
+        return sum;
+    }
+}
+
+static worked work_out(op_problem problem, uint64_t seed)
+{
+    worked done = {problem, {0}, NULL};
+    size_t last = op_operand_count(problem.kind) - 1;
+    for (size_t i = 0; i < OP_MAX_OPERANDS; i++) {
+        uint64_t count = i <= last ? op_operand_elements(&problem, i) : 1;
+        done.arrays[i] = memory_zeroed(count, sizeof(float));
+        random_floats(random_stream(seed, i), 0, count, done.arrays[i]);
+    }
+    done.result = done.arrays[last];
+    for (uint64_t i = 0; i < op_operand_elements(&problem, last); i++)
+        done.result[i] = element(&done, i);
+    return done;
+}
+
+static bool passes(const worked *done, uint64_t seed)
+{
+    float_source sources[OP_MAX_OPERANDS];
+    for (size_t i = 0; i < OP_MAX_OPERANDS; i++)
+        sources[i] = source_of_array(done->arrays[i]);
+    fault why = {0};
+    bool right = reference_check(&done->problem, sources, seed, &why);
+    assert_int_equal(why.outcome, right ? OUTCOME_OK : OUTCOME_WRONG);
+    return right;
+}
+
+static void discard(worked *done)
+{
+    for (size_t i = 0; i < OP_MAX_OPERANDS; i++)
+        free(done->arrays[i]);
+}
+
+static const op_problem problems[] = {
+    {OP_GEMM, 0, 1, 1, 1},     {OP_GEMM, 0, 17, 31, 13},   {OP_GEMM, 0, 2, 3, 5000},
+    {OP_GEMM, 0, 300, 1, 2},   {OP_MATVEC, 0, 1, 1, 7000}, {OP_MATVEC, 0, 7000, 1, 1},
+    {OP_MATVEC, 0, 99, 1, 77}, {OP_COPY, 0, 1, 1000, 1},   {OP_SCALE, 0, 1, 1000, 1},
+    {OP_ADD, 0, 1, 1000, 1},   {OP_TRIAD, 0, 1, 1000, 1},  {OP_DOT, 0, 1, 10000, 1},
+};
+
+UNIT_TEST(right_answers_pass_whatever_the_seed)
+{
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        for (uint64_t seed = 0; seed < 100; seed++) {
+            worked done = work_out(problems[i], seed);
+            assert_true(passes(&done, seed));
+            discard(&done);
+        }
+    }
+}
+
+UNIT_TEST(a_last_element_that_is_off_or_not_finite_fails)
+{
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        worked done = work_out(problems[i], 1);
+        size_t result = op_operand_count(problems[i].kind) - 1;
+        float *last = &done.result[op_operand_elements(&problems[i], result) - 1];
+        const float wrong[] = {*last + 0.02F, NAN, INFINITY, 3e38F};
+        for (size_t j = 0; j < COUNT_OF(wrong); j++) {
+            *last = wrong[j];
+            assert_false(passes(&done, 1));
+        }
+        discard(&done);
+    }
+}
+
+UNIT_TEST(two_swapped_columns_fail_whatever_the_seed)
+{
+    worked done = work_out((op_problem){OP_GEMM, 0, 8, 16, 8}, 1);
+    for (size_t row = 0; row < 8; row++) {
+        float first = done.result[16 * row + 2];
+        done.result[16 * row + 2] = done.result[16 * row + 5];
+        done.result[16 * row + 5] = first;
+    }
+    for (uint64_t seed = 0; seed < 100; seed++)
+        assert_false(passes(&done, seed));
+    discard(&done);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(right_answers_pass_whatever_the_seed),
+        cmocka_unit_test(a_last_element_that_is_off_or_not_finite_fails),
+        cmocka_unit_test(two_swapped_columns_fail_whatever_the_seed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
