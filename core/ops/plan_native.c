@@ -9,12 +9,14 @@
 
 enum {
     LINE_FLOATS = 16, /* groups that wrote to one cache line would fight over it */
+    MATVEC_ROWS = 8,  /* that the kernel takes at once */
+    ROW_COST = 32,    /* of starting and summing a row, in elements */
     GRAIN_BYTES = 64 << 10,
     NAIVE_GRAIN_PRODUCTS = 1024,
     /* Below this many grains one thread may win; above, several surely do. */
     MAYBE_ALONE_GRAINS = 64,
     /* From this many grains a thread, smaller groups let a fast core help a slow one. */
-    BALANCED_GRAINS = 64,
+    BALANCED_GRAINS = 16,
     BALANCED_GROUPS = 4,
     /* Under this a result surely stays in some cache. */
     MIN_BYPASS_BYTES = 1 << 20,
@@ -52,13 +54,14 @@ bool native_is_planned(const recipe_list *list, const char *name)
     return false;
 }
 
-recipe_step *native_add_step(recipe *plan, const char *kernel, const recipe_arg *buffers,
-                             const uint64_t *values)
+recipe_step *native_add_step(recipe *plan, const native_launch *launch)
 {
-    recipe_step *step = recipe_add_step(plan, catalog_find(kernel));
-    const char *signature = step->kernel->signature;
-    for (size_t i = 0; signature[i]; i++)
-        step->args[i] = signature[i] == 'b' ? *buffers++ : recipe_value(*values++);
+    recipe_step *step = recipe_add_step(plan, catalog_find(launch->kernel));
+    memcpy(step->groups, launch->groups, sizeof step->groups);
+    size_t buffers = strspn(step->kernel->signature, "b");
+    for (size_t i = 0; step->kernel->signature[i]; i++)
+        step->args[i] = i < buffers ? recipe_operand(launch->operands[i])
+                                    : recipe_value(launch->values[i - buffers]);
     return step;
 }
 
@@ -66,10 +69,12 @@ void native_sum_parts(recipe *plan, recipe_step *step, uint64_t parts, uint64_t 
 {
     if (parts == 1)
         return;
+    native_launch sum = {.kernel = "native_sum_parts",
+                         .operands = {0, step->args[2].operand},
+                         .values = {elements, parts}};
     plan->workspace_bytes = parts * elements * sizeof(float);
-    const recipe_arg buffers[] = {recipe_workspace(0, plan->workspace_bytes), step->args[2]};
-    step->args[2] = buffers[0];
-    native_add_step(plan, "native_sum_parts", buffers, (const uint64_t[]){elements, parts});
+    step->args[2] = recipe_workspace(0, plan->workspace_bytes);
+    native_add_step(plan, &sum)->args[0] = step->args[2];
 }
 
 /* `total` things in groups of `each`. */
@@ -85,43 +90,44 @@ static cut cut_into(uint64_t total, uint64_t groups, uint64_t multiple)
     return (cut){each, size_div_up(total, each)};
 }
 
-/* NULL if another choice came to the same cut. */
-static recipe *add_cut(recipe_list *out, cut parts, const char *suffix)
+/* A recipe named for its groups; NULL if another choice came to the same. */
+static recipe *add_launch(recipe_list *out, const native_launch *launch, const char *suffix)
 {
     char name[sizeof out->items->name];
-    snprintf(name, sizeof name, "g%" PRIu64 "%s", parts.groups, suffix);
-    return native_is_planned(out, name) ? NULL : recipe_add(out, "%s", name);
+    snprintf(name, sizeof name, "g%" PRIu64 "%s", launch->groups[0], suffix);
+    if (native_is_planned(out, name))
+        return NULL;
+    recipe *plan = recipe_add(out, "%s", name);
+    native_add_step(plan, launch);
+    return plan;
 }
 
+/* One recipe, so no trial: a large product takes seconds a run. */
 static void plan_naive_gemm(const device_traits *traits, const op_problem *problem,
                             recipe_list *out)
 {
-    const recipe_arg buffers[] = {recipe_operand(0), recipe_operand(1), recipe_operand(2)};
     uint64_t grains = problem->m * problem->n * problem->k / NAIVE_GRAIN_PRODUCTS;
-    /* No trial: a large one takes seconds a run. */
     cut rows = cut_into(problem->m, native_group_choices(traits, grains).groups[0], 1);
-    const uint64_t values[] = {problem->m, problem->n, problem->k, rows.each};
-    recipe *plan = add_cut(out, rows, "");
-    if (plan)
-        native_add_step(plan, "native_gemm_naive", buffers, values)->groups[0] = rows.groups;
+    native_launch launch = {.kernel = "native_gemm_naive",
+                            .groups = {rows.groups},
+                            .operands = {0, 1, 2},
+                            .values = {problem->m, problem->n, problem->k, rows.each}};
+    add_launch(out, &launch, "");
 }
 
 static void plan_matvec(const device_traits *traits, const op_problem *problem, recipe_list *out)
 {
-    const recipe_arg buffers[] = {recipe_operand(0), recipe_operand(1), recipe_operand(2),
-                                  recipe_operand(3)};
     bool naive = problem->variant == VARIANT_NAIVE;
-    /* A short row costs about as much as one of two more cache lines. */
     uint64_t grains = naive ? problem->m * problem->k / NAIVE_GRAIN_PRODUCTS
-                            : problem->m * (problem->k / LINE_FLOATS + 2) * 64 / GRAIN_BYTES;
+                            : problem->m * (problem->k + ROW_COST) * sizeof(float) / GRAIN_BYTES;
     native_choices choices = native_group_choices(traits, grains);
     for (size_t i = 0; i < choices.count; i++) {
-        cut rows = cut_into(problem->m, choices.groups[i], LINE_FLOATS / 2);
-        const uint64_t values[] = {problem->m, problem->k, rows.each};
-        recipe *plan = add_cut(out, rows, "");
-        if (plan)
-            native_add_step(plan, naive ? "native_matvec_naive" : "native_matvec", buffers, values)
-                ->groups[0] = rows.groups;
+        cut rows = cut_into(problem->m, choices.groups[i], MATVEC_ROWS);
+        native_launch launch = {.kernel = naive ? "native_matvec_naive" : "native_matvec",
+                                .groups = {rows.groups},
+                                .operands = {0, 1, 2, 3},
+                                .values = {problem->m, problem->k, rows.each}};
+        add_launch(out, &launch, "");
     }
 }
 
@@ -132,26 +138,24 @@ static void add_pass(const op_problem *problem, cut parts, bool bypass, recipe_l
                                           [OP_ADD] = "native_add",
                                           [OP_TRIAD] = "native_triad"};
     uint32_t result = problem->kind == OP_COPY || problem->kind == OP_SCALE ? 1 : 2;
-    const recipe_arg buffers[] = {recipe_operand(0), recipe_operand(result - 1),
-                                  recipe_operand(result)};
     uint32_t scalar;
     memcpy(&scalar, &(float){OP_SCALAR}, sizeof scalar);
-    const uint64_t values[] = {problem->n, parts.each, scalar, bypass};
-    recipe *plan = add_cut(out, parts, bypass ? "/bypass" : "");
-    if (plan)
-        native_add_step(plan, kernels[problem->kind], buffers, values)->groups[0] = parts.groups;
+    native_launch launch = {.kernel = kernels[problem->kind],
+                            .groups = {parts.groups},
+                            .operands = {0, result - 1, result},
+                            .values = {problem->n, parts.each, scalar, bypass}};
+    add_launch(out, &launch, bypass ? "/bypass" : "");
 }
 
 static void add_dot(const op_problem *problem, cut parts, recipe_list *out)
 {
-    const recipe_arg buffers[] = {recipe_operand(0), recipe_operand(1), recipe_operand(2)};
-    recipe *plan = add_cut(out, parts, "");
-    if (!plan)
-        return;
-    recipe_step *step =
-        native_add_step(plan, "native_dot", buffers, (const uint64_t[]){problem->n, parts.each});
-    step->groups[0] = parts.groups;
-    native_sum_parts(plan, step, parts.groups, 1);
+    native_launch launch = {.kernel = "native_dot",
+                            .groups = {parts.groups},
+                            .operands = {0, 1, 2},
+                            .values = {problem->n, parts.each}};
+    recipe *plan = add_launch(out, &launch, "");
+    if (plan)
+        native_sum_parts(plan, plan->steps, parts.groups, 1);
 }
 
 static void plan_stream(const device_traits *traits, const op_problem *problem, recipe_list *out)
@@ -178,7 +182,7 @@ void plan_native(const device_traits *traits, const op_problem *problem, recipe_
     op_variant variant = problem->variant;
     switch (problem->kind) {
     case OP_EMPTY:
-        recipe_add_step(recipe_add(out, "g1"), catalog_find("native_empty"));
+        add_launch(out, &(native_launch){.kernel = "native_empty", .groups = {1}}, "");
         break;
     case OP_GEMM:
         if (variant == VARIANT_NAIVE)

@@ -17,9 +17,16 @@ typedef struct native_choices {
 native_choices native_group_choices(const device_traits *traits, uint64_t grains);
 /* Whether an earlier recipe has that name. */
 bool native_is_planned(const recipe_list *list, const char *name);
-/* Adds a step whose arguments are `buffers`, then `values`: as many as the signature has. */
-recipe_step *native_add_step(recipe *plan, const char *kernel, const recipe_arg *buffers,
-                             const uint64_t *values);
+
+/* A kernel takes some operands and then some values: as many as its signature has. */
+typedef struct native_launch {
+    const char *kernel;
+    uint64_t groups[3];
+    uint32_t operands[OP_MAX_OPERANDS];
+    uint64_t values[RECIPE_MAX_ARGS];
+} native_launch;
+
+recipe_step *native_add_step(recipe *plan, const native_launch *launch);
 /* Makes `step` write `parts` partial results of `elements` floats in place of its third argument,
  * and adds a step that sums them into that argument. */
 void native_sum_parts(recipe *plan, recipe_step *step, uint64_t parts, uint64_t elements);

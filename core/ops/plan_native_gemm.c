@@ -11,12 +11,15 @@ enum {
     PANEL = 64, /* the widest micro-kernel, and a multiple of the others */
     MICRO_ROWS = 6,
     GRAIN_PRODUCTS = 64 << 10,
+    TILED_SLOWNESS = 4,
     /* The cost of bringing in one element of A, B or C, in multiply-adds. */
     A_COST = 4,
     B_COST = 16,
     C_COST = 16,
     MAX_SPLIT_ELEMENTS = 4096, /* of a C whose K may be split: one thread sums the parts */
     MIN_SLICE = 256,
+    MIN_PIECE_GRAINS = 8,
+    MAX_PIECES = 6,
     MAX_NARROW_COLUMNS = 12,
     MAX_STREAMED_ROWS = 24,
     MAX_DIRECT_FLOATS = 64 << 10,
@@ -24,22 +27,24 @@ enum {
 
 typedef struct tiling {
     uint64_t rows, columns, slice;
+    uint64_t pieces; /* of each tile */
 } tiling;
 
 /* A kernel, with the most that a block of B may have. */
 typedef struct blocking {
     const char *name;
     uint64_t depth, floats;
+    bool copies; /* each block to the shared bytes */
 } blocking;
 
-static const blocking tiled = {"tiled", 64, 32 << 10};
-static const blocking packed_large = {"packed", 512,
-                                      128 << 10}; /* for an L2 cache of 1 MiB or more */
-static const blocking packed_small = {"packed", 256, 32 << 10};
-static const blocking direct = {"direct", 512, 128 << 10};
+static const blocking tiled = {"tiled", 64, 32 << 10, false};
+/* The large one needs an L2 cache of 1 MiB. */
+static const blocking packed_large = {"packed", 512, 128 << 10, true};
+static const blocking packed_small = {"packed", 256, 32 << 10, true};
+static const blocking direct = {"direct", 512, 128 << 10, false};
 /* Few rows of B at a time, each a long run for the prefetcher. */
-static const blocking streamed = {"direct", 16, 16 << 10};
-static const blocking narrow = {"narrow", 1024, 64 << 10};
+static const blocking streamed = {"direct", 16, 16 << 10, false};
+static const blocking narrow = {"narrow", 1024, 64 << 10, true};
 
 /* The size of equal parts of `total` that are at most `most`, itself a multiple. */
 static uint64_t even_part(uint64_t total, uint64_t most, uint64_t multiple)
@@ -59,7 +64,7 @@ static tiling tiling_of(const op_problem *problem, uint64_t down, uint64_t acros
     uint64_t columns = size_round_up(size_div_up(problem->n, across), PANEL);
     uint64_t slice = size_round_up(size_div_up(problem->k, deep), LINE_FLOATS);
     return (tiling){size_div_up(problem->m, down), size_min(columns, problem->n),
-                    size_min(slice, problem->k)};
+                    size_min(slice, problem->k), 1};
 }
 
 /* The cheapest tile that needs at most this many groups. */
@@ -86,20 +91,20 @@ static void add_recipe(const op_problem *problem, tiling tile, blocking blocks, 
     uint64_t across = size_div_up(problem->n, tile.columns);
     uint64_t down = size_div_up(problem->m, tile.rows), deep = size_div_up(problem->k, tile.slice);
     char name[sizeof out->items->name], kernel[32];
-    snprintf(name, sizeof name, "%s%" PRIu64 "x%" PRIu64 "/g%" PRIu64 "x%" PRIu64 "x%" PRIu64,
-             blocks.name, depth, width, down, across, deep);
+    snprintf(name, sizeof name,
+             "%s%" PRIu64 "x%" PRIu64 "/g%" PRIu64 "x%" PRIu64 "x%" PRIu64 "/p%" PRIu64,
+             blocks.name, depth, width, down, across, deep, tile.pieces);
     if (native_is_planned(out, name))
         return;
     snprintf(kernel, sizeof kernel, "native_gemm_%s", blocks.name);
-    const recipe_arg buffers[] = {recipe_operand(0), recipe_operand(1), recipe_operand(2)};
-    const uint64_t values[] = {problem->m,   problem->n, problem->k, tile.rows,
-                               tile.columns, tile.slice, depth,      width};
+    native_launch launch = {.kernel = kernel,
+                            .groups = {across * tile.pieces, down, deep},
+                            .operands = {0, 1, 2},
+                            .values = {problem->m, problem->n, problem->k, tile.rows, tile.columns,
+                                       tile.slice, depth, width, tile.pieces}};
     recipe *plan = recipe_add(out, "%s", name);
-    recipe_step *step = native_add_step(plan, kernel, buffers, values);
-    step->groups[0] = across;
-    step->groups[1] = down;
-    step->groups[2] = deep;
-    if (problem->variant == VARIANT_TUNED)
+    recipe_step *step = native_add_step(plan, &launch);
+    if (blocks.copies)
         step->shared_bytes = (uint32_t)(size_round_up(depth, LINE_FLOATS) *
                                         size_round_up(width, PANEL) * sizeof(float));
     native_sum_parts(plan, step, deep, problem->m * problem->n);
@@ -119,16 +124,30 @@ static void add_tuned(const op_problem *problem, tiling tile, recipe_list *out)
     }
 }
 
+/* Halves a tile for as long as the last piece is worth handing over. */
+static tiling in_pieces(tiling tile)
+{
+    uint64_t grains = tile_cost(tile) / GRAIN_PRODUCTS;
+    while (tile.pieces < MAX_PIECES && grains >> tile.pieces >= MIN_PIECE_GRAINS)
+        tile.pieces++;
+    return tile;
+}
+
 void plan_native_gemm(const device_traits *traits, const op_problem *problem, recipe_list *out)
 {
-    tiling whole = {problem->m, problem->n, problem->k};
-    uint64_t grains = tile_cost(whole) / GRAIN_PRODUCTS;
+    uint64_t threads = size_max(traits->compute_units, 1);
+    uint64_t grains = tile_cost(tiling_of(problem, 1, 1, 1)) / GRAIN_PRODUCTS;
     if (problem->variant == VARIANT_TILED) {
-        uint64_t groups = native_group_choices(traits, 4 * grains).groups[0];
+        uint64_t groups = native_group_choices(traits, TILED_SLOWNESS * grains).groups[0];
         add_recipe(problem, best_tiling(problem, groups, false), tiled, out);
         return;
     }
     native_choices choices = native_group_choices(traits, grains);
-    for (size_t i = 0; i < choices.count; i++)
-        add_tuned(problem, best_tiling(problem, choices.groups[i], true), out);
+    for (size_t i = 0; i < choices.count; i++) {
+        uint64_t groups = size_min(choices.groups[i], threads);
+        tiling tile = best_tiling(problem, groups, true);
+        if (groups > 1)
+            add_tuned(problem, in_pieces(tile), out);
+        add_tuned(problem, tile, out);
+    }
 }

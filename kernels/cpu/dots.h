@@ -12,20 +12,21 @@ SPECIALIZED void dot_rows(size_t quads, const float *rows, size_t stride, const 
                           size_t length, quad *products)
 {
     vector sums[DOT_ROWS];
-    UNROLLED for (size_t i = 0; i < quads * QUAD; i++) sums[i] = vector_splat(0);
+    unrolled_for (size_t i = 0; i < quads * QUAD; i++)
+        sums[i] = vector_splat(0);
     size_t p = 0;
     for (; p + LANES <= length; p += LANES) {
         vector factor = vector_load(x + p);
-        UNROLLED for (size_t i = 0; i < quads * QUAD; i++) sums[i] =
-            vector_fma(vector_load(rows + i * stride + p), factor, sums[i]);
+        unrolled_for (size_t i = 0; i < quads * QUAD; i++)
+            sums[i] = vector_fma(vector_load(rows + i * stride + p), factor, sums[i]);
     }
     if (p < length) {
         vector factor = vector_load_first(x + p, length - p);
-        UNROLLED for (size_t i = 0; i < quads * QUAD; i++) sums[i] =
-            vector_fma(vector_load_first(rows + i * stride + p, length - p), factor, sums[i]);
+        unrolled_for (size_t i = 0; i < quads * QUAD; i++)
+            sums[i] =
+                vector_fma(vector_load_first(rows + i * stride + p, length - p), factor, sums[i]);
     }
-    UNROLLED for (size_t i = 0; i < quads; i++)
-    {
+    unrolled_for (size_t i = 0; i < quads; i++) {
         const vector *four = &sums[i * QUAD];
         products[i] = vector_sum4(four[0], four[1], four[2], four[3]);
     }
@@ -35,11 +36,13 @@ static inline float dot_one(const float *a, const float *b, size_t length)
 {
     const size_t step = (size_t)QUAD * LANES;
     vector sums[QUAD];
-    UNROLLED for (size_t i = 0; i < QUAD; i++) sums[i] = vector_splat(0);
+    unrolled_for (size_t i = 0; i < QUAD; i++)
+        sums[i] = vector_splat(0);
     size_t p = 0;
     for (; p + step <= length; p += step) {
-        UNROLLED for (size_t i = 0; i < QUAD; i++) sums[i] =
-            vector_fma(vector_load(a + p + i * LANES), vector_load(b + p + i * LANES), sums[i]);
+        unrolled_for (size_t i = 0; i < QUAD; i++)
+            sums[i] =
+                vector_fma(vector_load(a + p + i * LANES), vector_load(b + p + i * LANES), sums[i]);
     }
     for (; p < length; p += LANES) {
         size_t count = lesser(LANES, length - p);

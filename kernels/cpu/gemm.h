@@ -1,9 +1,10 @@
 /* How the blocked GEMM kernels share out C = A B. A group computes a tile of C on its own, so
  * threads never wait for each other. Groups run across C in x and down it in y; with several in z,
- * each takes a slice of K and writes a C of its own.
+ * each takes a slice of K and writes a C of its own. A tile may be cut into pieces, a group each,
+ * that halve in size: the large ones are efficient, and the small ones let threads finish together.
  *
  * Arguments: A, B, C, m, n, k, a tile's rows, columns and slice of K, then the depth and width of
- * the blocks of B that are worked on at a time. */
+ * the blocks of B that are worked on at a time, then the pieces of a tile. */
 #ifndef GPURUN_KERNELS_CPU_GEMM_H
 #define GPURUN_KERNELS_CPU_GEMM_H
 
@@ -18,12 +19,36 @@ typedef struct product {
     bool adds; /* to what C holds */
 } product;
 
-static inline product group_tile(const gpurun_native_range *range, size_t group)
+enum { WIDEST_PANEL = 64 };
+
+/* Takes about half of `rest`. Cutting between columns is best, since no B is then packed twice. */
+static inline product take_half(product *rest)
+{
+    product half = *rest;
+    if (rest->n > WIDEST_PANEL) {
+        half.n = (rest->n + WIDEST_PANEL) / 2 / WIDEST_PANEL * WIDEST_PANEL;
+        rest->n -= half.n;
+        rest->b += half.n;
+        rest->c += half.n;
+    } else {
+        half.m = rest->m / 2;
+        rest->m -= half.m;
+        rest->a += half.m * rest->a_stride;
+        rest->c += half.m * rest->c_stride;
+    }
+    return half;
+}
+
+static inline product whole_tile(const gpurun_native_range *range, size_t index, size_t across)
 {
     size_t m = arg_count(range, 3), n = arg_count(range, 4), k = arg_count(range, 5);
     size_t rows = arg_count(range, 6), columns = arg_count(range, 7), slice = arg_count(range, 8);
-    size_t x = group % range->groups[0], y = group / range->groups[0] % range->groups[1];
-    size_t z = group / range->groups[0] / range->groups[1];
+    size_t x = 0, y = 0, z = 0;
+    if (index > 0) { /* a tiny product takes less time than the divisions */
+        x = index % across;
+        y = index / across % range->groups[1];
+        z = index / across / range->groups[1];
+    }
     size_t i = y * rows, j = x * columns, p = z * slice;
     return (product){.a = (const float *)range->args[0] + i * k + p,
                      .b = (const float *)range->args[1] + p * n + j,
@@ -34,6 +59,17 @@ static inline product group_tile(const gpurun_native_range *range, size_t group)
                      .a_stride = k,
                      .b_stride = n,
                      .c_stride = n};
+}
+
+static inline product group_tile(const gpurun_native_range *range, size_t group)
+{
+    size_t pieces = arg_count(range, 11);
+    if (pieces == 1)
+        return whole_tile(range, group, range->groups[0]);
+    product rest = whole_tile(range, group / pieces, range->groups[0] / pieces);
+    for (size_t piece = 0; piece < group % pieces; piece++)
+        take_half(&rest);
+    return group % pieces == pieces - 1 ? rest : take_half(&rest);
 }
 
 /* Calls `multiply` for each block of B in the range's tiles, with this thread's shared bytes. */

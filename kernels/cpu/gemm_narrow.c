@@ -21,7 +21,7 @@ static void multiply(const product *block, float *transpose)
             quad sums[DOT_QUADS];
             dot_rows(DOT_QUADS, block->a + i * block->a_stride, block->a_stride,
                      transpose + j * stride, block->k, sums);
-            UNROLLED for (size_t row = 0; row < DOT_ROWS; row++)
+            unrolled_for (size_t row = 0; row < DOT_ROWS; row++)
                 put(block, i + row, j, sums[row / QUAD][row % QUAD]);
         }
     }

@@ -14,7 +14,7 @@
 
 /* For a function whose constant arguments must fold, so that its arrays live in registers. */
 #define SPECIALIZED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 32")
+#define unrolled_for(...) _Pragma("GCC unroll 32") for (__VA_ARGS__)
 
 enum { LINE_FLOATS = 16 };
 

@@ -18,18 +18,21 @@ static ELEMENT arg_element(const gpurun_native_range *range, size_t index)
 static void run_chains(const gpurun_native_range *range, ELEMENT values[CHAINS][LANES])
 {
     const bool is_integer = _Generic((ELEMENT)0, uint32_t : true, default : false);
-    const ELEMENT a = arg_element(range, 3), b = arg_element(range, 4), c = arg_element(range, 5);
+    const struct {
+        ELEMENT a, b, c;
+    } with = {arg_element(range, 3), arg_element(range, 4), arg_element(range, 5)};
     lanes x[CHAINS];
-    UNROLLED for (size_t j = 0; j < CHAINS; j++) memcpy(&x[j], values[j], sizeof(lanes));
+    unrolled_for (size_t j = 0; j < CHAINS; j++)
+        memcpy(&x[j], values[j], sizeof(lanes));
     for (size_t trips = arg_count(range, 2); trips > 0; trips--) {
-        UNROLLED for (size_t step = 0; step < STEPS; step++)
-        {
-            UNROLLED for (size_t j = 0; j < CHAINS; j++) x[j] =
-                is_integer ? x[j] * x[(j + 1) % CHAINS] + b
-                           : x[j] * a + (step == STEPS - 1 ? c : b);
+        unrolled_for (size_t step = 0; step < STEPS; step++) {
+            unrolled_for (size_t j = 0; j < CHAINS; j++)
+                x[j] = is_integer ? x[j] * x[(j + 1) % CHAINS] + with.b
+                                  : x[j] * with.a + (step == STEPS - 1 ? with.c : with.b);
         }
     }
-    UNROLLED for (size_t j = 0; j < CHAINS; j++) memcpy(values[j], &x[j], sizeof(lanes));
+    unrolled_for (size_t j = 0; j < CHAINS; j++)
+        memcpy(values[j], &x[j], sizeof(lanes));
 }
 
 /* seeds, a result for each lane, trips, a, b, c */

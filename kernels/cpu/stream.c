@@ -12,23 +12,18 @@ typedef struct arrays {
     vector scalar;
 } arrays;
 
-SPECIALIZED vector load(const float *from, size_t count)
-{
-    return count == LANES ? vector_load(from) : vector_load_first(from, count);
-}
-
 SPECIALIZED vector compute(stream_op op, arrays data, size_t i, size_t count)
 {
-    vector a = load(data.a + i, count);
+    vector a = vector_load_some(data.a + i, count);
     switch (op) {
     case COPY:
         return a;
     case SCALE:
         return data.scalar * a;
     case ADD:
-        return a + load(data.b + i, count);
+        return a + vector_load_some(data.b + i, count);
     default:
-        return vector_fma(data.scalar, load(data.b + i, count), a);
+        return vector_fma(data.scalar, vector_load_some(data.b + i, count), a);
     }
 }
 
@@ -55,7 +50,8 @@ SPECIALIZED void pass(stream_op op, const gpurun_native_range *range)
             vector_stream(data.c + i, compute(op, data, i, LANES));
         vector_fence();
     }
-    _Pragma("GCC unroll 4") for (; i + LANES <= part.end; i += LANES)
+#pragma GCC unroll 4
+    for (; i + LANES <= part.end; i += LANES)
         vector_store(data.c + i, compute(op, data, i, LANES));
     pass_edge(op, data, i, part.end - i);
 }

@@ -3,6 +3,8 @@
  *
  *   vector_load_first, _store_first   touch only the first `count` floats, 1 to LANES
  *   vector_stream                     an aligned store past the caches; vector_fence ends a run
+ *   vector_pick                       lane i becomes lane `lanes[i]`
+ *   vector_sum_pairs                  the sums of neighbouring lanes, of one vector then another
  *   vector_sum4                       the sums of the lanes of four vectors */
 #ifndef GPURUN_KERNELS_CPU_VECTOR_H
 #define GPURUN_KERNELS_CPU_VECTOR_H
@@ -20,5 +22,19 @@ typedef float quad __attribute__((vector_size(16)));
 #else
 #include "vector_scalar.h"
 #endif
+
+/* For a `count` that is often LANES. */
+SPECIALIZED vector vector_load_some(const float *from, size_t count)
+{
+    return count == LANES ? vector_load(from) : vector_load_first(from, count);
+}
+
+SPECIALIZED void vector_store_some(float *to, vector value, size_t count)
+{
+    if (count == LANES)
+        vector_store(to, value);
+    else
+        vector_store_first(to, value, count);
+}
 
 #endif

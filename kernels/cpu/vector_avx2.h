@@ -49,6 +49,16 @@ SPECIALIZED vector vector_fma(vector a, vector b, vector addend)
     return _mm256_fmadd_ps(a, b, addend);
 }
 
+SPECIALIZED vector vector_pick(vector value, const int32_t *lanes)
+{
+    return _mm256_permutevar8x32_ps(value, _mm256_loadu_si256((const void *)lanes));
+}
+
+SPECIALIZED vector vector_sum_pairs(vector a, vector b)
+{
+    return (vector)_mm256_permute4x64_pd((__m256d)_mm256_hadd_ps(a, b), 0xd8);
+}
+
 SPECIALIZED quad vector_sum4(vector a, vector b, vector c, vector d)
 {
     vector all = _mm256_hadd_ps(_mm256_hadd_ps(a, b), _mm256_hadd_ps(c, d));

@@ -48,6 +48,18 @@ SPECIALIZED vector vector_fma(vector a, vector b, vector addend)
     return _mm512_fmadd_ps(a, b, addend);
 }
 
+SPECIALIZED vector vector_pick(vector value, const int32_t *lanes)
+{
+    return _mm512_permutexvar_ps(_mm512_loadu_si512(lanes), value);
+}
+
+SPECIALIZED vector vector_sum_pairs(vector a, vector b)
+{
+    __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    __m512i odd = _mm512_add_epi32(even, _mm512_set1_epi32(1));
+    return _mm512_permutex2var_ps(a, even, b) + _mm512_permutex2var_ps(a, odd, b);
+}
+
 SPECIALIZED quad vector_sum4(vector a, vector b, vector c, vector d)
 {
     vector ab = _mm512_unpacklo_ps(a, b) + _mm512_unpackhi_ps(a, b);

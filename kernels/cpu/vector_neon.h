@@ -50,6 +50,16 @@ SPECIALIZED vector vector_fma(vector a, vector b, vector addend)
     return vfmaq_f32(addend, a, b);
 }
 
+SPECIALIZED vector vector_pick(vector value, const int32_t *lanes)
+{
+    return (vector){value[lanes[0]], value[lanes[1]], value[lanes[2]], value[lanes[3]]};
+}
+
+SPECIALIZED vector vector_sum_pairs(vector a, vector b)
+{
+    return vpaddq_f32(a, b);
+}
+
 SPECIALIZED quad vector_sum4(vector a, vector b, vector c, vector d)
 {
     return (quad)vpaddq_f32(vpaddq_f32(a, b), vpaddq_f32(c, d));

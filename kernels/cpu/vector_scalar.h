@@ -42,6 +42,17 @@ SPECIALIZED vector vector_fma(vector a, vector b, vector addend)
     return a * b + addend;
 }
 
+SPECIALIZED vector vector_pick(vector value, const int32_t *lanes)
+{
+    (void)lanes;
+    return value;
+}
+
+SPECIALIZED vector vector_sum_pairs(vector a, vector b)
+{
+    return a + b;
+}
+
 SPECIALIZED quad vector_sum4(vector a, vector b, vector c, vector d)
 {
     return (quad){a, b, c, d};

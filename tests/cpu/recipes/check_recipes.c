@@ -203,11 +203,11 @@ static void check_gemm(void)
     /* Every shape of micro-kernel, whole and ragged. */
     for (uint64_t m = 1; m <= 8; m++)
         for (uint64_t n = 1; n <= 80; n += n % 8 == 1 ? 7 : 1)
-            check((op_problem){OP_GEMM, VARIANT_TUNED, m, n, 19}, 1);
-    /* Several blocks along each axis, a split K, and skinny ones. */
-    static const uint64_t shapes[][4] = {{1, 1, 1, 4},      {67, 131, 37, 5}, {13, 330, 531, 1},
-                                         {5, 7, 20011, 16}, {1, 2099, 70, 3}, {301, 3, 1100, 3},
-                                         {211, 197, 1, 16}, {29, 65, 1031, 7}};
+            check((op_problem){OP_GEMM, VARIANT_TUNED, m, n, n % 3 ? 37 : 2}, 1);
+    /* Several blocks along each axis, a split K, tiles in pieces, and skinny ones. */
+    static const uint64_t shapes[][4] = {{1, 1, 1, 4},      {67, 131, 37, 5},  {13, 330, 531, 1},
+                                         {5, 7, 20011, 16}, {1, 2099, 70, 3},  {301, 3, 1100, 3},
+                                         {211, 197, 1, 16}, {29, 65, 1031, 7}, {83, 389, 263, 2}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         for (op_variant variant = VARIANT_TUNED; variant <= VARIANT_TILED; variant++)
             check((op_problem){OP_GEMM, variant, shapes[i][0], shapes[i][1], shapes[i][2]},
@@ -221,6 +221,10 @@ static void check_matvec(void)
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         for (op_variant variant = VARIANT_TUNED; variant <= VARIANT_NAIVE; variant++)
             check((op_problem){OP_MATVEC, variant, shapes[i][0], 1, shapes[i][1]}, 5);
+    /* Several rows to a vector. */
+    for (uint64_t k = 1; k <= 9; k++)
+        for (uint64_t m = 48; m <= 50; m++)
+            check((op_problem){OP_MATVEC, VARIANT_TUNED, m, 1, k}, 1);
 }
 
 static void check_streams(void)
