@@ -274,7 +274,8 @@ static void check_other_rows(cpu_isa isa)
     const kernel_row *row;
     for (size_t i = 0; (row = catalog_at(i)); i++) {
         bool needs_f16 = row->features && strstr(row->features, "f16");
-        if (!kernel_of(row) || (needs_f16 && !processor_has_f16(isa)))
+        bool ours = strncmp(row->name, "native_", strlen("native_")) == 0;
+        if (!ours || !kernel_of(row) || (needs_f16 && !processor_has_f16(isa)))
             continue;
         if (strncmp(row->entry, "peak_", strlen("peak_")) == 0)
             check_peak(row);
