@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/sizes.h"
+#include "base/vector.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -97,21 +98,54 @@ static bool differs(const char *name, uint64_t index, double found, double expec
                        expected);
 }
 
+/* c = a_scale a + b_scale b, to within `slack` of the terms' sizes. */
+typedef struct blend {
+    double a_scale, b_scale, slack;
+} blend;
+
+static inline bool blend_holds(blend rule, float a, float b, float found)
+{
+    double left = rule.a_scale * a;
+    double right = rule.b_scale * b;
+    return fabs(found - (left + right)) <= rule.slack * (fabs(left) + fabs(right));
+}
+
+/* The place of the first element that is wrong, or `count`. */
+VECTOR_CLONES static size_t first_miss(blend rule, const float *a, const float *b,
+                                       const float *found, size_t count)
+{
+    enum { BLOCK = 64 };
+    size_t at = 0;
+    for (; at + BLOCK <= count; at += BLOCK) {
+        uint64_t misses = 0;
+        for (size_t i = 0; i < BLOCK; i++)
+            misses += blend_holds(rule, a[at + i], b[at + i], found[at + i]) ? 0 : 1;
+        if (misses)
+            break;
+    }
+    while (at < count && blend_holds(rule, a[at], b[at], found[at]))
+        at++;
+    return at;
+}
+
 static bool check_elementwise(const op_problem *problem, reader *in, fault *why)
 {
     op_kind kind = problem->kind;
     bool two_inputs = kind == OP_ADD || kind == OP_TRIAD;
-    double a_scale = kind == OP_SCALE ? OP_SCALAR : 1;
-    double b_scale = kind == OP_TRIAD ? OP_SCALAR : 1;
-    /* An API may round toward zero, and may or may not fuse. */
-    double slack = kind == OP_COPY ? 0 : 4 * ROUNDOFF;
+    blend rule = {.a_scale = kind == OP_SCALE ? OP_SCALAR : 1,
+                  .b_scale = kind == OP_TRIAD ? OP_SCALAR : (float)two_inputs,
+                  /* An API may round toward zero, and may or may not fuse. */
+                  .slack = kind == OP_COPY ? 0 : 4 * ROUNDOFF};
     reader *result = &in[two_inputs ? 2 : 1];
-    for (uint64_t i = 0; i < problem->n; i++) {
-        double a = a_scale * next(&in[0]);
-        double b = two_inputs ? b_scale * next(&in[1]) : 0;
-        double found = next(result);
-        if (!is_close(found, a + b, slack * (fabs(a) + fabs(b))))
-            return differs("c", i, found, a + b, why);
+    const float *a = in[0].piece;
+    const float *b = in[two_inputs].piece;
+    for (uint64_t first = 0; first < problem->n; first += result->held) {
+        for (reader *each = in; each <= result; each++)
+            refill(each);
+        size_t at = first_miss(rule, a, b, result->piece, result->held);
+        if (at < result->held)
+            return differs("c", first + at, result->piece[at],
+                           rule.a_scale * a[at] + rule.b_scale * b[at], why);
     }
     return true;
 }

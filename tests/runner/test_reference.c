@@ -104,6 +104,22 @@ UNIT_TEST(a_last_element_that_is_off_or_not_finite_fails)
     }
 }
 
+UNIT_TEST(one_wrong_element_of_a_copy_is_named_wherever_it_lies)
+{
+    float found[200];
+    op_problem copy = {OP_COPY, VARIANT_TUNED, 1, COUNT_OF(found), 1};
+    float_source sources[] = {source_of_random(3, false), source_of_array(found)};
+    for (size_t i = 0; i < COUNT_OF(found); i++) {
+        random_floats(3, 0, COUNT_OF(found), found);
+        found[i] = i % 2 ? NAN : nextafterf(found[i], 2);
+        fault why;
+        char place[16];
+        snprintf(place, sizeof place, "c[%zu]", i);
+        assert_false(reference_check(&copy, sources, 1, &why));
+        assert_contains(why.text, place);
+    }
+}
+
 UNIT_TEST(two_swapped_columns_fail_whatever_the_seed)
 {
     worked done = work_out((op_problem){OP_GEMM, 0, 8, 16, 8}, 1);
@@ -122,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(right_answers_pass_whatever_the_seed),
         cmocka_unit_test(a_last_element_that_is_off_or_not_finite_fails),
+        cmocka_unit_test(one_wrong_element_of_a_copy_is_named_wherever_it_lies),
         cmocka_unit_test(two_swapped_columns_fail_whatever_the_seed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
