@@ -49,7 +49,7 @@ REPEATED = """
 [global]
 time = 60ms
 [stream]
-size = 64Mi
+size = 48Mi
 op = triad
 [peak]
 type = f32
@@ -197,14 +197,27 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
         else:
             mine, bare = statistics.median(ours[case]), statistics.median(theirs[case])
             met = bench.verdict(mine - bare <= max(0.05 * bare, 0.5))
-            yield [api, mode, wait, batch, f"{mine:.2f}", f"{bare:.2f}", f"{mine / bare:.3f}", met]
+            figures = [f"{mine:.2f}", f"{bare:.2f}", f"{mine / bare:.3f}"]
+            ranges = [f"{min(side[case]):.1f}–{max(side[case]):.1f}" for side in (ours, theirs)]
+            yield [api, mode, wait, batch, *figures, *ranges, met]
 
 
 def part_dispatch(bench: Bench) -> None:
     table(
         "Empty kernels",
         "Host time of a batch and its wait. Target: at most 5% or 0.5 µs over the bare program's.",
-        ["API", "mode", "wait", "batch", "gpurun µs", "bare µs", "ratio", "target"],
+        [
+            "API",
+            "mode",
+            "wait",
+            "batch",
+            "gpurun µs",
+            "bare µs",
+            "ratio",
+            "gpurun rounds",
+            "bare rounds",
+            "target",
+        ],
         [row for api in bench.devices for row in dispatch_rows(bench, api)],
     )
 
@@ -323,7 +336,7 @@ def part_agreement(bench: Bench) -> None:
             rows.append([api, suite, *figures, bench.verdict(spread <= 0.02)])
     table(
         "Five separate runs",
-        "Device time of triad on 256 MiB arrays, peak f32 and tuned GEMM at 2048. Target: the "
+        "Device time of triad on 192 MiB arrays, peak f32 and tuned GEMM at 2048. Target: the "
         "slowest run is within 2% of the fastest.",
         ["API", "suite", "fastest µs", "slowest µs", "spread", "target"],
         rows,
