@@ -1,4 +1,4 @@
-/* Batches: submitting them, waiting for them, and timing them. */
+/* Batches, and the times of batches and regions. */
 #include "objects.h"
 
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 /* Library calls share one workspace, so they stay in order. */
 static bool can_overlap(const gpurun_batch_desc *desc)
 {
-    bool can = (desc->flags & GPURUN_BATCH_INDEPENDENT) && desc->command_count > 1;
+    bool can = desc->flags & GPURUN_BATCH_INDEPENDENT;
     for (uint32_t i = 0; can && i < desc->command_count; i++)
         can = gpurun_command_at(desc->commands, i)->kind != GPURUN_COMMAND_CALL;
     return can;
@@ -17,7 +17,9 @@ static gpurun_status prepare(gpurun_device *device, const gpurun_batch_desc *des
 {
     gpurun_status status = GPURUN_OK;
     batch->repeat = desc->repeat;
-    batch->overlaps = can_overlap(desc);
+    batch->lane_count = can_overlap(desc) ? device->lane_limit : 1;
+    if (batch->lane_count > desc->command_count)
+        batch->lane_count = desc->command_count;
     batch->step_count = desc->command_count;
     for (uint32_t i = 0; status == GPURUN_OK && i < desc->command_count; i++)
         status =
@@ -27,14 +29,11 @@ static gpurun_status prepare(gpurun_device *device, const gpurun_batch_desc *des
         status = driver_check(result ? result : cu.event_create(&batch->end, 0),
                               "can't create an event", error);
     }
-    if (status != GPURUN_OK)
-        return status;
-    if (desc->mode == GPURUN_MODE_REPLAY || (desc->flags & GPURUN_BATCH_GATED))
-        return graph_record(device, batch, error);
-    batch->lane_count = batch->overlaps ? device->lane_limit : 1;
-    if (batch->lane_count > batch->step_count)
-        batch->lane_count = batch->step_count;
-    return driver_check(cuda_make_lanes(device, batch->lane_count), "can't create a stream", error);
+    if (status == GPURUN_OK)
+        status = driver_check(cuda_make_lanes(device, batch->lane_count), "can't create a stream",
+                              error);
+    const bool recorded = desc->mode == GPURUN_MODE_REPLAY || (desc->flags & GPURUN_BATCH_GATED);
+    return status == GPURUN_OK && recorded ? queue_record(device, batch, error) : status;
 }
 
 gpurun_status cuda_batch_create(gpurun_device *device, const gpurun_batch_desc *desc,
@@ -71,65 +70,6 @@ void cuda_batch_destroy(gpurun_device *device, gpurun_batch *batch)
     free(batch);
 }
 
-/* Makes lane 0 wait for the others. It is put off until something follows, since a wait for the
- * whole device costs less. */
-static cu_result join_lanes(gpurun_device *device)
-{
-    cu_result result = CU_SUCCESS;
-    for (; !result && device->lanes_unjoined; device->lanes_unjoined--) {
-        const cuda_lane *lane = &device->lanes[device->lanes_unjoined];
-        result = cu.event_record(lane->reached, lane->stream, 0);
-        if (!result)
-            result = cu.stream_wait(device->lanes[0].stream, lane->reached, 0);
-    }
-    return result;
-}
-
-/* Readies the first `count` lanes for work that must follow all that is queued. */
-static cu_result open_lanes(gpurun_device *device, uint32_t count)
-{
-    cu_result result = join_lanes(device);
-    if (count > 1 && device->busy) {
-        if (!result)
-            result = cu.event_record(device->lanes[0].reached, device->lanes[0].stream, 0);
-        for (uint32_t i = 1; !result && i < count; i++)
-            result = cu.stream_wait(device->lanes[i].stream, device->lanes[0].reached, 0);
-    }
-    device->busy = true;
-    device->lanes_unjoined = count - 1;
-    return result;
-}
-
-/* Queues the event after all else. */
-static cu_result mark(gpurun_device *device, cu_event *event)
-{
-    const cu_result result = open_lanes(device, 1);
-    return result ? result : cu.event_record(event, device->lanes[0].stream, 0);
-}
-
-static gpurun_status issue_round(gpurun_device *device, const gpurun_batch *batch,
-                                 gpurun_error *error)
-{
-    gpurun_status status =
-        driver_check(open_lanes(device, batch->lane_count), "can't order the streams", error);
-    for (uint32_t i = 0; status == GPURUN_OK && i < batch->step_count; i++)
-        status = step_issue(device, &batch->steps[i], device->lanes[i % batch->lane_count].stream,
-                            error);
-    return status;
-}
-
-static gpurun_status issue(gpurun_device *device, const gpurun_batch *batch, gpurun_error *error)
-{
-    gpurun_status status = GPURUN_OK;
-    if (batch->start)
-        status = driver_check(mark(device, batch->start), "can't record an event", error);
-    for (uint32_t round = 0; status == GPURUN_OK && round < batch->repeat; round++)
-        status = issue_round(device, batch, error);
-    if (status == GPURUN_OK && batch->end)
-        status = driver_check(mark(device, batch->end), "can't record an event", error);
-    return status;
-}
-
 gpurun_status cuda_dispatch(gpurun_device *device, gpurun_batch *batch, uint32_t wait,
                             gpurun_error *error)
 {
@@ -139,21 +79,7 @@ gpurun_status cuda_dispatch(gpurun_device *device, gpurun_batch *batch, uint32_t
     if (status != GPURUN_OK)
         return status;
     batch->dispatched = true;
-    if (!batch->graph)
-        return issue(device, batch, error);
-    const cu_result result = open_lanes(device, 1);
-    return driver_check(result ? result : cu.graph_launch(batch->graph, device->lanes[0].stream),
-                        "can't launch the graph", error);
-}
-
-static cu_result wait_for_all(gpurun_device *device, uint32_t wait)
-{
-    if (wait == GPURUN_WAIT_BLOCK) {
-        const cu_result result = mark(device, device->sleeper);
-        return result ? result : cu.event_synchronize(device->sleeper);
-    }
-    return device->lanes_unjoined ? cu.context_synchronize()
-                                  : cu.stream_synchronize(device->lanes[0].stream);
+    return queue_batch(device, batch, error);
 }
 
 gpurun_status cuda_sync(gpurun_device *device, uint32_t wait, gpurun_error *error)
@@ -161,12 +87,7 @@ gpurun_status cuda_sync(gpurun_device *device, uint32_t wait, gpurun_error *erro
     if (!cuda_enter(device))
         return plugin_null_handle(error);
     const gpurun_status status = plugin_check_wait(wait, error);
-    if (status != GPURUN_OK)
-        return status;
-    const cu_result result = wait_for_all(device, wait);
-    device->busy = false;
-    device->lanes_unjoined = 0;
-    return driver_check(result, "the GPU's work failed", error);
+    return status == GPURUN_OK ? queue_wait(device, wait, error) : status;
 }
 
 static gpurun_status read_interval(cu_event *start, cu_event *end, gpurun_interval *interval,
@@ -199,9 +120,9 @@ static gpurun_status region_begin(gpurun_device *device, uint32_t source, gpurun
                            "CUDA's commands carry no timestamps; it has only markers");
     if (device->in_region)
         return plugin_fail(error, GPURUN_INVALID, "a region has begun already");
-    const cu_result result = mark(device, device->region_start);
-    device->in_region = result == CU_SUCCESS;
-    return driver_check(result, "can't record an event", error);
+    const gpurun_status status = queue_event(device, device->region_start, error);
+    device->in_region = status == GPURUN_OK;
+    return status;
 }
 
 static gpurun_status region_end(gpurun_device *device, gpurun_interval *interval,
@@ -212,10 +133,9 @@ static gpurun_status region_end(gpurun_device *device, gpurun_interval *interval
     if (!device->in_region)
         return plugin_fail(error, GPURUN_INVALID, "no region has begun");
     device->in_region = false;
-    gpurun_status status =
-        driver_check(mark(device, device->region_end), "can't record an event", error);
+    gpurun_status status = queue_event(device, device->region_end, error);
     if (status == GPURUN_OK)
-        status = cuda_sync(device, GPURUN_WAIT_SPIN, error);
+        status = queue_wait(device, GPURUN_WAIT_SPIN, error);
     if (status == GPURUN_OK)
         status = read_interval(device->region_start, device->region_end, interval, error);
     return status;

@@ -12,14 +12,12 @@ typedef struct cu_event cu_event;
 typedef struct cu_module cu_module;
 typedef struct cu_function cu_function;
 typedef struct cu_graph cu_graph;
-typedef struct cu_node cu_node;
 typedef struct cu_graph_exec cu_graph_exec;
 
 enum {
     CU_SUCCESS = 0,
     CU_ERROR_INVALID_VALUE = 1,
     CU_ERROR_INVALID_PTX = 218,
-    CU_ERROR_NOT_FOUND = 500,
 };
 
 enum {
@@ -62,7 +60,6 @@ enum {
     CU_JIT_ERROR_LOG = 5,
     CU_JIT_ERROR_LOG_BYTES = 6,
     CU_CAPTURE_RELAXED = 2,
-    CU_CAPTURE_SET_DEPENDENCIES = 1,
     CU_LAUNCH_CLUSTER = 4,
     CU_TENSOR_F16 = 6,
     CU_TENSOR_F32 = 7,
@@ -130,11 +127,6 @@ typedef struct cuda_driver {
 
     cu_result (*capture_begin)(cu_stream *stream, int mode);
     cu_result (*capture_end)(cu_stream *stream, cu_graph **graph);
-    cu_result (*capture_info)(cu_stream *stream, int *status, uint64_t *id, cu_graph **graph,
-                              cu_node *const **last, size_t *last_count);
-    cu_result (*capture_after)(cu_stream *stream, cu_node **nodes, size_t count, unsigned flags);
-    cu_result (*graph_add_empty)(cu_node **node, cu_graph *graph, cu_node *const *after,
-                                 size_t count);
     cu_result (*graph_destroy)(cu_graph *graph);
     cu_result (*graph_instantiate)(cu_graph_exec **exec, cu_graph *graph, unsigned long long flags);
     cu_result (*graph_upload)(cu_graph_exec *exec, cu_stream *stream);

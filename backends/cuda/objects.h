@@ -20,10 +20,11 @@ struct gpurun_device {
     compile_options compile;
     uint32_t max_shared_bytes; /* declared and dynamic together */
 
-    /* All work goes to lane 0, except that of direct, independent batches. */
+    /* All work goes to lane 0, except that of independent batches. */
     cuda_lane lanes[MAX_STREAMS];
     uint32_t lane_limit;
     uint32_t lanes_unjoined; /* lanes 1 to this have work that lane 0 does not wait for yet */
+    uint32_t last_lane;      /* that was given work */
     bool busy;               /* something was queued since the last sync */
     cu_event *sleeper;
 
@@ -58,7 +59,6 @@ typedef struct cuda_step {
 
 struct gpurun_batch {
     uint32_t repeat;
-    bool overlaps;
     uint32_t lane_count;
     cu_graph_exec *graph; /* NULL: direct */
     cu_event *start, *end;
@@ -114,8 +114,12 @@ gpurun_status step_issue(gpurun_device *device, const cuda_step *step, cu_stream
                          gpurun_error *error);
 void step_release(cuda_step *step);
 
-/* graph.c. Sets batch->graph. */
-gpurun_status graph_record(gpurun_device *device, gpurun_batch *batch, gpurun_error *error);
+/* queue.c. Work follows all that was queued before it. */
+gpurun_status queue_batch(gpurun_device *device, const gpurun_batch *batch, gpurun_error *error);
+gpurun_status queue_event(gpurun_device *device, cu_event *event, gpurun_error *error);
+gpurun_status queue_wait(gpurun_device *device, uint32_t wait, gpurun_error *error);
+/* Sets batch->graph to what queue_batch would have queued. */
+gpurun_status queue_record(gpurun_device *device, gpurun_batch *batch, gpurun_error *error);
 
 /* batch.c */
 gpurun_status cuda_batch_create(gpurun_device *device, const gpurun_batch_desc *desc,

@@ -43,7 +43,7 @@ DRIVER_CALLS(DECLARE)
 
 #define CHECK(call) check(call, #call)
 
-enum { CONTEXT_SPIN = 1, STREAM_NON_BLOCKING = 1, EVENT_BLOCKING_UNTIMED = 3 };
+enum { CONTEXT_SPIN = 1, STREAM_NON_BLOCKING = 1, EVENT_BLOCKING_UNTIMED = 3, CHAINS = 4 };
 
 static int device;
 static handle kernel, stream, sleeper, replay;
@@ -99,11 +99,13 @@ static void record(const bare_case *c)
         unsigned grid[3], block[3], shared_bytes;
         void **params, **extra;
     } launch = {kernel, {1, 1, 1}, {1, 1, 1}, 0, NULL, NULL};
-    handle graph, node = NULL;
+    /* Independent kernels run faster in a few chains than with no edges at all. */
+    const size_t chains = c->independent ? CHAINS : 1;
+    handle graph, last[CHAINS] = {0};
     CHECK(cuGraphCreate(&graph, 0));
     for (size_t i = 0; i < c->batch; i++) {
-        handle before = node;
-        CHECK(cuGraphAddKernelNode(&node, graph, &before, before && !c->independent, &launch));
+        handle before = last[i % chains];
+        CHECK(cuGraphAddKernelNode(&last[i % chains], graph, &before, before != NULL, &launch));
     }
     CHECK(cuGraphInstantiateWithFlags(&replay, graph, 0));
     CHECK(cuGraphUpload(replay, stream));
