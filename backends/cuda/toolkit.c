@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { OLDEST_MAJOR = 11 };
 
@@ -30,13 +31,9 @@ void *toolkit_open(const char *name)
 {
     void *library = NULL;
     for (int major = driver_cuda_version() / 1000; !library && major >= OLDEST_MAJOR; major--) {
+        const bool has_minor = major == 11 && strcmp(name, "nvrtc") == 0;
         char file[64];
-        snprintf(file, sizeof file, "lib%s.so.%d", name, major);
-        library = open_file(file);
-    }
-    if (!library) {
-        char file[64]; /* how CUDA 11 names NVRTC */
-        snprintf(file, sizeof file, "lib%s.so.11.2", name);
+        snprintf(file, sizeof file, "lib%s.so.%d%s", name, major, has_minor ? ".2" : "");
         library = open_file(file);
     }
     return library;

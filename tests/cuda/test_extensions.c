@@ -1,0 +1,130 @@
+/* The extensions, against stand-ins for the driver, cuBLAS and NVML. */
+#include "scripted.h"
+
+/* Runs one library call on copies of the three arrays, and returns the last copy. */
+static const float *call_on(uint32_t routine, const uint64_t shape[3], const float data[3][8])
+{
+    static gpurun_arg args[3];
+    static gpurun_command command = {.kind = GPURUN_COMMAND_CALL, .args = args, .arg_count = 3};
+    float *copy = NULL;
+    for (int i = 0; i < 3; i++) {
+        args[i] = buffer_arg(rig_buffer(sizeof data[i], GPURUN_MEMORY_SHARED, (void **)&copy));
+        assert_ok(cuda->upload(gpu, &args[i].span, data[i], &error));
+    }
+    gpurun_batch *batch = NULL;
+    assert_ok(rig_call(routine, shape[0], shape[1], shape[2], &command.call));
+    assert_ok(rig_batch(&command, 1, GPURUN_MODE_DIRECT, 0, 1, &batch));
+    rig_run(batch);
+    return copy;
+}
+
+/* First, since a library that has loaded stays. */
+UNIT_TEST(a_missing_cublas_is_named)
+{
+    gpurun_call *call = NULL;
+    standin.version = 10020;
+    assert_refused(rig_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_UNAVAILABLE, "libcublas");
+}
+
+UNIT_TEST(cublas_gets_its_workspace_after_its_stream_and_no_tf32)
+{
+    gpurun_call *call = NULL;
+    assert_ok(rig_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call));
+    assert_contains(standin.calls,
+                    "cublasSetStream_v2 cublasSetWorkspace_v2(33554432) cublasSetMathMode(0)");
+    assert_string_equal(rig_property("library"), "cuBLAS");
+    assert_string_equal(rig_property("library_version"), "13.12.11");
+}
+
+UNIT_TEST(products_are_row_major)
+{
+    static const float data[3][8] = {{1, 2, 3, 4, 5, 6}, {1, 0, 2, 0, 0, 1, 1, 3}, {100, 200}};
+    static const float gemm[] = {1, 2, 4, 6, 3, 4, 10, 12}, matvec[] = {107, 216};
+    assert_memory_equal(call_on(GPURUN_BLAS_GEMM_F32, (uint64_t[]){2, 4, 2}, data), gemm,
+                        sizeof gemm);
+    assert_memory_equal(call_on(GPURUN_BLAS_MATVEC_F32, (uint64_t[]){2, 1, 3}, data), matvec,
+                        sizeof matvec);
+    call_on(GPURUN_BLAS_GEMM_F16, (uint64_t[]){1, 2, 3}, data);
+    assert_contains(standin.calls, "cublasGemmEx(forms 0 0, 2x1x3, strides 2 3 2, types 2 2 0 68)");
+}
+
+UNIT_TEST(cublas_failures_keep_their_cause)
+{
+    gpurun_call *call = NULL;
+    assert_refused(rig_call(GPURUN_BLAS_GEMM_F32, UINT64_C(1) << 31, 1, 1, &call),
+                   GPURUN_UNSUPPORTED, "limit of 2147483647");
+    assert_refused(rig_call(3, 1, 1, 1, &call), GPURUN_UNSUPPORTED, "unknown routine");
+    fail_calls("cublasCreate_v2", 3);
+    assert_refused(rig_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_OUT_OF_MEMORY,
+                   "cuBLAS status 3");
+    fail_calls("cuCtxSynchronize", 700);
+    standin.countdown = 2; /* the workspace, then the handle */
+    assert_refused(rig_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_DEVICE_LOST, "error 700");
+}
+
+UNIT_TEST(a_tensor_map_lists_columns_first_and_goes_to_any_address)
+{
+    const gpurun_tensor_maps *maps = cuda->extension(gpu, GPURUN_EXT_TENSOR_MAP);
+    gpurun_tensor_map_desc desc = {
+        sizeof desc, 2, rig_buffer(480, GPURUN_MEMORY_DEVICE, NULL), 10, 20, 48, 8, 64, 128, 0};
+    char map[1 + GPURUN_TENSOR_MAP_BYTES] = "";
+    assert_ok(maps->encode(gpu, &desc, map + 1, &error));
+    assert_contains(standin.calls, "(type 6, 20x10, stride 48, box 64x8, swizzle 3)");
+    assert_int_equal(map[GPURUN_TENSOR_MAP_BYTES], 0x5a);
+    desc.row_bytes = 40;
+    assert_refused(maps->encode(gpu, &desc, map, &error), GPURUN_INVALID, "multiple of 16");
+    desc.swizzle_bytes = 16;
+    assert_refused(maps->encode(gpu, &desc, map, &error), GPURUN_UNSUPPORTED, "16-byte swizzle");
+    standin.architecture = 89;
+    assert_null(cuda->extension(gpu, GPURUN_EXT_TENSOR_MAP));
+}
+
+UNIT_TEST(regions_are_markers_that_do_not_nest)
+{
+    const gpurun_regions *regions = cuda->extension(gpu, GPURUN_EXT_REGIONS);
+    gpurun_interval interval = {.size = sizeof interval};
+    forget_calls();
+    assert_refused(regions->end(gpu, &interval, &error), GPURUN_INVALID, "no region");
+    assert_refused(regions->begin(gpu, GPURUN_SOURCE_COMMAND, &error), GPURUN_UNSUPPORTED,
+                   "only markers");
+    assert_ok(regions->begin(gpu, GPURUN_SOURCE_MARKER, &error));
+    assert_refused(regions->begin(gpu, GPURUN_SOURCE_MARKER, &error), GPURUN_INVALID, "already");
+    assert_ok(regions->end(gpu, &interval, &error));
+    assert_calls("cuEventRecordWithFlags(e2, s0) cuEventRecordWithFlags(e3, s0) "
+                 "cuStreamSynchronize(s0) cuEventElapsedTime(e2, e3) ");
+    assert_true(interval.nanoseconds == 250000);
+}
+
+UNIT_TEST(the_monitor_starts_late_and_finds_the_gpu_by_uuid_or_address)
+{
+    assert_null(strstr(standin.calls, "nvml"));
+    fail_calls("nvmlDeviceGetHandleByUUID", 6);
+    const gpurun_monitor *monitor = cuda->extension(gpu, GPURUN_EXT_MONITOR);
+    assert_contains(standin.calls, "ByUUID(GPU-00010203-0405-0607-0809-0a0b0c0d0e0f) "
+                                   "nvmlDeviceGetHandleByPciBusId_v2(0000:3b:00.0)");
+    gpurun_reading reading = {.size = sizeof reading};
+    assert_ok(monitor->read(gpu, &reading, &error));
+    assert_true(reading.clock_mhz == 1500 && reading.max_clock_mhz == 1980);
+    assert_true(reading.watts == 650.5);
+    assert_int_equal(reading.throttles, GPURUN_THROTTLE_POWER);
+    monitor->describe(gpu, &rig_properties);
+    assert_string_equal(rig_property("power_limit_watts"), "700");
+    assert_string_equal(rig_property("pcie_link"), "PCIe 5 x16");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRIPTED_TEST(a_missing_cublas_is_named),
+        SCRIPTED_TEST(cublas_gets_its_workspace_after_its_stream_and_no_tf32),
+        SCRIPTED_TEST(products_are_row_major),
+        SCRIPTED_TEST(cublas_failures_keep_their_cause),
+        SCRIPTED_TEST(a_tensor_map_lists_columns_first_and_goes_to_any_address),
+        SCRIPTED_TEST(regions_are_markers_that_do_not_nest),
+        SCRIPTED_TEST(the_monitor_starts_late_and_finds_the_gpu_by_uuid_or_address),
+    };
+    standin_cublas();
+    standin_nvml();
+    rig_load();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
