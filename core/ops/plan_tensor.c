@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#define TRIED 6          /* recipes that go to the trial; the rest can be pinned */
+#define TRIED 8          /* recipes that go to the trial; the rest can be pinned */
 #define WORTH_TRYING 1.7 /* times the best estimate */
 #define MAX_SLAB_BYTES (64 * MIB)
 #define HALF_BYTES 2
@@ -175,7 +175,7 @@ static void set_product(const device_traits *traits, const op_problem *problem,
         uint64_t resident = portable_units(traits) * catalog_constant(tile->row, "RESIDENT_GROUPS");
         step->groups[0] =
             size_min(step->groups[0], size_max(resident / tile->cluster, 1) * tile->cluster);
-        *arg++ = map_of(operands[0], HALF_BYTES, tile->m);
+        *arg++ = map_of(operands[0], HALF_BYTES, size_min(tile->m, problem->m));
         *arg++ = map_of(operands[1], HALF_BYTES, tile->k);
         /* The kernel ignores the third map if C's rows are not aligned for one. */
         *arg++ = problem->n % 4 ? step->args[0] : map_of(operands[2], sizeof(float), 16);
@@ -240,7 +240,8 @@ static int likelier_first(const void *left, const void *right)
     return (a->tile.row > b->tile.row) - (a->tile.row < b->tile.row);
 }
 
-/* Where wgmma runs, mma.sync competes only with the kernels that spare it the padding. */
+/* Where wgmma runs, mma.sync competes only where wgmma needs padding, or its boxes of B would
+ * be mostly zeros, which the copy engine makes slowly. */
 static candidate_list list_candidates(const device_traits *traits, const op_problem *problem)
 {
     candidate_list list = {0};
@@ -253,7 +254,8 @@ static candidate_list list_candidates(const device_traits *traits, const op_prob
     for (size_t i = 0; (row = catalog_at(i)); i++) {
         if (!tiling_of(traits, row, &tile))
             continue;
-        bool outdone = has_wgmma && !tile.wgmma && (aligned || tile.asynchronous);
+        bool outdone =
+            has_wgmma && !tile.wgmma && problem->n >= 64 && (aligned || tile.asynchronous);
         add_candidates(traits, problem, &tile, outdone || !row->images[0].format, &list);
     }
     return list;

@@ -15,7 +15,9 @@
 /* A sum of K terms errs by about ROUNDOFF * sqrt(K) * its terms' norm; these multiples of that
  * allow every order of summing and still catch one element in a 2048 product that is 1% off. */
 #define FP32_FACTOR 8.0
-#define TENSOR_FACTOR 8.0
+/* Tensor cores round their sums toward zero, so their error grows with K and not with its root. The
+ * factor gains this times sqrt(K): twice the most that an H200 needs. */
+#define TENSOR_DRIFT 0.25
 #define PROBES 2
 #define PROBE_STREAM 1000
 
@@ -228,7 +230,9 @@ static bool check_gemm_row(const op_problem *problem, uint64_t i, projection exp
                            "row %" PRIu64 " of C has a value that is not finite or was never "
                            "written",
                            i);
-    double factor = problem->kind == OP_GEMM_F16 ? TENSOR_FACTOR : FP32_FACTOR;
+    double factor = FP32_FACTOR;
+    if (problem->kind == OP_GEMM_F16)
+        factor += TENSOR_DRIFT * sqrt((double)problem->k);
     double bound =
         factor * ROUNDOFF * sqrt((double)problem->k * (expected.squares + found.squares));
     for (int probe = 0; probe < PROBES; probe++)

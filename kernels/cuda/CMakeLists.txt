@@ -54,7 +54,11 @@ endfunction()
 #     tile     cluster  stages  resident
 wgmma(128 256  2        4       1)
 wgmma(128 256  1        4       1)
+wgmma(128 192  1        4       1)
+wgmma(128 128  2        6       1)
 wgmma(128 128  1        6       1)
+wgmma(128  64  1        8       1)
+wgmma( 64 128  2        8       1)
 wgmma( 64 128  1        8       1)
 wgmma( 64  64  1        6       2)
 

@@ -49,9 +49,10 @@ struct problem {
 /* ---- Fetching ---- */
 
 INLINE void fetch_stage(uint to, uint full, const tensor_map *a, const tensor_map *b,
-                        work_item item, uint k)
+                        uint m, work_item item, uint k)
 {
-    barrier_expect(full, STAGE_BYTES);
+    /* A's box has no more rows than A: making zeros is slow, and those rows of C are not stored. */
+    barrier_expect(full, STAGE_BYTES - A_BYTES + MIN(m, (uint)TILE_M) * ROW_BYTES);
     box_load(to, a, item.row, k, full);
     UNROLLED for (uint i = 0; i < TILE_N / B_BOX_COLUMNS / CLUSTER; i++) {
         const uint box = i * CLUSTER + GROUP_ID_X % CLUSTER;
@@ -71,7 +72,7 @@ INLINE void fetch_all(uint shared, const tensor_map *a, const tensor_map *b, pro
         const work_item item = p.item(index);
         ROLLED for (uint step = 0; step < p.steps(item.slab); step++, at.advance()) {
             barrier_wait(at.empty(), at.phase ^ 1);
-            fetch_stage(shared + at.stage * STAGE_BYTES, at.full(), a, b, item,
+            fetch_stage(shared + at.stage * STAGE_BYTES, at.full(), a, b, p.m, item,
                         item.slab * p.span + step * TILE_K);
         }
     }
@@ -93,6 +94,13 @@ INLINE void fetch_all(uint shared, const tensor_map *a, const tensor_map *b, pro
 #define OUTPUTS SUMS_32(0), SUMS_32(32)
 #define OPERANDS "{" TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) "%60,%61,%62,%63}, %64, %65"
 #define KEEP "%66"
+#elif TILE_N == 192
+#define SHAPE "m64n192k16"
+#define OUTPUTS SUMS_32(0), SUMS_32(32), SUMS_32(64)
+#define OPERANDS                                                                                   \
+    "{" TEN() TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) TEN(6) TEN(7) TEN(8)                              \
+    "%90,%91,%92,%93,%94,%95}, %96, %97"
+#define KEEP "%98"
 #else
 #define SHAPE "m64n256k16"
 #define OUTPUTS SUMS_32(0), SUMS_32(32), SUMS_32(64), SUMS_32(96)
@@ -174,9 +182,13 @@ INLINE uint place_in_box(uint row, uint column)
 
 INLINE void write_box(uint box, const float *sums, uint lane)
 {
+    /* Odd rows start with their other half, or pairs of rows would meet in the same banks. */
+    const bool odd = lane / 4 % 2;
     UNROLLED for (uint i = 0; i < 16; i += 2) {
-        const uint place = box + place_in_box(lane / 4 + i % 4 * 4, i / 4 * 8 + lane % 4 * 2);
-        asm volatile("st.shared.v2.f32 [%0], {%1, %2};" ::"r"(place), "f"(sums[i]), "f"(sums[i + 1])
+        const uint column = (i / 4 * 8 + lane % 4 * 2) ^ (odd ? 16 : 0);
+        asm volatile("st.shared.v2.f32 [%0], {%1, %2};"
+                     ::"r"(box + place_in_box(lane / 4 + i % 4 * 4, column)),
+                     "f"(odd ? sums[i ^ 8] : sums[i]), "f"(odd ? sums[i + 1 ^ 8] : sums[i + 1])
                      : "memory");
     }
 }
@@ -209,7 +221,7 @@ INLINE void store_tile(const float (&sums)[SUMS], output &out, problem p, work_i
         box_written();
         __syncwarp();
         /* A bulk store of a short box would run on into the next slab. */
-        if (out.map && rows == C_BOX_ROWS) {
+        if (out.map && (rows == C_BOX_ROWS || p.slabs == 1)) {
             if (lane == 0)
                 box_store(out.map, row, column, box);
         } else if (column + lane < p.n) {

@@ -113,7 +113,6 @@ int main(void)
         SCRIPTED_TEST(an_entry_is_its_exact_name_or_the_only_function_of_that_name),
         SCRIPTED_TEST(a_group_that_the_code_fixes_is_enforced),
     };
-    setenv("CUDA_CACHE_DISABLE", "1", 1); /* NVRTC would ask the driver for its cache */
     rig_load();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

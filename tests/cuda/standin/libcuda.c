@@ -119,6 +119,12 @@ API cuGetErrorString(int result, const char **text)
     return 0;
 }
 
+/* NVRTC calls it without looking whether it is there. */
+API cuGetExportTable(void)
+{
+    return 801;
+}
+
 API cuDriverGetVersion(int *version)
 {
     return answer(0, version, standin.version);

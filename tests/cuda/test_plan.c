@@ -1,0 +1,124 @@
+/* The tensor-core planner's choices, and the check that its results must pass. */
+#include "support/unit.h"
+
+#include "base/memory.h"
+#include "ops/op.h"
+#include "suites/reference.h"
+
+#include <math.h>
+
+#define TURING "ptx:sm_75 ptx"
+#define AMPERE "ptx:sm_80 " TURING
+#define HOPPER "ptx:sm_90a " AMPERE
+
+static recipe_list plan(const char *formats, uint64_t m, uint64_t n, uint64_t k)
+{
+    json_t *properties =
+        json_pack("{ssssss}", "kind", "gpu", "compute_units", "132", "formats", formats);
+    const device_traits traits = device_traits_of(properties);
+    recipe_list list = {0};
+    plan_tensor(&traits, &(op_problem){OP_GEMM_F16, VARIANT_TENSOR, m, n, k}, &list);
+    json_decref(properties);
+    return list;
+}
+
+static const recipe *find(recipe_list list, const char *name)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (strcmp(list.items[i].name, name) == 0)
+            return &list.items[i];
+    return NULL;
+}
+
+static bool is_built(const char *row)
+{
+    return catalog_find(row)->images[0].format;
+}
+
+UNIT_TEST(each_card_is_offered_only_what_it_runs)
+{
+    assert_int_equal(plan("spirv portable", 512, 512, 512).count, 0);
+    assert_int_equal(plan("ptx", 512, 512, 512).count, 0);
+    recipe_list turing = plan(TURING, 512, 512, 512), ampere = plan(AMPERE, 512, 512, 512);
+    assert_non_null(find(turing, "mma-64x64x64"));
+    assert_null(find(turing, "mma-64x64x64-async"));
+    assert_non_null(find(ampere, "mma-64x64x64-async"));
+    assert_null(find(ampere, "wgmma-64x64x64"));
+    free(turing.items);
+    free(ampere.items);
+}
+
+UNIT_TEST(hopper_keeps_mma_in_reserve_unless_wgmma_was_not_built)
+{
+    if (!is_built("cuda_pad_rows"))
+        skip();
+    const bool wgmma = is_built("cuda_wgmma_128x256_c2");
+    recipe_list list = plan(HOPPER, 4096, 4096, 4096);
+    assert_int_equal(find(list, "wgmma-128x256x64-pair")->reserve, !wgmma);
+    assert_int_equal(find(list, "mma-128x128x32-async")->reserve, wgmma);
+    assert_contains(catalog_find("cuda_wgmma_128x256_c2")->needs, "nvcc 12");
+    free(list.items);
+}
+
+UNIT_TEST(only_an_unaligned_operand_is_padded)
+{
+    recipe_list list = plan(HOPPER, 100, 64, 9);
+    assert_int_equal(find(list, "wgmma-64x64x64")->step_count, 2);
+    assert_int_equal(find(list, "wgmma-64x64x64")->workspace_bytes, 100 * 16 * 2);
+    assert_int_equal(find(list, "mma-64x64x64")->workspace_bytes, 0);
+    free(list.items);
+}
+
+UNIT_TEST(a_long_sum_into_a_small_result_is_split)
+{
+    recipe_list list = plan(HOPPER, 64, 64, 100000);
+    assert_contains(list.items[0].name, "/k");
+    free(list.items);
+}
+
+/* Sums as a tensor core does: 8 products at a time, rounding toward zero. */
+static float truncated_dot(const float *a, const float *b, size_t b_step, size_t k)
+{
+    float sum = 0;
+    for (size_t p = 0; p < k; p += 8) {
+        double exact = sum;
+        for (size_t q = p; q < p + 8; q++)
+            exact += (double)a[q] * b[q * b_step];
+        sum = (float)exact;
+        if (fabsf(sum) > fabs(exact))
+            sum = nextafterf(sum, 0);
+    }
+    return sum;
+}
+
+UNIT_TEST(the_check_allows_for_truncation_and_still_catches_an_error)
+{
+    enum { SIDE = 16, K = 65536 };
+    static float a[SIDE * K], b[K * SIDE], c[SIDE * SIDE];
+    fault why;
+    const float_source sources[] = {source_of_random(1, true), source_of_random(2, true),
+                                    source_of_array(c)};
+    assert_true(sources[0].read(&sources[0], 0, COUNT_OF(a), a, &why));
+    assert_true(sources[1].read(&sources[1], 0, COUNT_OF(b), b, &why));
+    for (size_t i = 0; i < COUNT_OF(c); i++)
+        c[i] = truncated_dot(a + i / SIDE * K, b + i % SIDE, SIDE, K);
+
+    op_problem problem = {OP_GEMM, VARIANT_TENSOR, SIDE, SIDE, K};
+    assert_false(reference_check(&problem, sources, 1, &why));
+    problem.kind = OP_GEMM_F16;
+    assert_true(reference_check(&problem, sources, 1, &why));
+    c[5] += 1;
+    assert_false(reference_check(&problem, sources, 1, &why));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_card_is_offered_only_what_it_runs),
+        cmocka_unit_test(hopper_keeps_mma_in_reserve_unless_wgmma_was_not_built),
+        cmocka_unit_test(only_an_unaligned_operand_is_padded),
+        cmocka_unit_test(a_long_sum_into_a_small_result_is_split),
+        cmocka_unit_test(the_check_allows_for_truncation_and_still_catches_an_error),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
