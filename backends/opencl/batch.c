@@ -93,6 +93,8 @@ gpurun_status opencl_batch_create(gpurun_device *device, const gpurun_batch_desc
     batch->events.source = unordered ? GPURUN_SOURCE_MARKER : GPURUN_SOURCE_COMMAND;
 
     status = queue_create(device, batch->queue, error);
+    if (!status && (desc->flags & GPURUN_BATCH_GATED))
+        status = gate_prepare(device, error);
     for (uint32_t i = 0; !status && i < desc->command_count; i++) {
         batch->steps[i].command = gpurun_command_at(desc->commands, i);
         status = prepare(device, batch, &batch->steps[i], error);
@@ -191,7 +193,7 @@ static gpurun_status enqueue_steps(cl_command_queue queue, const gpurun_batch *b
                 return status;
             done++;
             if (held)
-                atomic_store_explicit(&held->progress, done, memory_order_relaxed);
+                atomic_store_explicit(held->progress, (unsigned)done, memory_order_relaxed);
         }
     }
     if (stamped && total == 1) {
@@ -210,8 +212,11 @@ static gpurun_status enqueue_batch(cl_command_queue queue, gpurun_batch *batch, 
     timing_forget(events);
     if (events->source == GPURUN_SOURCE_COMMAND)
         return enqueue_steps(queue, batch, events, held, error);
+    /* Not a barrier's own event, whose stamps are 0 on NVIDIA. */
     gpurun_status status =
-        CL_CALL(error, EnqueueBarrierWithWaitList, queue, 0, NULL, &events->first);
+        CL_CALL(error, EnqueueMarkerWithWaitList, queue, 0, NULL, &events->first);
+    if (!status && (batch->queue & QUEUE_UNORDERED))
+        status = CL_CALL(error, EnqueueBarrierWithWaitList, queue, 0, NULL, NULL);
     if (!status)
         status = enqueue_steps(queue, batch, NULL, held, error);
     return status ? status
@@ -243,8 +248,7 @@ static gpurun_status submit(gpurun_device *device, gpurun_batch *batch, gpurun_e
     if (status)
         return status;
     status = enqueue_batch(queue_current(device), batch, held, error);
-    /* A flush adds a fifth to a launch's round trip on NVIDIA, and the wait will flush anyway. */
-    if (!status && (held || (device->current & QUEUE_TIMED)))
+    if (!status && !device->facts.nvidia) /* which submits each command as it is queued */
         status = CL_CALL(error, Flush, queue_current(device));
     if (held)
         gate_open(held);
@@ -255,7 +259,7 @@ gpurun_status opencl_dispatch(gpurun_device *device, gpurun_batch *batch, uint32
                               gpurun_error *error)
 {
     gpurun_status status =
-        device && batch ? plugin_check_wait(wait, error) : plugin_null_handle(error);
+        batch ? queue_check_wait(device, wait, error) : plugin_null_handle(error);
     if (status)
         return status;
     status = queue_use(device, batch->queue | (device->in_region ? QUEUE_TIMED : 0U), error);

@@ -116,6 +116,7 @@ void opencl_close(gpurun_device *device)
     if (!device)
         return;
     timing_forget(&device->region);
+    gate_forget(device);
     if (device->used_blas)
         blas_forget_programs();
     for (unsigned kind = 0; kind < QUEUE_KINDS; kind++)

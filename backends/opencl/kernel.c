@@ -65,6 +65,7 @@ static gpurun_status compile(const gpurun_device *device, const char *name, cons
     *program = cl.CreateProgramWithSource(device->context, 1, &source, NULL, &code);
     if (code != CL_SUCCESS)
         return loader_check(code, "clCreateProgramWithSource", error);
+    /* With this option, NVIDIA can't compile a file that has a kernel without arguments. */
     char *options = NULL;
     if (asprintf(&options, "%s %s", device->facts.nvidia ? "" : "-cl-kernel-arg-info",
                  device->build_options) < 0)

@@ -25,7 +25,10 @@ typedef struct device_facts {
     cl_platform_id platform;
     cl_device_id id;
     bool recent; /* OpenCL 1.2 or later */
-    bool nvidia, has_clock, out_of_order;
+    bool nvidia, has_clock;
+    bool out_of_order; /* kernels can really overlap */
+    bool sleeps;       /* it can wait without burning a core */
+    bool gate_is_kernel;
     sharing sharing;
     uint64_t max_buffer_bytes, max_shared_bytes;
     char pci[16]; /* or empty */
@@ -54,6 +57,8 @@ struct gpurun_device {
     bool busy;
     gpurun_buffer *lent; /* mapped buffers that the device has until the next sync */
     uint64_t views_made;
+    gpurun_kernel *gate_kernel;
+    gpurun_buffer *gate_word;
     bool in_region;
     stamps region;
     bool used_blas;
@@ -131,6 +136,7 @@ gpurun_status kernel_bind(const gpurun_command *launch, const view *const *views
 gpurun_status queue_create(gpurun_device *device, unsigned kind, gpurun_error *error);
 /* Makes `kind` the current queue. What is queued next follows all that is in flight. */
 gpurun_status queue_use(gpurun_device *device, unsigned kind, gpurun_error *error);
+gpurun_status queue_check_wait(const gpurun_device *device, uint32_t wait, gpurun_error *error);
 gpurun_status opencl_sync(gpurun_device *device, uint32_t wait, gpurun_error *error);
 
 static inline cl_command_queue queue_current(const gpurun_device *device)
@@ -140,14 +146,19 @@ static inline cl_command_queue queue_current(const gpurun_device *device)
 
 /* Holds the current queue still while a batch is put in it. */
 typedef struct gate {
+    atomic_uint *progress; /* commands queued so far, for whatever keeps the gate to watch */
+    /* Of a gate that is an event. */
     cl_event event;
-    atomic_size_t progress; /* commands queued */
+    atomic_uint count;
     pthread_t keeper;
     pthread_mutex_t lock;
     pthread_cond_t wake;
     bool all_queued, opened;
 } gate;
 
+/* Makes what gates need, once, and keeps it until gate_forget. */
+gpurun_status gate_prepare(gpurun_device *device, gpurun_error *error);
+void gate_forget(gpurun_device *device);
 gpurun_status gate_close(gate *held, gpurun_device *device, gpurun_error *error);
 void gate_open(gate *held);
 

@@ -97,19 +97,24 @@ device_facts properties_learn(cl_platform_id platform, cl_device_id id)
 {
     const label version = text(id, CL_DEVICE_VERSION);
     const uint64_t queues = number(id, CL_DEVICE_QUEUE_PROPERTIES);
+    const bool nvidia = has_extension(id, "cl_nv_device_attribute_query");
     device_facts facts = {
         .platform = platform,
         .id = id,
         .recent = strverscmp(version.text, "OpenCL 1.2") >= 0,
-        .nvidia = has_extension(id, "cl_nv_device_attribute_query"),
+        .nvidia = nvidia,
         .has_clock = queues & CL_QUEUE_PROFILING_ENABLE,
-        .out_of_order = queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+        /* NVIDIA takes the flag, and still runs one kernel after another. */
+        .out_of_order = !nvidia && (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
+        /* While a callback is awaited, a thread of NVIDIA's driver spins in the caller's place. */
+        .sleeps = !nvidia,
         .sharing = learn_sharing(id),
         .max_buffer_bytes = number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .max_shared_bytes = number(id, CL_DEVICE_LOCAL_MEM_SIZE),
     };
     facts.has_uuid = has_extension(id, "cl_khr_device_uuid") &&
                      !cl.GetDeviceInfo(id, QUERY_UUID_KHR, sizeof facts.uuid, facts.uuid, NULL);
+    facts.gate_is_kernel = facts.sharing == SHARING_NVIDIA;
     learn_pci(&facts);
     return facts;
 }
@@ -162,7 +167,8 @@ static void report_abilities(const device_facts *facts, const gpurun_properties 
     plugin_set(out, "modes", "direct");
     plugin_set(out, "memories", "device pinned%s", facts->sharing ? " shared" : "");
     plugin_set(out, "wait.spin", "clFinish");
-    plugin_set(out, "wait.block", "clSetEventCallback");
+    if (facts->sleeps)
+        plugin_set(out, "wait.block", "clSetEventCallback");
     plugin_set(out, "features", "%s%s%s", f64 ? "f64" : "", f64 && f16 ? " " : "",
                f16 ? "f16" : "");
     plugin_set(out, "cache_variables",

@@ -11,7 +11,8 @@ gpurun_status queue_create(gpurun_device *device, unsigned kind, gpurun_error *e
     if ((kind & QUEUE_TIMED) && !device->facts.has_clock)
         return plugin_fail(error, GPURUN_UNSUPPORTED, "the device has no profiling clock");
     if ((kind & QUEUE_UNORDERED) && !device->facts.out_of_order)
-        return plugin_fail(error, GPURUN_UNSUPPORTED, "the device has no out-of-order queues");
+        return plugin_fail(error, GPURUN_UNSUPPORTED,
+                           "the driver has no queue that lets kernels overlap");
     const cl_command_queue_properties properties =
         (kind & QUEUE_TIMED ? CL_QUEUE_PROFILING_ENABLE : 0U) |
         (kind & QUEUE_UNORDERED ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0U);
@@ -60,7 +61,7 @@ static void CL_CALLBACK wake(__attribute__((unused)) cl_event event, cl_int outc
     sem_post(&waiter->done);
 }
 
-/* clFinish and clWaitForEvents spin on some drivers, and a callback is the only sure sleep. */
+/* clFinish and clWaitForEvents spin on some drivers, so a callback ends the sleep. */
 static gpurun_status sleep_until_done(cl_command_queue queue, gpurun_error *error)
 {
     cl_event end = NULL;
@@ -79,9 +80,18 @@ static gpurun_status sleep_until_done(cl_command_queue queue, gpurun_error *erro
     return status ? status : loader_check(waiter.outcome, "a queued command", error);
 }
 
+gpurun_status queue_check_wait(const gpurun_device *device, uint32_t wait, gpurun_error *error)
+{
+    if (!device)
+        return plugin_null_handle(error);
+    if (wait == GPURUN_WAIT_BLOCK && !device->facts.sleeps)
+        return plugin_fail(error, GPURUN_UNSUPPORTED, "the driver can't wait without spinning");
+    return plugin_check_wait(wait, error);
+}
+
 gpurun_status opencl_sync(gpurun_device *device, uint32_t wait, gpurun_error *error)
 {
-    gpurun_status status = device ? plugin_check_wait(wait, error) : plugin_null_handle(error);
+    gpurun_status status = queue_check_wait(device, wait, error);
     if (status)
         return status;
     const gpurun_status reclaimed = device->lent ? memory_reclaim(device, error) : GPURUN_OK;

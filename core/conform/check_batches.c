@@ -178,10 +178,12 @@ static bool check_gated(rig *r)
     return true;
 }
 
-static double thread_seconds(void)
+/* A driver's own thread that spins is no better than the caller's, unless it does the work. */
+static double processor_seconds(const rig *r)
 {
     struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    clock_gettime(r->dev->traits.is_gpu ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID,
+                  &used);
     return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
@@ -198,10 +200,10 @@ static bool check_block(rig *r)
         !rig_batch(r, commands, options, &batch) ||
         !device_dispatch(r->dev, batch, GPURUN_WAIT_BLOCK, r->why))
         return false;
-    const double before = thread_seconds();
+    const double before = processor_seconds(r);
     if (!device_sync(r->dev, GPURUN_WAIT_BLOCK, r->why))
         return false;
-    const double used = thread_seconds() - before;
+    const double used = processor_seconds(r) - before;
     if (used > allowed_seconds)
         return rig_fail(r, "waiting for %.0f ms of work took %.0f ms of the processor",
                         work_seconds * 1e3, used * 1e3);

@@ -84,7 +84,7 @@ class Shipped(harness.TestCase):
 
     def test_opencl_conforms(self):
         # tests/opencl covers CLBlast, whose GEMM takes PoCL long to compile.
-        self.assert_conforms("opencl", {"replay"}, "--skip=blas")
+        self.assert_conforms("opencl", {"replay", "independent", "block"}, "--skip=blas")
 
     def test_cuda_conforms(self):
         self.assert_conforms("cuda", {"fixed-group"})

@@ -19,7 +19,11 @@ static gpurun_kernel *add;
 static command_list commands;
 static unsigned calls;
 
-#define SUCCEEDS(call) ((call) ? (void)0 : fail_msg("%s", why.text))
+static void succeeds(bool ok)
+{
+    if (!ok)
+        fail_msg("%s", why.text);
+}
 
 static const char source[] =
     "kernel void add(global uint *y, uint step) { y[get_global_id(0)] += step; }\n"
@@ -61,15 +65,15 @@ static gpurun_span counting_buffer(void)
 {
     static const uint32_t words[WORDS] = {0, 1, 2, 3, 4, 5, 6, 7};
     gpurun_span span = {0};
-    SUCCEEDS(device_alloc(dev, BYTES, GPURUN_MEMORY_DEVICE, &span, NULL, &why));
-    SUCCEEDS(device_upload(dev, span, words, &why));
+    succeeds(device_alloc(dev, BYTES, GPURUN_MEMORY_DEVICE, &span, NULL, &why));
+    succeeds(device_upload(dev, span, words, &why));
     return span;
 }
 
 static uint32_t first_word(gpurun_span span)
 {
     uint32_t word = 0;
-    SUCCEEDS(device_download(dev, span_part(span, 0, sizeof word), &word, &why));
+    succeeds(device_download(dev, span_part(span, 0, sizeof word), &word, &why));
     return word;
 }
 
@@ -78,11 +82,11 @@ static gpurun_interval run(uint32_t flags, uint32_t repeat)
 {
     gpurun_batch *batch = NULL;
     gpurun_interval interval = {0};
-    SUCCEEDS(device_batch_create(dev, &commands, (batch_options){0, flags, repeat}, &batch, &why));
-    SUCCEEDS(device_dispatch(dev, batch, GPURUN_WAIT_SPIN, &why));
-    SUCCEEDS(device_sync(dev, GPURUN_WAIT_SPIN, &why));
+    succeeds(device_batch_create(dev, &commands, (batch_options){0, flags, repeat}, &batch, &why));
+    succeeds(device_dispatch(dev, batch, GPURUN_WAIT_SPIN, &why));
+    succeeds(device_sync(dev, GPURUN_WAIT_SPIN, &why));
     if (flags & GPURUN_BATCH_TIMED)
-        SUCCEEDS(device_timestamps(dev, batch, &interval, &why));
+        succeeds(device_timestamps(dev, batch, &interval, &why));
     device_batch_destroy(dev, batch);
     commands_clear(&commands);
     return interval;
@@ -128,7 +132,7 @@ UNIT_TEST(local_arguments_work_up_to_the_devices_limit)
     gpurun_arg local = {.kind = GPURUN_ARG_LOCAL, .bytes = BYTES};
     gpurun_kernel *turn = NULL;
     const gpurun_span y = counting_buffer();
-    SUCCEEDS(compile(source, "turn", (gpurun_arg[]){buffer_arg, local}, 2, &turn));
+    succeeds(compile(source, "turn", (gpurun_arg[]){buffer_arg, local}, 2, &turn));
     launch(turn, y, local);
     run(0, 1);
     assert_int_equal(first_word(y), 7);
@@ -234,10 +238,25 @@ UNIT_TEST(only_a_timed_batch_has_events_and_only_at_its_ends)
 UNIT_TEST(a_gate_holds_the_queue_until_it_fills_and_then_gives_way)
 {
     const gpurun_span y = counting_buffer();
+    dev->handle->facts.gate_is_kernel = false;
     watch_queue(6);
     launch_add(y, 1);
     run(GPURUN_BATCH_GATED, 20);
     assert_in_range(launches_behind_gate, 1, 5);
+    assert_int_equal(first_word(y), 20);
+}
+
+UNIT_TEST(a_gate_that_is_a_kernel_gives_way_too)
+{
+    const gpurun_span y = counting_buffer();
+    if (dev->handle->facts.sharing != SHARING_SVM && dev->handle->facts.sharing != SHARING_NVIDIA)
+        skip();
+    dev->handle->facts.gate_is_kernel = true;
+    watch_queue(6);
+    launch_add(y, 1);
+    run(GPURUN_BATCH_GATED, 20);
+    assert_null(user_event);
+    assert_int_equal(calls, 21);
     assert_int_equal(first_word(y), 20);
 }
 
@@ -252,7 +271,10 @@ UNIT_TEST(what_a_device_lacks_is_unsupported)
     assert_null(device_extension(dev, GPURUN_EXT_REGIONS));
     assert_false(device_batch_create(
         dev, &commands, (batch_options){.flags = GPURUN_BATCH_INDEPENDENT}, &batch, &why));
-    assert_contains(why.text, "no out-of-order queues");
+    assert_contains(why.text, "no queue that lets kernels overlap");
+    dev->handle->facts.sleeps = false;
+    assert_false(device_sync(dev, GPURUN_WAIT_BLOCK, &why));
+    assert_contains(why.text, "without spinning");
 }
 
 static cl_int finish_code;
@@ -291,7 +313,7 @@ UNIT_TEST(without_virtual_memory_a_shared_buffer_is_unmapped_for_each_dispatch)
     if (dev->handle->facts.sharing == SHARING_SVM)
         dev->handle->facts.sharing = SHARING_MAPPED;
     cl.EnqueueUnmapMemObject = count_unmap;
-    SUCCEEDS(device_alloc(dev, BYTES, GPURUN_MEMORY_SHARED, &y, (void **)&host, &why));
+    succeeds(device_alloc(dev, BYTES, GPURUN_MEMORY_SHARED, &y, (void **)&host, &why));
     for (uint32_t round = 1; host && round <= 3; round++) {
         host[3] = round;
         launch_add(y, 10);
@@ -337,8 +359,8 @@ UNIT_TEST(a_library_call_is_right_and_is_timed_between_markers)
 static int open_device(__attribute__((unused)) void **state)
 {
     calls = 0;
-    SUCCEEDS(device_open(backend, 0, json_array_get(devices, 0), NULL, &dev, &why));
-    SUCCEEDS(compile(source, "add", (gpurun_arg[]){buffer_arg, word_arg}, 2, &add));
+    succeeds(device_open(backend, 0, json_array_get(devices, 0), NULL, &dev, &why));
+    succeeds(compile(source, "add", (gpurun_arg[]){buffer_arg, word_arg}, 2, &add));
     return 0;
 }
 
@@ -369,6 +391,7 @@ int main(void)
         ON_DEVICE(a_compiler_that_ignores_line_directives_still_names_the_users_line),
         ON_DEVICE(only_a_timed_batch_has_events_and_only_at_its_ends),
         ON_DEVICE(a_gate_holds_the_queue_until_it_fills_and_then_gives_way),
+        ON_DEVICE(a_gate_that_is_a_kernel_gives_way_too),
         ON_DEVICE(what_a_device_lacks_is_unsupported),
         ON_DEVICE(a_late_allocation_failure_skips_and_a_faulted_kernel_loses_the_device),
         ON_DEVICE(without_virtual_memory_a_shared_buffer_is_unmapped_for_each_dispatch),
