@@ -56,10 +56,6 @@ static void add_item(splitter *in, const char *body, const char *label)
     setting *key = in->key;
     setting_item item;
     value_error why;
-    if (complaints_full(in->log)) {
-        in->log->errors += key->item_count == 0;
-        return;
-    }
     if (!setting_item_read(key->spec, body, &item, &why)) {
         complain(in->log, in->at, "%.80s: %s", key->name, why.text);
         return;

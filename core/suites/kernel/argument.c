@@ -1,0 +1,173 @@
+#include "suites/kernel/argument.h"
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "config/scan.h"
+#include "suites/kernel/expression.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Leaves room for guards, and for sums of sizes, in 63 bits. */
+#define MOST_BUFFER_BYTES (UINT64_C(1) << 60)
+
+/* Takes the word at `*at`, which may be empty. The caller frees it. */
+static char *take_word(const char **at)
+{
+    const char *start = scan_spaces(*at);
+    const char *end = start;
+    while (scan_is_word(*end))
+        end++;
+    *at = scan_spaces(end);
+    return scan_trimmed(start, (size_t)(end - start));
+}
+
+static bool refuse_word(const char *what, const char *word, const char *words, value_error *why)
+{
+    char *hint = nearest_hint(word, words);
+    value_error_set(why, QUOTED " is no %s; %s", word, what, hint);
+    free(hint);
+    return false;
+}
+
+static bool read_value(const char *text, const json_t *names, argument *arg, value_error *why)
+{
+    const element_type *type = arg->type;
+    bool fits;
+    if (type->kind == 'f') {
+        double real;
+        if (!expression_real(text, names, &real, why))
+            return false;
+        element_set_real(type, arg->value, real);
+        fits = isfinite(element_get(type, arg->value));
+    } else {
+        int64_t whole;
+        if (!expression_whole(text, names, &whole, why))
+            return false;
+        element_set_bits(type, arg->value, (uint64_t)whole);
+        fits = element_holds(type, whole);
+    }
+    return fits || value_refuse(why, "the value of " QUOTED " does not fit %s", text, type->name);
+}
+
+/* [a], [a, b] or [a][b]. */
+static bool read_count(const char **at, const json_t *names, argument *arg, value_error *why)
+{
+    if (**at != '[')
+        return value_refuse(why, "a buffer needs its number of elements, as in %s[size]",
+                            arg->type->name);
+    for (arg->count = 1; **at == '[';) {
+        size_t length = strcspn(*at + 1, "]");
+        if (!(*at)[1 + length])
+            return value_refuse(why, "unclosed bracket in " QUOTED, *at);
+        char *tuple = text_format("(%.*s)", (int)length, *at + 1);
+        uint64_t extents[3];
+        bool ok = expression_extents(tuple, names, extents, why);
+        free(tuple);
+        if (!ok)
+            return false;
+        arg->count = size_mul(size_mul(arg->count, extents[0]), size_mul(extents[1], extents[2]));
+        *at = scan_spaces(*at + length + 2);
+    }
+    uint64_t most = arg->role == ROLE_LOCAL ? UINT32_MAX : MOST_BUFFER_BYTES;
+    return size_mul(arg->count, arg->type->bytes) <= most ||
+           value_refuse(why, "its size in bytes overflows");
+}
+
+static bool take_path(const char *text, argument *arg)
+{
+    char *path = scan_unquoted(text, strlen(text));
+    const char *dot = strrchr(path, '.');
+    if (!dot || !(scan_same(dot, ".npy") || scan_same(dot, ".npz"))) {
+        free(path);
+        return false;
+    }
+    arg->fill = FILL_FILE;
+    arg->path = path;
+    return true;
+}
+
+static bool read_fill(const char *text, const json_t *names, argument *arg, value_error *why)
+{
+    if (take_path(text, arg))
+        return true;
+    const char *rest = text;
+    char *word = scan_to_lower(take_word(&rest));
+    const char *value = NULL;
+    arg->fill = FILL_VALUE;
+    if (!*text || (text_equal(word, "random") && (!*rest || *rest == '('))) {
+        arg->fill = FILL_RANDOM;
+        value = *rest ? rest : arg->type->kind == 'f' ? "1" : "100";
+    } else if (text_equal(word, "fill") && *rest == '(') {
+        value = rest;
+    } else if (text_has_word("zeros zero ones index", word) && !*rest) {
+        arg->fill = text_equal(word, "index") ? FILL_INDEX : FILL_VALUE;
+        value = text_equal(word, "ones") ? "1" : "0";
+    }
+    free(word);
+    if (!value)
+        return refuse_word("way to fill a buffer", text,
+                           "random random(LIMIT) zeros ones fill(VALUE) index FILE.npy", why);
+    if (!read_value(value, names, arg, why))
+        return false;
+    return arg->fill != FILL_RANDOM || element_get(arg->type, arg->value) > 0 ||
+           value_refuse(why, "the limit of " QUOTED " must be above zero", text);
+}
+
+static bool read_buffer(const char *text, const json_t *names, argument *arg, value_error *why)
+{
+    const char *rest = text;
+    char *word = take_word(&rest);
+    arg->type = element_named(word);
+    bool is_file = !(arg->type && *rest == '[') &&
+                   (arg->role == ROLE_IN || arg->role == ROLE_INOUT) && take_path(text, arg);
+    bool known = is_file || arg->type || refuse_word("type", word, ELEMENT_NAMES, why);
+    free(word);
+    if (is_file)
+        arg->type = NULL;
+    if (is_file || !known)
+        return known;
+    if (!read_count(&rest, names, arg, why))
+        return false;
+    if (arg->role == ROLE_IN || arg->role == ROLE_INOUT)
+        return read_fill(rest, names, arg, why);
+    return !*rest || value_refuse(why,
+                                  QUOTED " follows the size, but only an in or inout buffer "
+                                         "is filled",
+                                  rest);
+}
+
+bool argument_read(const char *text, const json_t *names, argument *arg, value_error *why)
+{
+    static const char *const roles[] = {
+        [ROLE_IN] = "in", [ROLE_OUT] = "out", [ROLE_INOUT] = "inout", [ROLE_LOCAL] = "local"};
+    *arg = (argument){.role = ROLE_SCALAR};
+    char *word = take_word(&text);
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (scan_same(word, roles[i]))
+            arg->role = (argument_role)i;
+    arg->type = element_named(word);
+    bool known =
+        arg->role != ROLE_SCALAR || arg->type ||
+        refuse_word("way to begin an argument", word, "in out inout local " ELEMENT_NAMES, why);
+    free(word);
+    if (!known)
+        return false;
+    if (arg->role != ROLE_SCALAR)
+        return read_buffer(text, names, arg, why);
+    if (*text == '[' || !*text)
+        return value_refuse(why, "write a scalar as '%s VALUE', and a buffer as 'in %s[size]'",
+                            arg->type->name, arg->type->name);
+    arg->count = 1;
+    return read_value(text, names, arg, why);
+}
+
+void argument_clear(argument *arg)
+{
+    free(arg->path);
+    arg->path = NULL;
+    npy_close(&arg->file);
+    npy_close(&arg->expected);
+}

@@ -1,0 +1,58 @@
+/* One `arg.NAME` value: "in f32[size] random", "inout x.npy", "local f32[group]", "u32 size". */
+#ifndef GPURUN_SUITES_KERNEL_ARGUMENT_H
+#define GPURUN_SUITES_KERNEL_ARGUMENT_H
+
+#include "base/json.h"
+#include "suites/kernel/npy.h"
+
+typedef enum argument_role { ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_LOCAL, ROLE_SCALAR } argument_role;
+
+/* What a buffer holds before a launch. */
+typedef enum argument_fill {
+    FILL_RANDOM, /* under `value` in size */
+    FILL_VALUE,
+    FILL_INDEX,
+    FILL_FILE,
+} argument_fill;
+
+typedef struct argument {
+    const char *name; /* borrowed */
+    argument_role role;
+    const element_type *type; /* NULL if only its file can tell */
+    uint64_t count;           /* likewise 0 */
+    argument_fill fill;
+    unsigned char value[8]; /* one element: a scalar, or a fill's */
+    char *path;             /* for FILL_FILE, as written */
+
+    /* Set by launch_read. */
+    npy_array file;
+    npy_array expected; /* no type: there is no such file */
+    bool unchecked;     /* expect.NAME = any */
+} argument;
+
+/* `names` are as for expression_whole. Clear the argument even if this fails. */
+bool argument_read(const char *text, const json_t *names, argument *arg, value_error *why);
+void argument_clear(argument *arg);
+
+static inline uint64_t argument_bytes(const argument *arg)
+{
+    return arg->count * arg->type->bytes;
+}
+
+static inline bool argument_is_buffer(const argument *arg)
+{
+    return arg->role != ROLE_LOCAL && arg->role != ROLE_SCALAR;
+}
+
+static inline bool argument_is_output(const argument *arg)
+{
+    return arg->role == ROLE_OUT || arg->role == ROLE_INOUT;
+}
+
+/* An output that only other backends can vouch for. */
+static inline bool argument_needs_peer(const argument *arg)
+{
+    return argument_is_output(arg) && !arg->expected.type && !arg->unchecked;
+}
+
+#endif

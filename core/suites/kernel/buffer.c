@@ -1,0 +1,210 @@
+#include "suites/kernel/buffer.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "suites/kernel/source.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define LEAST_MARGIN_BYTES (64 * KIB)
+#define MOST_MARGIN_BYTES (4 * MIB)
+#define BINDING_ALIGNMENT 4096
+
+typedef enum part { PART_BEFORE, PART_DATA, PART_AFTER } part;
+
+/* No integer is an impossible result, so integer outputs start as noise instead: backends then
+ * disagree on what was never written. */
+static bool is_poisoned(const argument *arg)
+{
+    return arg->role == ROLE_OUT && arg->type->kind == 'f';
+}
+
+static uint64_t part_count(const kernel_buffer *buffer, part which)
+{
+    return which == PART_DATA ? buffer->arg->count : buffer->margin;
+}
+
+/* In elements from the start of the whole. */
+static uint64_t part_start(const kernel_buffer *buffer, part which)
+{
+    return which == PART_BEFORE ? 0
+                                : buffer->margin + (which == PART_AFTER ? buffer->arg->count : 0);
+}
+
+/* Floats lie in (-limit, limit), and integers in [0, limit), or anywhere if it is NULL. */
+static void make_random(const element_type *type, uint64_t stream, const void *limit,
+                        uint64_t first, size_t count, unsigned char *out)
+{
+    if (type->kind != 'f') {
+        uint64_t bound = limit ? element_get_bits(type, limit) : UINT64_MAX;
+        for (size_t i = 0; i < count; i++)
+            element_set_bits(type, out + i * type->bytes, random_bits(stream, first + i) % bound);
+        return;
+    }
+    double scale = limit ? element_get(type, limit) : 1;
+    float *floats = memory_resize(NULL, count, sizeof *floats);
+    random_floats(stream, first, count, floats);
+    for (size_t i = 0; i < count; i++)
+        element_set_real(type, out + i * type->bytes, scale * floats[i]);
+    free(floats);
+}
+
+static void make_input(const kernel_buffer *buffer, uint64_t first, size_t count,
+                       unsigned char *out)
+{
+    const argument *arg = buffer->arg;
+    if (arg->fill == FILL_FILE) {
+        npy_read(&arg->file, first, count, out);
+    } else if (arg->fill == FILL_RANDOM) {
+        make_random(arg->type, buffer->stream, arg->value, first, count, out);
+    } else {
+        for (uint64_t i = first; i < first + count; i++, out += arg->type->bytes) {
+            if (arg->fill == FILL_VALUE)
+                memcpy(out, arg->value, arg->type->bytes);
+            else if (arg->type->kind == 'f')
+                element_set_real(arg->type, out, (double)i);
+            else
+                element_set_bits(arg->type, out, i);
+        }
+    }
+}
+
+/* What a part's elements hold before a launch. */
+static void make_piece(const kernel_buffer *buffer, part which, uint64_t first, size_t count,
+                       unsigned char *out)
+{
+    const argument *arg = buffer->arg;
+    if (is_poisoned(arg))
+        memset(out, 0xff, count * arg->type->bytes);
+    else if (which == PART_DATA && arg->role != ROLE_OUT)
+        make_input(buffer, first, count, out);
+    else
+        make_random(arg->type, buffer->noise, NULL, part_start(buffer, which) + first, count, out);
+}
+
+static bool write_part(experiment *exp, const kernel_buffer *buffer, part which, fault *why)
+{
+    uint64_t width = buffer->arg->type->bytes;
+    uint64_t total = part_count(buffer, which);
+    unsigned char *piece = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);
+    bool written = true;
+    for (uint64_t first = 0; written && first < total; first += PIECE_ELEMENTS) {
+        size_t count = size_min(total - first, PIECE_ELEMENTS);
+        make_piece(buffer, which, first, count, piece);
+        written = region_write(exp, &buffer->whole, (part_start(buffer, which) + first) * width,
+                               count * width, piece, why);
+    }
+    free(piece);
+    return written;
+}
+
+bool buffer_create(experiment *exp, const argument *arg, size_t index, kernel_buffer *buffer,
+                   fault *why)
+{
+    uint64_t bytes = argument_bytes(arg);
+    uint64_t margin_bytes = size_min(size_round_up(bytes, BINDING_ALIGNMENT), MOST_MARGIN_BYTES);
+    margin_bytes = size_max(margin_bytes, LEAST_MARGIN_BYTES);
+    const char *backend = exp->device->backend->name;
+    *buffer = (kernel_buffer){
+        .arg = arg,
+        .margin = margin_bytes / arg->type->bytes,
+        .stream = random_stream(exp->seed, index),
+        .noise = random_stream(hash_bytes(HASH_START, backend, strlen(backend)), index),
+    };
+    region_request request = {arg->name, bytes + 2 * margin_bytes, GPURUN_MEMORY_DEVICE,
+                              is_poisoned(arg)};
+    if (!device_within(bytes, exp->device->traits.max_binding_bytes, "bytes in one binding", why) ||
+        !experiment_region(exp, request, &buffer->whole, why))
+        return false;
+    return is_poisoned(arg) ||
+           (write_part(exp, buffer, PART_BEFORE, why) && write_part(exp, buffer, PART_DATA, why) &&
+            write_part(exp, buffer, PART_AFTER, why));
+}
+
+gpurun_span buffer_binding(const experiment *exp, const kernel_buffer *buffer, bool margin)
+{
+    uint64_t margin_bytes = buffer->margin * buffer->arg->type->bytes;
+    uint64_t bytes = argument_bytes(buffer->arg) + (margin ? margin_bytes : 0);
+    return span_part(buffer->whole.span, margin_bytes,
+                     size_min(bytes, exp->device->traits.max_binding_bytes));
+}
+
+bool buffer_needs_restoring(const kernel_buffer *buffer)
+{
+    return argument_is_output(buffer->arg) && !is_poisoned(buffer->arg);
+}
+
+bool buffer_restore(experiment *exp, const kernel_buffer *buffer, fault *why)
+{
+    return write_part(exp, buffer, PART_DATA, why);
+}
+
+static bool read_piece(experiment *exp, const kernel_buffer *buffer, part which, uint64_t first,
+                       size_t count, void *out, fault *why)
+{
+    uint64_t width = buffer->arg->type->bytes;
+    return region_read(exp, &buffer->whole, (part_start(buffer, which) + first) * width,
+                       count * width, out, why);
+}
+
+static bool report_change(const kernel_buffer *buffer, part which, uint64_t element, fault *why)
+{
+    const argument *arg = buffer->arg;
+    int64_t index = (int64_t)(part_start(buffer, which) + element) - (int64_t)buffer->margin;
+    if (which == PART_DATA)
+        return fault_wrong(why, "mismatch",
+                           "the kernel changed %s[%" PRId64 "], an input; if it should, make the "
+                           "buffer inout",
+                           arg->name, index);
+    return fault_wrong(why, "out_of_bounds",
+                       "a write out of bounds, to %s[%" PRId64 "] of %" PRIu64 " elements",
+                       arg->name, index, arg->count);
+}
+
+static bool check_part(experiment *exp, const kernel_buffer *buffer, part which, fault *why)
+{
+    uint64_t width = buffer->arg->type->bytes;
+    uint64_t total = part_count(buffer, which);
+    unsigned char *found = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);
+    unsigned char *made = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);
+    bool intact = true;
+    for (uint64_t first = 0; intact && first < total; first += PIECE_ELEMENTS) {
+        size_t count = size_min(total - first, PIECE_ELEMENTS);
+        make_piece(buffer, which, first, count, made);
+        intact = read_piece(exp, buffer, which, first, count, found, why);
+        if (!intact || memcmp(found, made, count * width) == 0)
+            continue;
+        size_t same = 0;
+        while (memcmp(found + same * width, made + same * width, width) == 0)
+            same++;
+        intact = report_change(buffer, which, first + same, why);
+    }
+    free(found);
+    free(made);
+    return intact;
+}
+
+bool buffer_check_untouched(experiment *exp, const kernel_buffer *buffer, fault *why)
+{
+    return check_part(exp, buffer, PART_AFTER, why) && check_part(exp, buffer, PART_BEFORE, why) &&
+           (buffer->arg->role != ROLE_IN || check_part(exp, buffer, PART_DATA, why));
+}
+
+bool buffer_check_output(experiment *exp, const kernel_buffer *buffer, const comparison *rule,
+                         FILE *copy, fault *why)
+{
+    const argument *arg = buffer->arg;
+    void *piece = memory_resize(NULL, size_min(arg->count, PIECE_ELEMENTS), arg->type->bytes);
+    bool right = true;
+    for (uint64_t first = 0; right && first < arg->count; first += PIECE_ELEMENTS) {
+        size_t count = size_min(arg->count - first, PIECE_ELEMENTS);
+        right = read_piece(exp, buffer, PART_DATA, first, count, piece, why) &&
+                comparison_check(rule, first, count, piece, why);
+        if (right && copy)
+            fwrite(piece, arg->type->bytes, count, copy);
+    }
+    free(piece);
+    return right;
+}

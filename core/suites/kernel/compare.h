@@ -1,0 +1,27 @@
+/* Whether an output is the expected array, to within a tolerance. */
+#ifndef GPURUN_SUITES_KERNEL_COMPARE_H
+#define GPURUN_SUITES_KERNEL_COMPARE_H
+
+#include "base/fault.h"
+#include "suites/kernel/argument.h"
+
+/* Buffers are made, read and compared this many elements at a time. */
+enum { PIECE_ELEMENTS = 1 << 18 };
+
+typedef struct comparison {
+    const argument *arg;
+    const npy_array *expected; /* or NULL: then any finite number will do */
+    const char *authority;     /* where that comes from, for messages */
+    double tolerance;
+    double typical; /* size of an expected element */
+} comparison;
+
+/* A negative `tolerance` is the type's default. */
+comparison comparison_of(const argument *arg, const npy_array *expected, const char *authority,
+                         double tolerance);
+/* `found` is elements `first` onward, at most PIECE_ELEMENTS. A difference is a `wrong` fault with
+ * the place and both values. */
+bool comparison_check(const comparison *rule, uint64_t first, size_t count, const void *found,
+                      fault *why);
+
+#endif

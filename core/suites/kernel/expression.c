@@ -1,0 +1,284 @@
+#include "suites/kernel/expression.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "config/scan.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { DEEPEST = 64 };
+
+/* Only the member for the parser's arithmetic counts. */
+typedef struct number {
+    int64_t whole;
+    double real;
+} number;
+
+typedef struct parser {
+    const char *text, *at;
+    const json_t *names;
+    bool is_real;
+    unsigned depth;
+    value_error *why;
+} parser;
+
+/* The functions stand among the operators under these letters. */
+enum { LESSER = '<', GREATER = '>', DIVIDE_UP = '^' };
+
+static bool apply_whole(char operation, int64_t a, int64_t b, int64_t *result)
+{
+    switch (operation) {
+    case '+':
+        return !__builtin_add_overflow(a, b, result);
+    case '-':
+        return !__builtin_sub_overflow(a, b, result);
+    case '*':
+        return !__builtin_mul_overflow(a, b, result);
+    case LESSER:
+    case GREATER:
+        *result = (a < b) == (operation == LESSER) ? a : b;
+        return true;
+    default:
+        if (b == 0 || (a == INT64_MIN && b == -1))
+            return false;
+        *result = operation == '%' ? a % b : a / b;
+        *result += operation == DIVIDE_UP && a % b != 0 && (a < 0) == (b < 0);
+        return true;
+    }
+}
+
+static double apply_real(char operation, double a, double b)
+{
+    switch (operation) {
+    case '+':
+        return a + b;
+    case '-':
+        return a - b;
+    case '*':
+        return a * b;
+    case '/':
+        return a / b;
+    case '%':
+        return fmod(a, b);
+    case DIVIDE_UP:
+        return ceil(a / b);
+    default:
+        return operation == LESSER ? fmin(a, b) : fmax(a, b);
+    }
+}
+
+static bool apply(const parser *in, char operation, number *left, number right)
+{
+    if (!in->names)
+        return true;
+    if (strchr("/%^", operation) && (in->is_real ? right.real == 0 : right.whole == 0))
+        return value_refuse(in->why, QUOTED " divides by zero", in->text);
+    if (in->is_real)
+        left->real = apply_real(operation, left->real, right.real);
+    bool fits = in->is_real ? isfinite(left->real)
+                            : apply_whole(operation, left->whole, right.whole, &left->whole);
+    return fits || value_refuse(in->why, QUOTED " overflows", in->text);
+}
+
+/* Takes the next character if it is one of these, and gives it; else 0. */
+static char take(parser *in, const char *choices)
+{
+    in->at = scan_spaces(in->at);
+    if (!*in->at || !strchr(choices, *in->at))
+        return '\0';
+    return *in->at++;
+}
+
+static bool refuse_here(const parser *in, const char *expected)
+{
+    if (!*in->at)
+        return value_refuse(in->why, QUOTED " ends where %s should be", in->text, expected);
+    return value_refuse(in->why, QUOTED " has '%.20s' where %s should be", in->text, in->at,
+                        expected);
+}
+
+static bool read_hexadecimal(const char *word, uint64_t *count, value_error *why)
+{
+    char *end;
+    errno = 0;
+    *count = strtoull(word, &end, 16);
+    return (!*end && !errno && *count <= INT64_MAX) ||
+           value_refuse(why, QUOTED " is not a hexadecimal number of up to 63 bits", word);
+}
+
+static bool read_literal(const parser *in, char *word, number *value)
+{
+    bool is_hexadecimal = scan_prefix(word, "0x") != NULL;
+    char *last = word + strlen(word) - 1;
+    /* As C writes 2.0f and 4u. */
+    if (!is_hexadecimal && last > word && scan_lower(*last) == (in->is_real ? 'f' : 'u'))
+        *last = '\0';
+    if (in->is_real && !is_hexadecimal)
+        return value_real(word, &value->real, in->why);
+    uint64_t count;
+    if (!(is_hexadecimal ? read_hexadecimal : value_count)(word, &count, in->why))
+        return false;
+    *value = (number){(int64_t)count, (double)count};
+    return true;
+}
+
+static bool refuse_name(const parser *in, const char *name)
+{
+    char words[1024] = "";
+    size_t used = 0;
+    json_t *names = (json_t *)in->names;
+    for (void *at = json_object_iter(names); at && used < sizeof words;
+         at = json_object_iter_next(names, at))
+        used +=
+            (size_t)snprintf(words + used, sizeof words - used, "%s ", json_object_iter_key(at));
+    char *hint = nearest_hint(name, words);
+    value_error_set(in->why, QUOTED " has no value here; %s", name, hint);
+    free(hint);
+    return false;
+}
+
+static bool read_name(const parser *in, const char *name, number *value)
+{
+    *value = (number){1, 1};
+    if (!in->names)
+        return true;
+    char *lower = scan_to_lower(text_copy(name));
+    const json_t *found = json_object_get(in->names, name);
+    if (!found)
+        found = json_object_get(in->names, lower);
+    free(lower);
+    if (!found)
+        return refuse_name(in, name);
+    if (!in->is_real && !json_is_integer(found))
+        return value_refuse(in->why, QUOTED " is not a whole number", name);
+    *value = (number){json_integer_value(found), json_number_value(found)};
+    return true;
+}
+
+static bool read_sum(parser *in, number *value);
+
+static bool read_call(parser *in, const char *name, number *value)
+{
+    char operation = (char)(scan_same(name, "min")      ? LESSER
+                            : scan_same(name, "max")    ? GREATER
+                            : scan_same(name, "div_up") ? DIVIDE_UP
+                                                        : 0);
+    if (!operation)
+        return value_refuse(in->why, "unknown function " QUOTED "; there are min, max and div_up",
+                            name);
+    number second;
+    return read_sum(in, value) && (take(in, ",") || refuse_here(in, "a comma")) &&
+           read_sum(in, &second) && (take(in, ")") || refuse_here(in, "')'")) &&
+           apply(in, operation, value, second);
+}
+
+static bool read_word(parser *in, number *value)
+{
+    const char *end = in->at;
+    bool is_literal = scan_is_digit(*end) || *end == '.';
+    bool has_exponents = is_literal && !scan_prefix(end, "0x");
+    while (scan_is_word(*end) || (is_literal && *end == '.') ||
+           (has_exponents && (*end == '-' || *end == '+') && scan_lower(end[-1]) == 'e'))
+        end++;
+    if (end == in->at)
+        return refuse_here(in, "a number or a name");
+    char *word = scan_trimmed(in->at, (size_t)(end - in->at));
+    in->at = end;
+    bool ok = is_literal      ? read_literal(in, word, value)
+              : take(in, "(") ? read_call(in, word, value)
+                              : read_name(in, word, value);
+    free(word);
+    return ok;
+}
+
+static bool read_factor(parser *in, number *value)
+{
+    if (++in->depth > DEEPEST)
+        return value_refuse(in->why, QUOTED " is nested over %d deep", in->text, DEEPEST);
+    *value = (number){0};
+    number signed_value;
+    char first = take(in, "(+-");
+    bool ok = !first ? read_word(in, value)
+              : first == '('
+                  ? read_sum(in, value) && (take(in, ")") || refuse_here(in, "')'"))
+                  : read_factor(in, &signed_value) && apply(in, first, value, signed_value);
+    in->depth--;
+    return ok;
+}
+
+static bool read_chain(parser *in, const char *operations, bool (*read_part)(parser *, number *),
+                       number *value)
+{
+    if (!read_part(in, value))
+        return false;
+    for (char operation; (operation = take(in, operations));) {
+        number right;
+        if (!read_part(in, &right) || !apply(in, operation, value, right))
+            return false;
+    }
+    return true;
+}
+
+static bool read_product(parser *in, number *value)
+{
+    return read_chain(in, "*/%", read_factor, value);
+}
+
+static bool read_sum(parser *in, number *value)
+{
+    if (!read_chain(in, "+-", read_product, value))
+        return false;
+    if (!in->names)
+        *value = (number){1, 1};
+    return true;
+}
+
+static bool read_end(parser *in)
+{
+    in->at = scan_spaces(in->at);
+    return !*in->at || refuse_here(in, "one of + - * / %");
+}
+
+bool expression_whole(const char *text, const json_t *names, int64_t *value, value_error *why)
+{
+    parser in = {text, text, names, .why = why};
+    number result = {0};
+    bool ok = read_sum(&in, &result) && read_end(&in);
+    *value = result.whole;
+    return ok;
+}
+
+bool expression_real(const char *text, const json_t *names, double *value, value_error *why)
+{
+    parser in = {text, text, names, .is_real = true, .why = why};
+    number result = {0};
+    bool ok = read_sum(&in, &result) && read_end(&in);
+    *value = result.real;
+    return ok;
+}
+
+bool expression_extents(const char *text, const json_t *names, uint64_t extents[3],
+                        value_error *why)
+{
+    /* Only a comma tells "(a, b)" from "(a + b) * c". */
+    parser in = {text, text, .why = why};
+    number part;
+    bool is_tuple = take(&in, "(") && read_sum(&in, &part) && take(&in, ",");
+    in = (parser){text, text, names, .why = why};
+    if (is_tuple)
+        take(&in, "(");
+    extents[0] = extents[1] = extents[2] = 1;
+    size_t count = 0;
+    do {
+        if (!read_sum(&in, &part))
+            return false;
+        if (part.whole < 1)
+            return value_refuse(why, QUOTED " comes to %" PRId64 ", and must be above zero", text,
+                                part.whole);
+        extents[count++] = (uint64_t)part.whole;
+    } while (is_tuple && count < 3 && take(&in, ","));
+    return (!is_tuple || take(&in, ")") || refuse_here(&in, "')'")) && read_end(&in);
+}

@@ -1,0 +1,19 @@
+/* Arithmetic in a [kernel] section: + - * / % and parentheses, min, max and div_up, over numbers
+ * and names. Overflow and division by zero are errors.
+ *
+ * `names` is an object of numbers. If it is NULL only the syntax is checked, and results are 1. */
+#ifndef GPURUN_SUITES_KERNEL_EXPRESSION_H
+#define GPURUN_SUITES_KERNEL_EXPRESSION_H
+
+#include "base/json.h"
+#include "config/values.h"
+
+/* In 64-bit integers: division drops the remainder. */
+bool expression_whole(const char *text, const json_t *names, int64_t *value, value_error *why);
+/* In doubles: 1 / 4 is 0.25. */
+bool expression_real(const char *text, const json_t *names, double *value, value_error *why);
+/* One to three whole numbers above 0, as "a" or "(a, b)"; the rest are 1. */
+bool expression_extents(const char *text, const json_t *names, uint64_t extents[3],
+                        value_error *why);
+
+#endif

@@ -1,0 +1,20 @@
+/* The parts of the `kernel` suite, which runs a user's own kernel: docs/user-kernels.md.
+ *
+ * A case's attachment has `folder`, the config's; `hashes`, of each source by its key; and, when
+ * backends are compared, `copies`: how the paths begin at which a worker leaves its outputs. */
+#ifndef GPURUN_SUITES_KERNEL_KERNEL_H
+#define GPURUN_SUITES_KERNEL_KERNEL_H
+
+#include "suites/suite.h"
+
+/* In the worker. */
+bool kernel_prepare(experiment *exp, fault *why);
+/* Where the argument at `index` is left. The caller frees it. */
+char *kernel_copy_path(const char *copies, size_t index);
+
+/* In the supervisor: measures a case on every device, compares them, and adds the rows. */
+void kernel_run_case(run *session, const plan_case *item);
+/* Notes on the section's finished rows which was the fastest of each sweep. */
+void kernel_name_best(results *record, const char *section);
+
+#endif

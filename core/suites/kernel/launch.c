@@ -1,0 +1,224 @@
+#include "suites/kernel/launch.h"
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "config/scan.h"
+#include "suites/kernel/expression.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+char *launch_path(const char *folder, const char *path)
+{
+    bool as_is = *path == '/' || !folder || text_equal(folder, ".");
+    return as_is ? text_copy(path) : text_format("%s/%s", folder, path);
+}
+
+char *launch_param_text(const json_t *value)
+{
+    if (json_is_integer(value))
+        return text_format("%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    return text_copy(json_string_value(value));
+}
+
+static void name_extents(json_t *names, const char *name, const uint64_t extents[3])
+{
+    json_set_count(names, name, size_mul(extents[0], size_mul(extents[1], extents[2])));
+    for (int axis = 0; axis < 3; axis++) {
+        char key[32];
+        snprintf(key, sizeof key, "%s_%c", name, "xyz"[axis]);
+        json_set_count(names, key, extents[axis]);
+    }
+}
+
+/* A define whose value is a number can be used in expressions too. */
+static void name_define(json_t *names, const char *name, const json_t *value)
+{
+    char *text = launch_param_text(value);
+    json_t *none = json_object();
+    value_error ignored;
+    int64_t whole;
+    double real;
+    if (expression_whole(text, none, &whole, &ignored))
+        json_object_set_new(names, name, json_integer(whole));
+    else if (expression_real(text, none, &real, &ignored))
+        json_set_real(names, name, real);
+    json_decref(none);
+    free(text);
+}
+
+/* Sets the launch's group and groups, and the names that expressions may use. */
+static bool read_grid(const json_t *params, json_t *names, kernel_launch *launch,
+                      launch_error *error)
+{
+    launch->group[0] = launch->group[1] = launch->group[2] = 1;
+    shape_read(json_get_text(params, "group"), launch->group);
+    if (json_object_get(params, "size"))
+        json_set_count(names, "size", json_get_count(params, "size"));
+    name_extents(names, "group", launch->group);
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)params, key, value) {
+        if (scan_prefix(key, "define."))
+            name_define(names, scan_prefix(key, "define."), value);
+    }
+
+    uint64_t threads[3];
+    error->key = "threads";
+    const char *text = json_get_text(params, "threads");
+    if (text_equal(text, "size") && !json_object_get(names, "size"))
+        return value_refuse(&error->cause, "the section needs a size, or a number of threads");
+    if (!expression_extents(text, names, threads, &error->cause))
+        return false;
+    for (int axis = 0; axis < 3; axis++)
+        launch->groups[axis] = size_div_up(threads[axis], launch->group[axis]);
+    name_extents(names, "groups", launch->groups);
+    return true;
+}
+
+static bool open_array(const char *folder, const char *name, npy_array *array, value_error *why)
+{
+    char *path = launch_path(folder, name);
+    bool opened = npy_open(path, array, why);
+    free(path);
+    return opened;
+}
+
+static bool check_count(const argument *arg, const npy_array *array, const char *path,
+                        value_error *why)
+{
+    return array->count == arg->count ||
+           value_refuse(why, "%.200s has %" PRIu64 " elements, and the buffer has %" PRIu64, path,
+                        array->count, arg->count);
+}
+
+static bool open_input(const char *folder, argument *arg, value_error *why)
+{
+    if (!open_array(folder, arg->path, &arg->file, why))
+        return false;
+    if (!arg->type) {
+        arg->type = arg->file.type;
+        arg->count = arg->file.count;
+    }
+    if (arg->type != arg->file.type)
+        return value_refuse(why, "%.200s holds %s, and the buffer %s: convert it with astype",
+                            arg->path, arg->file.type->name, arg->type->name);
+    return check_count(arg, &arg->file, arg->path, why);
+}
+
+static bool add_argument(kernel_launch *launch, const char *name, const char *text,
+                         const json_t *names, const char *folder, value_error *why)
+{
+    argument *arg = ARRAY_PUSH(launch->args, launch->arg_count);
+    if (!argument_read(text, names, arg, why))
+        return false;
+    arg->name = name;
+    return !arg->path || open_input(folder, arg, why);
+}
+
+static bool add_expectation(const kernel_launch *launch, const char *name, const char *path,
+                            const char *folder, value_error *why)
+{
+    for (size_t i = 0; i < launch->arg_count; i++) {
+        argument *arg = &launch->args[i];
+        if (!text_equal(arg->name, name) || !argument_is_output(arg))
+            continue;
+        arg->unchecked = scan_same(path, "any");
+        return arg->unchecked || (open_array(folder, path, &arg->expected, why) &&
+                                  check_count(arg, &arg->expected, path, why));
+    }
+    return value_refuse(why, "there is no out or inout argument named " QUOTED, name);
+}
+
+/* The keys' table puts every arg.NAME before any expect.NAME. */
+static bool read_arguments(const json_t *params, const json_t *names, const char *folder,
+                           kernel_launch *launch, launch_error *error)
+{
+    json_t *value;
+    json_object_foreach ((json_t *)params, error->key, value) {
+        const char *text = json_string_value(value);
+        const char *name = scan_prefix(error->key, "arg.");
+        if (name && !add_argument(launch, name, text, names, folder, &error->cause))
+            return false;
+        name = scan_prefix(error->key, "expect.");
+        if (name && !add_expectation(launch, name, text, folder, &error->cause))
+            return false;
+    }
+    return true;
+}
+
+static bool read_shared(const json_t *params, const json_t *names, kernel_launch *launch,
+                        launch_error *error)
+{
+    error->key = "shared";
+    const char *text = json_get_text(params, error->key);
+    int64_t bytes = 0;
+    if (text && !expression_whole(text, names, &bytes, &error->cause))
+        return false;
+    launch->shared_bytes = (uint64_t)bytes;
+    return (bytes >= 0 && bytes <= UINT32_MAX) ||
+           value_refuse(&error->cause, "%" PRId64 " bytes is out of range", bytes);
+}
+
+bool launch_read(const json_t *params, const char *folder, kernel_launch *launch,
+                 launch_error *error)
+{
+    const json_t *tolerance = json_object_get(params, "tolerance");
+    *launch = (kernel_launch){.tolerance = tolerance ? json_number_value(tolerance) : -1};
+    json_t *names = json_object();
+    bool ok = read_grid(params, names, launch, error) &&
+              read_arguments(params, names, folder, launch, error) &&
+              read_shared(params, names, launch, error);
+    json_decref(names);
+    return ok;
+}
+
+void launch_clear(kernel_launch *launch)
+{
+    for (size_t i = 0; i < launch->arg_count; i++)
+        argument_clear(&launch->args[i]);
+    free(launch->args);
+    *launch = (kernel_launch){0};
+}
+
+static bool read_amount(const json_t *params, const char *key, const json_t *names, double *amount,
+                        launch_error *error)
+{
+    error->key = key;
+    const char *text = json_get_text(params, key);
+    if (text && !expression_real(text, names, amount, &error->cause))
+        return false;
+    return (*amount >= 0 && *amount <= 1e30) ||
+           value_refuse(&error->cause, QUOTED " comes to %g, which is out of range", text, *amount);
+}
+
+bool launch_work(const json_t *params, work_count *work, launch_error *error)
+{
+    *work = (work_count){.ops = 1};
+    kernel_launch grid = {0};
+    json_t *names = json_object();
+    bool ok = read_grid(params, names, &grid, error) &&
+              read_amount(params, "bytes", names, &work->bytes, error) &&
+              read_amount(params, "flops", names, &work->flops, error);
+    json_decref(names);
+    return ok;
+}
+
+bool launch_imply_size(json_t *params, const char *folder, launch_error *error)
+{
+    json_t *value;
+    json_object_foreach (params, error->key, value) {
+        if (json_object_get(params, "size") || !scan_prefix(error->key, "arg."))
+            continue;
+        argument arg;
+        bool ok = argument_read(json_string_value(value), NULL, &arg, &error->cause) &&
+                  (!arg.path || open_array(folder, arg.path, &arg.file, &error->cause));
+        if (ok && arg.path)
+            json_set_count(params, "size", arg.file.count);
+        argument_clear(&arg);
+        if (!ok)
+            return false;
+    }
+    return true;
+}

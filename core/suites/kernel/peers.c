@@ -1,0 +1,223 @@
+/* Runs one case on every device, and has them check each other where no file gives the answer. */
+#include "suites/kernel/kernel.h"
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "runner/run.h"
+#include "suites/kernel/compare.h"
+#include "suites/kernel/launch.h"
+
+#include <unistd.h>
+
+typedef struct peer {
+    lane lane;
+    char *copies;       /* or NULL */
+    npy_array *outputs; /* by argument; NULL if the device has no say */
+    size_t allies;      /* that gave the same answer */
+    bool confirmed;     /* by another backend */
+} peer;
+
+typedef struct panel {
+    kernel_launch launch;
+    peer *peers;
+    size_t count;
+    target *baseline;  /* or NULL */
+    fault no_baseline; /* why not, if one was asked for */
+} panel;
+
+static void add_peer(panel *all, const run *session, target *on, const plan_case *item)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (all->peers[i].lane.target == on)
+            return;
+    if (!run_find(session, on, item))
+        ARRAY_PUSH(all->peers, all->count)->lane = (lane){.target = on, .item = item};
+}
+
+static const argument *first_needing_peer(const kernel_launch *launch)
+{
+    for (size_t i = 0; i < launch->arg_count; i++)
+        if (argument_needs_peer(&launch->args[i]))
+            return &launch->args[i];
+    return NULL;
+}
+
+/* One at a time, since several APIs may share one device's memory. */
+static void measure(run *session, peer *one)
+{
+    const plan_case *item = one->lane.item;
+    plan_case own = *item;
+    own.attachment = json_copy(item->attachment);
+    json_set_text(own.attachment, "copies", one->copies);
+    one->lane.item = &own;
+    run_measure(session, &one->lane, 1);
+    one->lane.item = item;
+    json_decref(own.attachment);
+}
+
+static void close_outputs(const kernel_launch *launch, peer *one)
+{
+    for (size_t i = 0; one->outputs && i < launch->arg_count; i++)
+        npy_close(&one->outputs[i]);
+    free(one->outputs);
+    one->outputs = NULL;
+}
+
+/* The files go at once; their mappings last. */
+static void collect_outputs(const kernel_launch *launch, peer *one)
+{
+    bool complete = one->lane.row.status == OUTCOME_OK;
+    one->outputs = memory_zeroed(launch->arg_count, sizeof *one->outputs);
+    for (size_t i = 0; i < launch->arg_count; i++) {
+        const argument *arg = &launch->args[i];
+        char *path = kernel_copy_path(one->copies, i);
+        value_error ignored;
+        if (complete && argument_needs_peer(arg))
+            complete = npy_open(path, &one->outputs[i], &ignored) &&
+                       one->outputs[i].type == arg->type && one->outputs[i].count == arg->count;
+        unlink(path);
+        free(path);
+    }
+    if (!complete)
+        close_outputs(launch, one);
+}
+
+static bool outputs_agree(const kernel_launch *launch, const peer *ours, const peer *theirs,
+                          fault *why)
+{
+    char authority[128];
+    snprintf(authority, sizeof authority, "the output of %s", theirs->lane.target->id);
+    for (size_t i = 0; i < launch->arg_count; i++) {
+        const argument *arg = &launch->args[i];
+        if (!argument_needs_peer(arg))
+            continue;
+        comparison rule = comparison_of(arg, &theirs->outputs[i], authority, launch->tolerance);
+        for (uint64_t first = 0; first < arg->count; first += PIECE_ELEMENTS)
+            if (!comparison_check(&rule, first, size_min(arg->count - first, PIECE_ELEMENTS),
+                                  ours->outputs[i].data + first * arg->type->bytes, why))
+                return false;
+    }
+    return true;
+}
+
+static void set_outvoted(const panel *all, peer *loser, const peer *winner)
+{
+    fault why;
+    /* The tolerance is relative to one side, so a narrow miss may show from the other alone. */
+    if (outputs_agree(&all->launch, loser, winner, &why))
+        outputs_agree(&all->launch, winner, loser, &why);
+    fault verdict;
+    fault_set(&verdict, OUTCOME_WRONG, why.code, "%s%s", why.text,
+              loser->allies == winner->allies
+                  ? "; with no majority, only an expect file can tell which is right"
+                  : "");
+    row_set_fault(&loser->lane.row, &verdict);
+}
+
+/* A device is wrong if one that differs from it has as many allies, or more. */
+static void judge(const panel *all)
+{
+    bool *differs = memory_zeroed(all->count * all->count, sizeof *differs);
+    for (size_t a = 0; a < all->count; a++) {
+        for (size_t b = 0; b < a; b++) {
+            peer *ours = &all->peers[a];
+            peer *theirs = &all->peers[b];
+            fault why;
+            if (!ours->outputs || !theirs->outputs)
+                continue;
+            if (!outputs_agree(&all->launch, ours, theirs, &why)) {
+                differs[a * all->count + b] = differs[b * all->count + a] = true;
+                continue;
+            }
+            ours->allies++;
+            theirs->allies++;
+            if (!text_equal(ours->lane.target->backend, theirs->lane.target->backend))
+                ours->confirmed = theirs->confirmed = true;
+        }
+    }
+    for (size_t a = 0; a < all->count; a++) {
+        const peer *rival = NULL;
+        for (size_t b = 0; b < all->count; b++)
+            if (differs[a * all->count + b] && (!rival || all->peers[b].allies > rival->allies))
+                rival = &all->peers[b];
+        if (rival && rival->allies >= all->peers[a].allies)
+            set_outvoted(all, &all->peers[a], rival);
+    }
+    free(differs);
+}
+
+static void state_check(const panel *all, peer *one)
+{
+    result_row *row = &one->lane.row;
+    const argument *open = first_needing_peer(&all->launch);
+    if (one->confirmed) {
+        free(row->check);
+        row->check = text_copy("peer");
+    } else if (open && one->copies && !one->outputs) {
+        row_note(row, "unchecked", "unchecked: the temporary folder had no room for a copy of %s",
+                 open->name);
+    } else if (open) {
+        row_note(row, "unchecked",
+                 "unchecked: no other backend gave a %s to compare, and there is no expect.%s",
+                 open->name, open->name);
+    } else if (!text_equal(row->check, "file")) {
+        row_note(row, "unchecked", "unchecked: the kernel has no output to compare");
+    }
+    const char *loops = json_get_text(one->lane.target->properties, "max_loop_iterations");
+    if (loops && text_equal(row->check, "none"))
+        row_note(row, "loop_limit",
+                 "this driver silently ends a thread's loops after %s iterations in all", loops);
+}
+
+static void add_row(run *session, const panel *all, peer *one)
+{
+    result_row *row = &one->lane.row;
+    if (row->status == OUTCOME_OK)
+        state_check(all, one);
+    if (all->baseline && !text_equal(all->baseline->backend, one->lane.target->backend)) {
+        row->baseline_device = text_copy(all->baseline->id);
+        row->baseline_case = text_copy(row->case_name);
+    } else if (!all->baseline && one->lane.item->baseline) {
+        row_note(row, "no_baseline", "%s", all->no_baseline.text);
+    }
+    run_add(session, row);
+}
+
+void kernel_run_case(run *session, const plan_case *item)
+{
+    panel all = {0};
+    all.baseline = item->baseline ? run_baseline(session, item->baseline, &all.no_baseline) : NULL;
+    for (size_t i = 0; run_target_at(session, i); i++)
+        add_peer(&all, session, run_target_at(session, i), item);
+    if (all.baseline)
+        add_peer(&all, session, all.baseline, item);
+
+    /* If a file has gone since the config was read, each worker will say so. */
+    launch_error error;
+    if (!launch_read(item->params, json_get_text(item->attachment, "folder"), &all.launch, &error))
+        launch_clear(&all.launch);
+    bool compared = all.count > 1 && first_needing_peer(&all.launch);
+    fault why;
+    const char *scratch = compared ? run_scratch(session, &why) : NULL;
+    for (size_t i = 0; i < all.count && !run_stopped(session); i++) {
+        peer *one = &all.peers[i];
+        one->copies = scratch ? text_format("%s/output-%zu", scratch, i) : NULL;
+        measure(session, one);
+        if (scratch)
+            collect_outputs(&all.launch, one);
+    }
+    bool finished = !run_stopped(session);
+    if (finished)
+        judge(&all);
+    for (size_t i = 0; finished && i < all.count; i++)
+        add_row(session, &all, &all.peers[i]);
+
+    for (size_t i = 0; i < all.count; i++) {
+        close_outputs(&all.launch, &all.peers[i]);
+        lane_clear(&all.peers[i].lane);
+        free(all.peers[i].copies);
+    }
+    free(all.peers);
+    launch_clear(&all.launch);
+}

@@ -1,0 +1,128 @@
+#include "suites/kernel/source.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "config/scan.h"
+#include "suites/kernel/launch.h"
+
+#include <string.h>
+
+#define MOST_SOURCE_BYTES (64 * MIB)
+enum { SPIRV_MAGIC = 0x07230203, SPIRV_HEADER_WORDS = 5, SPIRV_OP_ARRAY_LENGTH = 68 };
+
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+/* What follows the parenthesis of the first `name(` at or after `from`, or NULL. */
+static const char *find_call(const char *code, const char *from, const char *name)
+{
+    for (const char *at = from; (at = strstr(at, name)); at++) {
+        const char *after = scan_spaces(at + strlen(name));
+        if (*after == '(' && (at == code || !scan_is_word(at[-1])))
+            return scan_spaces(after + 1);
+    }
+    return NULL;
+}
+
+static char *format_of(const char *path, bool for_any_backend, const char *code)
+{
+    static const char *const formats[][2] = {
+        {"cl", "opencl-c"}, {"cu", "cuda-c"}, {"ptx", "ptx"},         {"comp", "glsl"},
+        {"glsl", "glsl"},   {"spv", "spirv"}, {"kernel", "portable"},
+    };
+    if (for_any_backend && find_call(code, code, "KERNEL"))
+        return text_copy("portable");
+    const char *dot = strrchr(path, '.');
+    const char *ending = dot && !strchr(dot, '/') ? dot + 1 : "";
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (scan_same(ending, formats[i][0]))
+            return text_copy(formats[i][1]);
+    return scan_to_lower(text_copy(for_any_backend || !*ending ? "portable" : ending));
+}
+
+/* NULL if the source doesn't tell. */
+static char *default_entry(const kernel_source *source)
+{
+    if (text_has_word("glsl spirv", source->format))
+        return text_copy("main");
+    const char *name = text_equal(source->format, "portable")
+                           ? find_call(source->code, source->code, "KERNEL")
+                           : NULL;
+    return name ? scan_trimmed(name, strcspn(name, ")\n")) : NULL;
+}
+
+static uint32_t word_at(const kernel_source *source, size_t index)
+{
+    uint32_t word;
+    memcpy(&word, source->code + index * sizeof word, sizeof word);
+    return word;
+}
+
+static bool check_content(kernel_source *source, value_error *why)
+{
+    if (text_equal(source->format, "spirv"))
+        return (source->bytes >= SPIRV_HEADER_WORDS * sizeof(uint32_t) && source->bytes % 4 == 0 &&
+                word_at(source, 0) == SPIRV_MAGIC) ||
+               value_refuse(why, "%.300s is not a SPIR-V module", source->path);
+    if (!text_has_word("portable opencl-c cuda-c ptx glsl", source->format))
+        return true;
+    /* Some tools end PTX with a NUL. */
+    source->bytes -= source->bytes && !source->code[source->bytes - 1];
+    if (strlen(source->code) != source->bytes)
+        return value_refuse(why, "%.300s is binary or UTF-16: save it as UTF-8", source->path);
+    /* After a prelude, a byte-order mark would be a syntax error. */
+    const char *rest = scan_prefix(source->code, "\xef\xbb\xbf");
+    if (rest) {
+        source->bytes = strlen(rest);
+        memmove(source->code, rest, source->bytes + 1);
+    }
+    return source->bytes > 0 || value_refuse(why, "%.300s is empty", source->path);
+}
+
+bool kernel_source_read(const json_t *params, const char *key, const char *folder,
+                        kernel_source *source, value_error *why)
+{
+    *source = (kernel_source){.path = launch_path(folder, json_get_text(params, key))};
+    fault cause;
+    if (!file_read(source->path, MOST_SOURCE_BYTES, &source->code, &source->bytes, &cause)) {
+        source->code = NULL;
+        return value_refuse(why, "%s", cause.text);
+    }
+    source->format = format_of(source->path, text_equal(key, "source"), source->code);
+    if (!check_content(source, why))
+        return false;
+    const char *entry = json_get_text(params, "entry");
+    source->entry = entry ? text_copy(entry) : default_entry(source);
+    return source->entry ||
+           value_refuse(why, "name the kernel in %.300s with 'entry = NAME'", source->path);
+}
+
+void kernel_source_clear(kernel_source *source)
+{
+    free(source->path);
+    free(source->format);
+    free(source->entry);
+    free(source->code);
+    *source = (kernel_source){0};
+}
+
+bool kernel_source_measures_buffers(const kernel_source *source)
+{
+    if (text_equal(source->format, "glsl")) {
+        for (const char *at = source->code; (at = find_call(source->code, at, "length"));)
+            if (*at == ')')
+                return true;
+    } else if (text_equal(source->format, "spirv")) {
+        for (size_t i = SPIRV_HEADER_WORDS; i < source->bytes / sizeof(uint32_t);
+             i += size_max(1, word_at(source, i) >> 16))
+            if ((word_at(source, i) & 0xffff) == SPIRV_OP_ARRAY_LENGTH)
+                return true;
+    }
+    return false;
+}

@@ -1,0 +1,27 @@
+/* A user's source file. The plugins compile it; little is read from it here. */
+#ifndef GPURUN_SUITES_KERNEL_SOURCE_H
+#define GPURUN_SUITES_KERNEL_SOURCE_H
+
+#include "base/json.h"
+#include "config/values.h"
+
+typedef struct kernel_source {
+    char *path;
+    char *format;
+    char *entry;
+    char *code; /* followed by a NUL */
+    size_t bytes;
+} kernel_source;
+
+/* Reads the file that `key`, source or source.BACKEND, names. Clear it even if this fails. */
+bool kernel_source_read(const json_t *params, const char *key, const char *folder,
+                        kernel_source *source, value_error *why);
+void kernel_source_clear(kernel_source *source);
+/* Whether the kernel asks how long a buffer is, so that binding more would change its work. */
+bool kernel_source_measures_buffers(const kernel_source *source);
+
+/* FNV-1a, which tells versions of a file apart and is no defence against forgery. */
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count);
+
+#endif

@@ -1,0 +1,279 @@
+"""Users' kernels on real drivers. Sections run side by side, since starting a driver is slow."""
+
+import json
+import shutil
+import struct
+import subprocess
+from pathlib import Path
+
+import harness
+
+NATIVE = Path(__file__).parent / "native"
+COUNT = 1000
+X = [(i * 37 % 101) / 64 for i in range(COUNT)]
+PORTABLE = """KERNEL(work)
+BUFFER0(INOUT, float, x)
+BUFFER1(INOUT, {type}, y)
+VALUES(VALUE(uint, n))
+BODY
+    uint i = GLOBAL_X;
+    {body}
+END
+"""
+
+
+def codes(row):
+    return {note["code"] for note in row["notes"]}
+
+
+class KernelCase(harness.TestCase):
+    def save(self, name, values, kind="f"):
+        """Writes a version 1 .npy file of floats (f) or doubles (d)."""
+        header = f"{{'descr': '<f{struct.calcsize(kind)}', 'fortran_order': False, "
+        header += f"'shape': ({len(values)},), }}"
+        data = struct.pack(f"<{len(values)}{kind}", *values)
+        start = b"\x93NUMPY\x01\x00\x76\x00" + header.ljust(117).encode() + b"\n"
+        (self.folder / name).write_bytes(start + data)
+
+    def source(self, name, body, kind="float"):
+        (self.folder / name).write_text(PORTABLE.format(body=body, type=kind))
+
+    def section(self, name, body, y="out f32[size]", more=""):
+        self.source(f"{name}.kernel", body, "int" if "i32" in y else "float")
+        return (
+            f"[kernel {name}]\nsource = {name}.kernel\nsize = {COUNT}\n"
+            f"arg.x = in f32[size]\narg.y = {y}\narg.n = u32 size\n{more}\n"
+        )
+
+    def launch(self, text, *args):
+        (self.folder / "k.ini").write_text(text)
+        return harness.gpurun(*args, self.folder / "k.ini")
+
+    def rows(self, text, backends, *args, status=0):
+        """The rows by section's name and backend."""
+        for backend in backends:
+            self.need(backend)
+        options = ("--format=json", "--backend=" + ",".join(backends), *harness.BRIEF, *args)
+        done = self.launch(text, *options)
+        self.assertEqual(done.returncode, status, done.stderr + done.stdout[-3000:])
+        self.all_rows = json.loads(done.stdout)["results"]
+        return {
+            (row["section"].split()[-1], row["device"].split(":")[0]): row for row in self.all_rows
+        }
+
+    def assert_row(self, row, status, detail):
+        """`detail` is an ok row's check, or part of another's reason."""
+        self.assertEqual(row["status"], status, row)
+        self.assertIn(detail, row["check"] if status == "ok" else row["reason"])
+        self.assertEqual(row["host_us"] is not None, status == "ok")
+
+
+class EveryBackend(KernelCase):
+    def check_faults(self, backend):
+        text = (
+            self.section("over", "y[i] = x[i];")
+            + self.section("syntax", "y[i] = no_such_name;")
+            + self.section("after", "if (i < n) y[i] = x[i];")
+        )
+        rows = self.rows(text, [backend], status=1)
+        self.assert_row(rows["over", backend], "wrong", "out of bounds, to y[1000]")
+        self.assert_row(rows["syntax", backend], "failed", "no_such_name")
+        self.assertRegex(rows["syntax", backend]["reason"], r"syntax\.kernel[:(]7")
+        self.assert_row(rows["after", backend], "ok", "none")
+        self.assertIn("unchecked", codes(rows["after", backend]))
+
+    def test_faults_cost_one_row_on_the_cpu(self):
+        self.check_faults("cpu")
+
+    def test_faults_cost_one_row_on_vulkan(self):
+        self.check_faults("vulkan")
+
+    def test_faults_cost_one_row_on_opencl(self):
+        self.check_faults("opencl")
+
+    def test_faults_cost_one_row_on_cuda(self):
+        self.check_faults("cuda")
+
+
+class Checks(KernelCase):
+    def test_outputs_are_held_to_their_files(self):
+        self.save("start.npy", X)
+        self.save("right.npy", [value + 1 for value in X], "d")
+        self.save("off.npy", [(value + 1) * (1.01 if i == 777 else 1) for i, value in enumerate(X)])
+        add = "if (i < n) y[i] += 1.0f;"
+        start = "inout start.npy"
+        text = (
+            self.section("right", add, start, "expect.y = right.npy\nbytes = 8 * size")
+            + self.section("off", add, start, "expect.y = off.npy")
+            + self.section("loose", add, start, "expect.y = off.npy\ntolerance = 2%")
+        )
+        rows = self.rows(text, ["cpu"], status=1)
+        self.assert_row(rows["right", "cpu"], "ok", "file")
+        self.assertEqual(rows["right", "cpu"]["work"], {"ops": 1, "flops": 0, "bytes": 8000})
+        self.assert_row(rows["off", "cpu"], "wrong", "y[777]")
+        self.assert_row(rows["loose", "cpu"], "ok", "file")
+
+    def test_misbehaviour_is_caught_with_nothing_to_compare(self):
+        text = (
+            self.section("lazy", "if (i < n - 1u) y[i] = x[i];")
+            + self.section("under", "if (i < n) y[TO_INT(i) - 2000] = x[i];")
+            + self.section("meddler", "if (i < n) { y[i] = 1.0f; x[5] = 9.0f; }")
+        )
+        rows = self.rows(text, ["cpu"], status=1)
+        self.assert_row(rows["lazy", "cpu"], "wrong", "y[999] was never written")
+        self.assert_row(rows["under", "cpu"], "wrong", "y[-2000]")
+        self.assert_row(rows["meddler", "cpu"], "wrong", "changed x[5]")
+
+    def test_a_crash_and_an_endless_kernel_fail_and_the_run_goes_on(self):
+        text = (
+            self.section("crash", "__builtin_trap();")
+            + self.section("endless", "for (;;) {}", more="timeout = 1.5s")
+            + self.section("after", "if (i < n) y[i] = x[i];")
+        )
+        rows = self.rows(text, ["cpu"], status=1)
+        self.assertEqual([row["status"] for row in rows.values()], ["failed", "failed", "ok"])
+        self.assertEqual(rows["endless", "cpu"]["reason_code"], "timeout")
+
+    def test_the_majority_of_backends_outvotes_the_odd_one(self):
+        self.source("odd.kernel", "if (i < n) y[i] = i == 42u ? 7.0f : x[i];")
+        text = self.section("vote", "if (i < n) y[i] = x[i];", more="source.Vulkan = odd.kernel")
+        rows = self.rows(text, ["cpu", "opencl", "vulkan"], status=1)
+        self.assert_row(rows["vote", "cpu"], "ok", "peer")
+        self.assert_row(rows["vote", "opencl"], "ok", "peer")
+        self.assert_row(rows["vote", "vulkan"], "wrong", "y[42] is 7")
+
+    def test_two_backends_never_agree_on_an_unwritten_integer(self):
+        text = self.section("tie", "if (i < n - 1u) y[i] = 1;", "out i32[size]")
+        for row in self.rows(text, ["cpu", "vulkan"], status=1).values():
+            self.assert_row(row, "wrong", "y[999]")
+            self.assertIn("no majority", row["reason"])
+
+    def test_a_baseline_is_a_peer_too(self):
+        text = self.section("pair", "if (i < n) y[i] = x[i];", more="baseline = cpu")
+        rows = self.rows(text, ["vulkan"])
+        self.assertEqual([row["check"] for row in rows.values()], ["peer", "peer"])
+
+    def test_the_best_of_each_size_is_its_fastest_row(self):
+        text = self.section("sweep", "if (i < n) y[i] = x[i] + TO_FLOAT(K);", more="define.K = 1,2")
+        self.rows(text, ["cpu"], "--set", "kernel.size=10,20")
+        for size in (10, 20):
+            rows = [row for row in self.all_rows if row["params"]["size"] == size]
+            clock = "device_us" if all(row["device_us"] for row in rows) else "host_us"
+            (best,) = (row for row in rows if "best" in codes(row))
+            self.assertEqual(best[clock]["median"], min(row[clock]["median"] for row in rows))
+            self.assertIn(f"define.K = {best['params']['define.K']}", str(best["notes"]))
+
+
+class UnchangedKernels(KernelCase):
+    def check(self, backend, source, arguments):
+        self.save("x.npy", X)
+        self.save("y.npy", [2.5 * value + 3 for value in X])
+        text = (
+            f"[kernel scale]\nsource.{backend} = {source}\nentry = scale\nexpect.y = y.npy\n"
+            f"arg.a = f32 2.5\narg.x = in x.npy\n{arguments}\n"
+        )
+        rows = self.rows(text, [backend, "cpu"])
+        self.assert_row(rows["scale", backend], "ok", "file")
+        self.assert_row(rows["scale", "cpu"], "skipped", "source.cpu")
+
+    def test_opencl_c(self):
+        arguments = "arg.staged = local f32[group]\narg.y = out f32[size]\narg.n = u32 size"
+        self.check("opencl", NATIVE / "scale.cl", arguments + "\ndefine.SHIFT = 3")
+
+    def test_cuda_c(self):
+        arguments = "arg.y = out f32[size]\narg.n = u32 size\nshared = 4 * group"
+        self.check("cuda", NATIVE / "scale.cu", arguments + "\ndefine.SHIFT = 3")
+
+    def test_ptx(self):
+        self.check("cuda", NATIVE / "scale.ptx", "arg.y = out f32[size]\narg.n = u32 size")
+
+    def test_glsl(self):
+        self.check("vulkan", NATIVE / "scale.comp", "arg.y = out f32[size]\ndefine.SHIFT = 3")
+
+    def test_spirv(self):
+        if not shutil.which("glslangValidator"):
+            self.skipTest("no glslangValidator")
+        command = ["glslangValidator", "-V", NATIVE / "scale.comp", "-o", self.folder / "s.spv"]
+        subprocess.run(command, check=True, capture_output=True)
+        self.check("vulkan", "s.spv", "arg.y = out f32[size]\ndefine.SHIFT = 3")
+
+
+class Examples(KernelCase):
+    """Held to answers worked out here, at sizes that fill no whole group."""
+
+    def check(self, name, settings, expected):
+        self.save("expected.npy", expected, "d")
+        shutil.copytree(harness.SOURCE / "configs/kernels", self.folder / "kernels")
+        text = (harness.SOURCE / f"configs/{name}.ini").read_text()
+        options = [f"--set=kernel.{setting}" for setting in settings]
+        backends = sorted({"vulkan"} | harness.available_backends() & {"opencl", "cuda"})
+        for row in self.rows(text, backends, *options).values():
+            self.assert_row(row, "ok", "file")
+
+    def test_saxpy(self):
+        self.save("x.npy", X)
+        settings = ["size=1000", "group=64", "arg.x=in x.npy", "arg.y=inout f32[size] index"]
+        expected = [2 * value + i for i, value in enumerate(X)]
+        self.check("saxpy", [*settings, "expect.y=expected.npy"], expected)
+
+    def test_reduction(self):
+        self.save("x.npy", X)
+        settings = ["size=1000", "group=64", "define.ITEMS=4", "arg.x=in x.npy"]
+        expected = [sum(X[first : first + 256]) for first in range(0, COUNT, 256)]
+        self.check("reduction", [*settings, "expect.sums=expected.npy"], expected)
+
+    def test_stencil(self):
+        side = 31
+        self.save("x.npy", X[: side * side])
+
+        def cell(row, column):
+            return X[min(max(row, 0), side - 1) * side + min(max(column, 0), side - 1)]
+
+        expected = [
+            cell(r, c) / 2 + (cell(r - 1, c) + cell(r + 1, c) + cell(r, c - 1) + cell(r, c + 1)) / 8
+            for r in range(side)
+            for c in range(side)
+        ]
+        settings = [f"size={side}", "group=8x4", "define.ROWS=4", "arg.before=in x.npy"]
+        self.check("stencil", [*settings, "expect.after=expected.npy"], expected)
+
+
+class BeforeAnyDriver(KernelCase):
+    def test_errors_name_their_line(self):
+        self.save("short.npy", [1, 2])
+        cases = {
+            "source.cuda = missing.cu": "missing.cu",
+            "source.vulkan = short.npy.spv": "not a SPIR-V module",
+            "expect.y = short.npy": "has 2 elements, and the buffer has 1000",
+            "expect.x = short.npy": "no out or inout argument",
+            "arg.z = in k.npy": "k.npy",
+            "arg.z = in f64[2] short.npy": "holds f32",
+            "arg.z = u8 size": "does not fit u8",
+            "threads = (size, sise)": "did you mean 'size'",
+            "threads = groups": "'groups' has no value",
+            "bytes = size / 0": "divides by zero",
+            "flops = size +": "should be",
+        }
+        shutil.copy(self.folder / "short.npy", self.folder / "short.npy.spv")
+        text = "".join(self.section(f"s{i}", "", more=line) for i, line in enumerate(cases))
+        done = self.launch(text, "--dry-run")
+        self.assertEqual(done.returncode, 2)
+        self.assertEqual(len(done.stderr.splitlines()), len(cases), done.stderr)
+        for i, (message, cause) in enumerate(zip(done.stderr.splitlines(), cases.values())):
+            self.assertIn(f"k.ini:{7 * (i + 1)}: ", message)
+            self.assertIn(cause, message)
+
+    def test_a_case_changes_with_its_source_and_the_order_of_its_arguments(self):
+        def case(body, first="a", second="b"):
+            more = f"arg.{first} = f32 1\narg.{second} = f32 1"
+            done = self.launch(self.section("k", body, more=more), "--dry-run")
+            self.assertEqual(done.returncode, 0, done.stderr)
+            return done.stdout
+
+        self.assertEqual(case(";"), case(";"))
+        self.assertNotEqual(case(";"), case(";;"))
+        self.assertNotEqual(case(";"), case(";", "b", "a"))
+
+
+if __name__ == "__main__":
+    harness.main()
