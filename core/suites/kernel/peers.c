@@ -164,9 +164,15 @@ static void state_check(const panel *all, peer *one)
     } else if (!text_equal(row->check, "file")) {
         row_note(row, "unchecked", "unchecked: the kernel has no output to compare");
     }
-    const char *loops = json_get_text(one->lane.target->properties, "max_loop_iterations");
-    if (loops && text_equal(row->check, "none"))
-        row_note(row, "loop_limit",
+}
+
+/* On such a driver a long loop explains a wrong answer, and makes an unchecked time too short. */
+static void note_loop_limit(lane *one)
+{
+    const char *loops = json_get_text(one->target->properties, "max_loop_iterations");
+    bool unchecked = one->row.status == OUTCOME_OK && text_equal(one->row.check, "none");
+    if (loops && (unchecked || text_equal(one->row.reason_code, "mismatch")))
+        row_note(&one->row, "loop_limit",
                  "this driver silently ends a thread's loops after %s iterations in all", loops);
 }
 
@@ -175,6 +181,7 @@ static void add_row(run *session, const panel *all, peer *one)
     result_row *row = &one->lane.row;
     if (row->status == OUTCOME_OK)
         state_check(all, one);
+    note_loop_limit(&one->lane);
     if (all->baseline && !text_equal(all->baseline->backend, one->lane.target->backend)) {
         row->baseline_device = text_copy(all->baseline->id);
         row->baseline_case = text_copy(row->case_name);
