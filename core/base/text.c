@@ -8,7 +8,8 @@
 
 char *text_copy(const char *text)
 {
-    return text ? text_format("%s", text) : NULL;
+    size_t size = text ? strlen(text) + 1 : 0;
+    return text ? memcpy(memory_resize(NULL, size, 1), text, size) : NULL;
 }
 
 __attribute__((format(printf, 1, 0))) static char *format_list(const char *format, va_list args)

@@ -203,13 +203,22 @@ static void deliver(FILE *out, const void *context)
     }
 }
 
+/* Metrics are most of a row's memory, and tables of several files show none. */
+static results_thrift thrift_for(const job *work)
+{
+    bool shown = work->inputs.count == 1 || writes(work, "json") || writes(work, "csv") ||
+                 writes(work, "html");
+    return (results_thrift){.no_metrics = work->gate || work->outliers || !shown,
+                            .no_rates = work->inputs.count > 1 && !writes(work, "json")};
+}
+
 static int run_job(job *work)
 {
     int status = check_usage(work) ? plan_destinations(work) : EXIT_USAGE;
     if (status != EXIT_OK)
         return status;
-    bool lean = work->gate || work->outliers || !writes(work, "json");
-    if (!inputs_read(&work->inputs, flags_text(work->flags, "anonymous"), lean, &work->all))
+    if (!inputs_read(&work->inputs, flags_text(work->flags, "anonymous"), thrift_for(work),
+                     &work->all))
         return EXIT_USAGE;
     status = examine(work);
     for (size_t i = 0; status != EXIT_USAGE && i < work->destination_count; i++) {

@@ -150,15 +150,16 @@ bool inputs_list(const json_t *flags, inputs *list)
     return true;
 }
 
-bool inputs_read(const inputs *list, bool anonymous, bool lean, collection *all)
+bool inputs_read(const inputs *list, bool anonymous, results_thrift thrift, collection *all)
 {
     bool valid = true;
+    thrift.shared = json_object();
     for (const input *file = list->files; file < list->files + list->count; file++) {
         results *record;
         fault why;
         if (strcmp(file->path, "-") == 0
                 ? !results_read_stream(stdin, "standard input", &record, &why)
-                : !results_read(file->path, &record, &why)) {
+                : !results_read_thriftily(file->path, thrift, &record, &why)) {
             text_complain("%s", why.text);
             valid = false;
             continue;
@@ -167,8 +168,9 @@ bool inputs_read(const inputs *list, bool anonymous, bool lean, collection *all)
             results_anonymize(record);
         source about = file->about;
         about.label = text_copy(about.label);
-        collection_add(all, record, about, (admission){list->count == 1, lean});
+        collection_add(all, record, about, list->count == 1);
     }
+    json_decref(thrift.shared);
     if (valid)
         collection_finish(all);
     return valid;

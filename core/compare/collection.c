@@ -50,7 +50,7 @@ static void share_if_equal(json_t **value, json_t *earlier)
     }
 }
 
-static void take_rows(collection *all, results *file, const char *label, bool lean)
+static void take_rows(collection *all, results *file, const char *label)
 {
     results *record = all->record;
     size_t first = record->row_count;
@@ -59,16 +59,12 @@ static void take_rows(collection *all, results *file, const char *label, bool le
         *row = file->rows[i];
         prefix_id(&row->device, label);
         prefix_id(&row->baseline_device, label);
-        /* A cluster's files are alike, row for row. */
+        /* A cluster's files are alike, row for row, even once anonymizing has copied these. */
         const result_row *earlier = &record->rows[all->last_file_row + i];
         if (all->last_file_row + i < first) {
             share_if_equal(&row->params, earlier->params);
             share_if_equal(&row->chosen, earlier->chosen);
             share_if_equal(&row->notes, earlier->notes);
-        }
-        if (lean) {
-            json_object_del(row->metrics, "compute");
-            json_object_del(row->metrics, "bandwidth");
         }
     }
     all->last_file_row = first;
@@ -92,24 +88,24 @@ static void keep_if_common(char **common, const char *own, bool first)
     }
 }
 
-void collection_add(collection *all, results *file, source about, admission how)
+void collection_add(collection *all, results *file, source about, bool alone)
 {
     bool first = !all->record;
     if (first) {
-        all->record = how.alone ? file : results_create();
+        all->record = alone ? file : results_create();
         all->entrant_places = json_object();
     }
     about.complete = file->complete;
-    add_entrants(all, file, about.label, how.alone);
+    add_entrants(all, file, about.label, alone);
     *ARRAY_PUSH(all->sources, all->source_count) = about;
-    if (how.alone)
+    if (alone)
         return;
     results *record = all->record;
     record->complete = file->complete && (first || record->complete);
     keep_if_common(&record->title, file->title, first);
     keep_if_common(&record->unit, file->unit, first);
     keep_if_common(&record->gpurun_version, file->gpurun_version, first);
-    take_rows(all, file, about.label, how.lean);
+    take_rows(all, file, about.label);
     take_findings(record->crossovers, file->crossovers, about.label);
     take_findings(record->models, file->models, about.label);
     results_destroy(file);

@@ -41,13 +41,9 @@ typedef struct collection {
     size_t last_file_row;
 } collection;
 
-typedef struct admission {
-    bool alone; /* the only file: nothing is renamed */
-    bool lean;  /* drop the metrics that follow from `work`: they are most of a row's memory */
-} admission;
-
-/* Takes over the file and the label, which must be unique. A zeroed collection is empty. */
-void collection_add(collection *all, results *file, source about, admission how);
+/* Takes over the file and the label, which must be unique. A zeroed collection is empty. The ids of
+ * a file that is `alone` stay as they are. */
+void collection_add(collection *all, results *file, source about, bool alone);
 /* Makes the contests, after the last file. */
 void collection_finish(collection *all);
 void collection_clear(collection *all);

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/layouts.h"
+#include "results/emit.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,7 +19,7 @@ typedef struct csv {
 static void next_field(csv *file)
 {
     if (file->in_line)
-        fputc(',', file->out);
+        putc_unlocked(',', file->out);
     file->in_line = true;
 }
 
@@ -27,11 +29,24 @@ static void end_line(csv *file)
     file->in_line = false;
 }
 
+static bool is_plain(const char *text)
+{
+    for (const char *at = text; *at; at++) {
+        if (*at < ' ' || *at > '~' || *at == ',' || *at == ';' || *at == '"')
+            return false;
+    }
+    return isalnum((unsigned char)text[0]);
+}
+
 static void put_text(csv *file, const char *raw)
 {
     next_field(file);
     if (!raw)
         return;
+    if (is_plain(raw)) {
+        fputs(raw, file->out);
+        return;
+    }
     char *text = text_printable(raw, false);
     char first = text[strspn(text, " ")];
     /* A spreadsheet runs what starts so, even in quotes; after an apostrophe it is text. */
@@ -39,8 +54,11 @@ static void put_text(csv *file, const char *raw)
     bool quoted = formula || strpbrk(text, ",;\"");
     if (quoted) {
         fputs(formula ? "\"'" : "\"", file->out);
-        for (const char *at = text; *at; at++)
-            fprintf(file->out, *at == '"' ? "\"%c" : "%c", *at);
+        for (const char *at = text; *at; at++) {
+            if (*at == '"')
+                putc_unlocked('"', file->out);
+            putc_unlocked(*at, file->out);
+        }
         fputc('"', file->out);
     } else {
         fputs(text, file->out);
@@ -58,7 +76,7 @@ static void put_number(csv *file, double value)
 {
     next_field(file);
     if (isfinite(value))
-        fprintf(file->out, value == floor(value) ? "%.17g" : "%.9g", value);
+        emit_number(value, file->out);
 }
 
 static void put_value(csv *file, const json_t *value)
@@ -160,6 +178,17 @@ static char *notes_text(const result_row *row)
     return text;
 }
 
+static char *chosen_text(const result_row *row)
+{
+    char *text = NULL;
+    for (void *at = json_object_iter(row->chosen); at;
+         at = json_object_iter_next(row->chosen, at)) {
+        list_append(&text, " ", text_copy(json_object_iter_key(at)));
+        list_append(&text, "=", value_text(json_object_iter_value(at)));
+    }
+    return text;
+}
+
 static void put_identity(csv *file, const results *record, const json_t *device,
                          const result_row *row)
 {
@@ -189,7 +218,7 @@ static void put_row(csv *file, const result_row *row, const extras *more,
     put_text(file, row->reason);
     put_text(file, row->check ? row->check : "none");
     put_owned(file, notes_text(row));
-    put_value(file, json_object_size(row->chosen) ? row->chosen : NULL);
+    put_owned(file, chosen_text(row));
     put_number(file, row->work.ops);
     put_number(file, row->work.flops);
     put_number(file, row->work.bytes);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Of equally short ones, the first is taken. */
 static const time_unit time_units[] = {
@@ -128,9 +129,13 @@ void list_append(char **list, const char *separator, char *part)
 {
     if (!part)
         return;
-    char *before = *list;
-    *list = before ? text_format("%s%s%s", before, separator, part) : text_copy(part);
-    free(before);
+    if (!*list) {
+        *list = part;
+        return;
+    }
+    size_t length = strlen(*list);
+    *list = memory_resize(*list, length + strlen(separator) + strlen(part) + 1, 1);
+    stpcpy(stpcpy(*list + length, separator), part);
     free(part);
 }
 

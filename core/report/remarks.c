@@ -29,9 +29,15 @@ static void add_remark(json_t *remarks_of_row, const char *text, bool exact)
     free(kind);
 }
 
-static json_t *remarks_of(const result_row *row)
+/* `known` keeps them, since a thousand files' rows may share one array of notes. */
+static json_t *remarks_of(json_t *known, const result_row *row)
 {
-    json_t *found = json_object();
+    const uintptr_t key[] = {(uintptr_t)row->notes, is_unchecked(row)};
+    json_t *found = json_object_getn(known, (const char *)key, sizeof key);
+    if (found)
+        return found;
+    found = json_object();
+    json_object_setn_new_nocheck(known, (const char *)key, sizeof key, found);
     if (is_unchecked(row))
         add_remark(found, "unchecked: nothing confirmed the answer", true);
     for (size_t i = 0; i < json_array_size(row->notes); i++) {
@@ -44,9 +50,8 @@ static json_t *remarks_of(const result_row *row)
 }
 
 /* `kinds` is {kind: {"text", "rows", "varies"}}. */
-static void tally(json_t *kinds, const result_row *row)
+static void tally(json_t *kinds, json_t *own)
 {
-    json_t *own = remarks_of(row);
     for (void *at = json_object_iter(own); at; at = json_object_iter_next(own, at)) {
         json_t *text = json_object_iter_value(at);
         json_t *seen = json_object_get(kinds, json_object_iter_key(at));
@@ -58,12 +63,10 @@ static void tally(json_t *kinds, const result_row *row)
         if (!json_equal(json_object_get(seen, "text"), text))
             json_object_set(seen, "varies", json_true());
     }
-    json_decref(own);
 }
 
-static void mark(const remarks *list, size_t index, const json_t *kinds, table *into)
+static void mark(const remarks *list, size_t index, json_t *own, const json_t *kinds, table *into)
 {
-    json_t *own = remarks_of(list->items[index].row);
     for (void *at = json_object_iter(own); at; at = json_object_iter_next(own, at)) {
         const json_t *seen = json_object_get(kinds, json_object_iter_key(at));
         char *text = text_format("%s%s", json_object_get(seen, "varies") ? "for example: " : "",
@@ -75,16 +78,16 @@ static void mark(const remarks *list, size_t index, const json_t *kinds, table *
             entries_add(&into->notes, NULL, text_format("All figures: %s", text), TONE_PLAIN);
         free(text);
     }
-    json_decref(own);
 }
 
 void remarks_finish(remarks *list, table *into)
 {
-    json_t *kinds = json_object();
+    json_t *kinds = json_object(), *known = json_object();
     for (size_t i = 0; i < list->count; i++)
-        tally(kinds, list->items[i].row);
+        tally(kinds, remarks_of(known, list->items[i].row));
     for (size_t i = 0; i < list->count; i++)
-        mark(list, i, kinds, into);
+        mark(list, i, remarks_of(known, list->items[i].row), kinds, into);
+    json_decref(known);
     json_decref(kinds);
     free(list->items);
     *list = (remarks){0};

@@ -54,8 +54,11 @@ static char *fitted(const char *raw, size_t *width)
 
 static size_t width_of(const char *raw, size_t most)
 {
-    if (!raw)
-        return 0;
+    size_t plain = 0;
+    while (raw && raw[plain] >= ' ' && raw[plain] <= '~')
+        plain++;
+    if (!raw || !raw[plain])
+        return size_min(plain, most);
     free(fitted(raw, &most));
     return most;
 }

@@ -100,8 +100,20 @@ static size_t hide_word(const char *text, const secrets *known, FILE *out)
     return length;
 }
 
+static bool may_tell(const char *text, const secrets *known)
+{
+    for (size_t i = 0; i < known->count; i++) {
+        if (strstr(text, known->items[i].text))
+            return true;
+    }
+    const char *dash = strchr(text, '-');
+    return strchr(text, '/') || dash != strrchr(text, '-');
+}
+
 static char *scrubbed(const char *text, const secrets *known)
 {
+    if (!may_tell(text, known))
+        return text_copy(text);
     char *clean = NULL;
     size_t size;
     FILE *out = open_memstream(&clean, &size);
@@ -139,13 +151,12 @@ static json_t *scrubbed_json(json_t *value, const secrets *known)
     } else if (json_is_array(value)) {
         size_t index;
         clean = json_array();
-        json_array_foreach(value, index, member)
+        json_array_foreach (value, index, member)
             json_array_append_new(clean, scrubbed_json(member, known));
     } else if (json_is_object(value)) {
         const char *key;
         clean = json_object();
-        json_object_foreach(value, key, member)
-        {
+        json_object_foreach (value, key, member) {
             /* Keywords stay, even on a host that is called "gpu". */
             if (text_has_word("id device backend kind code", key))
                 json_object_set(clean, key, member);

@@ -27,7 +27,7 @@ typedef struct field {
 static size_t find_field(const field *fields, size_t count, size_t likeliest, const char *name)
 {
     for (size_t i = 0; i < count; i++) {
-        size_t at = (likeliest + i) % count;
+        size_t at = likeliest + i < count ? likeliest + i : likeliest + i - count;
         if (strcmp(fields[at].name, name) == 0)
             return at;
     }
@@ -70,10 +70,7 @@ static void read_fields(scanner *scan, const field *fields, size_t count, void *
 
 static void read_text(scanner *scan, void *place)
 {
-    char *text = strdup(scan_text(scan));
-    if (!text)
-        memory_exhausted();
-    *(char **)place = text;
+    *(char **)place = text_copy(scan_text(scan));
 }
 
 static void read_flag(scanner *scan, void *place)
@@ -115,27 +112,63 @@ static void read_status(scanner *scan, void *place)
         scan_refuse(scan, "\"%.40s\" is not ok, skipped, wrong or failed", name);
 }
 
-static json_t *replace_value(scanner *scan, json_t **place)
+static void keep_object(scanner *scan, json_t **place, json_t *object)
 {
     json_decref(*place);
-    return *place = scan_value(scan);
-}
-
-static void read_object(scanner *scan, void *place)
-{
-    const json_t *object = replace_value(scan, place);
+    *place = object;
     if (!json_is_object(object))
         scan_refuse(scan, "expected an object");
 }
 
-static void read_objects(scanner *scan, void *place)
+static void keep_objects(scanner *scan, json_t **place, json_t *array)
 {
-    const json_t *array = replace_value(scan, place);
+    json_decref(*place);
+    *place = array;
     bool valid = json_is_array(array);
     for (size_t i = 0; i < json_array_size(array); i++)
         valid = valid && json_is_object(json_array_get(array, i));
     if (!valid)
         scan_refuse(scan, "expected an array of objects");
+}
+
+static void read_object(scanner *scan, void *place)
+{
+    keep_object(scan, place, scan_value(scan));
+}
+
+static void read_objects(scanner *scan, void *place)
+{
+    keep_objects(scan, place, scan_value(scan));
+}
+
+static results_thrift thrift_of(const scanner *scan)
+{
+    return scan->context ? *(const results_thrift *)scan->context : (results_thrift){0};
+}
+
+static void read_shared_object(scanner *scan, void *place)
+{
+    keep_object(scan, place, scan_shared(scan, thrift_of(scan).shared));
+}
+
+static void read_notes(scanner *scan, void *place)
+{
+    keep_objects(scan, place, scan_shared(scan, thrift_of(scan).shared));
+}
+
+static void read_metrics(scanner *scan, void *place)
+{
+    results_thrift thrift = thrift_of(scan);
+    json_t *metrics = *(json_t **)place = thrift.no_metrics ? NULL : json_object();
+    for (scan_object(scan); scan_member(scan);) {
+        if (!metrics || (thrift.no_rates && text_has_word("compute bandwidth", scan->text))) {
+            scan_skip(scan);
+            continue;
+        }
+        char *name = text_copy(scan->text);
+        json_object_set_new_nocheck(metrics, name, scan_value(scan));
+        free(name);
+    }
 }
 
 static void read_runs(scanner *scan, void *place)
@@ -194,18 +227,18 @@ static void read_row(scanner *scan, result_row *row)
         {"suite", read_text, offsetof(result_row, suite), false},
         {"method", read_method, offsetof(result_row, method), false},
         {"case", read_text, offsetof(result_row, case_name), false},
-        {"params", read_object, offsetof(result_row, params), false},
+        {"params", read_shared_object, offsetof(result_row, params), false},
         {"status", read_status, offsetof(result_row, status), true},
         {"reason", read_text, offsetof(result_row, reason), false},
         {"reason_code", read_text, offsetof(result_row, reason_code), false},
         {"check", read_text, offsetof(result_row, check), false},
-        {"notes", read_objects, offsetof(result_row, notes), false},
-        {"chosen", read_object, offsetof(result_row, chosen), false},
+        {"notes", read_notes, offsetof(result_row, notes), false},
+        {"chosen", read_shared_object, offsetof(result_row, chosen), false},
         {"work", read_work, offsetof(result_row, work), false},
         {"host_us", read_time, offsetof(result_row, host_us), false},
         {"submit_us", read_time, offsetof(result_row, submit_us), false},
         {"device_us", read_time, offsetof(result_row, device_us), false},
-        {"metrics", read_object, offsetof(result_row, metrics), false},
+        {"metrics", read_metrics, offsetof(result_row, metrics), false},
         {"baseline", read_baseline, 0, false},
     };
     read_fields(scan, fields, COUNT_OF(fields), row);
@@ -331,11 +364,13 @@ static bool check_devices(const results *record, const char *name, fault *why)
     return valid;
 }
 
-bool results_read_stream(FILE *in, const char *name, results **record, fault *why)
+static bool read_stream(FILE *in, const char *name, const results_thrift *thrift, results **record,
+                        fault *why)
 {
     *record = results_create();
     document file = {.record = **record};
     scanner scan = scan_begin(in);
+    scan.context = thrift;
     read_document(&scan, &file);
     **record = file.record;
     if (scan_finish(&scan) ? check_devices(*record, name, why) : explain(&scan, &file, name, why))
@@ -345,7 +380,17 @@ bool results_read_stream(FILE *in, const char *name, results **record, fault *wh
     return false;
 }
 
+bool results_read_stream(FILE *in, const char *name, results **record, fault *why)
+{
+    return read_stream(in, name, NULL, record, why);
+}
+
 bool results_read(const char *path, results **record, fault *why)
+{
+    return results_read_thriftily(path, (results_thrift){0}, record, why);
+}
+
+bool results_read_thriftily(const char *path, results_thrift thrift, results **record, fault *why)
 {
     *record = NULL;
     FILE *in = fopen(path, "re");
@@ -360,7 +405,7 @@ bool results_read(const char *path, results **record, fault *why)
         read = fault_fail(why, "bad-results", "%s: its %llu bytes are over the limit of 256 MiB",
                           path, (unsigned long long)about.st_size);
     else
-        read = results_read_stream(in, path, record, why);
+        read = read_stream(in, path, &thrift, record, why);
     fclose(in);
     return read;
 }

@@ -92,8 +92,7 @@ const json_t *results_device(const results *record, const char *id)
 {
     size_t index;
     const json_t *device;
-    json_array_foreach(record->devices, index, device)
-    {
+    json_array_foreach (record->devices, index, device) {
         if (json_text_is(device, "id", id))
             return device;
     }
@@ -185,8 +184,7 @@ static json_t *find_note(const result_row *row, const char *code)
 {
     size_t index;
     json_t *note;
-    json_array_foreach(row->notes, index, note)
-    {
+    json_array_foreach (row->notes, index, note) {
         if (json_text_is(note, "code", code))
             return note;
     }

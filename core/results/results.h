@@ -93,4 +93,14 @@ bool results_read(const char *path, results **record, fault *why);
 /* The same from a stream, which messages call `name`. */
 bool results_read_stream(FILE *in, const char *name, results **record, fault *why);
 
+/* Savings for a reader of many files. */
+typedef struct results_thrift {
+    /* An object, the same for all files: equal params, notes and chosen become one value, which
+     * must then not be changed. */
+    json_t *shared;
+    bool no_metrics;
+    bool no_rates; /* leave out the metrics that follow from `work` */
+} results_thrift;
+bool results_read_thriftily(const char *path, results_thrift thrift, results **record, fault *why);
+
 #endif

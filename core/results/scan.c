@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define WINDOW_BYTES ((size_t)48 * 1024)
+#define MOST_SHARED 65536
 #define ESCAPE_BYTES 6 /* \uXXXX */
 
 static void stop(scanner *scan, scan_error error, const char *message)
@@ -315,6 +316,21 @@ static void keep_digits(scanner *scan, numeral *number)
         unexpected(scan, "a number");
 }
 
+/* Up to 15 digits and their power of ten are exact doubles, so one division rounds rightly. */
+static double numeral_value(const numeral *number)
+{
+    if (number->length > 15 || number->text[0] == '-')
+        return strtod(number->text, NULL);
+    uint64_t digits = 0, scale = 0;
+    for (const char *at = number->text; *at; at++) {
+        if (*at > '9')
+            return strtod(number->text, NULL);
+        digits = *at == '.' ? digits : 10 * digits + (uint64_t)(*at - '0');
+        scale = *at == '.' ? 1 : 10 * scale;
+    }
+    return (double)digits / (double)(scale ? scale : 1);
+}
+
 static double read_numeral(scanner *scan, numeral *number)
 {
     peek_token(scan);
@@ -332,7 +348,7 @@ static double read_numeral(scanner *scan, numeral *number)
     }
     number->whole = number->length == whole_length;
     number->text[number->length] = '\0';
-    double value = strtod(number->text, NULL);
+    double value = numeral_value(number);
     if (!isfinite(value))
         scan_refuse(scan, "the number %.40s is too large", number->text);
     return scan->error ? 0 : value;
@@ -385,9 +401,9 @@ static json_t *object_value(scanner *scan)
     json_t *object = json_object();
     scan_object(scan);
     while (scan_member(scan)) {
-        char *name = strdup(scan->text);
+        char *name = text_copy(scan->text);
         size_t size = json_object_size(object);
-        if (!name || json_object_set_new_nocheck(object, name, scan_value(scan)) != 0)
+        if (json_object_set_new_nocheck(object, name, scan_value(scan)) != 0)
             memory_exhausted();
         if (json_object_size(object) == size)
             scan_refuse(scan, "\"%.60s\" is given twice", name);
@@ -424,6 +440,45 @@ json_t *scan_value(scanner *scan)
     }
 }
 
+/* Of the object or array that is next, by its brackets alone; 0 if it runs past the window. */
+static size_t bracketed_length(const scanner *scan, uint64_t *lines)
+{
+    bool in_string = false;
+    size_t depth = 0;
+    for (size_t i = 0; i < (size_t)(scan->end - scan->at); i++) {
+        unsigned char byte = scan->at[i];
+        if (byte == '"')
+            in_string = !in_string;
+        else if (in_string)
+            i += byte == '\\';
+        else if (byte == '\n')
+            ++*lines;
+        else if (byte == '{' || byte == '[')
+            depth++;
+        else if ((byte == '}' || byte == ']') && --depth == 0)
+            return i + 1;
+    }
+    return 0;
+}
+
+json_t *scan_shared(scanner *scan, json_t *seen)
+{
+    int first = peek_token(scan);
+    uint64_t lines = 0;
+    size_t length = seen && (first == '{' || first == '[') ? bracketed_length(scan, &lines) : 0;
+    const char *spelling = (const char *)scan->at;
+    json_t *value = length ? json_object_getn(seen, spelling, length) : NULL;
+    if (value) {
+        scan->at += length;
+        scan->line += lines;
+        return json_incref(value);
+    }
+    value = scan_value(scan);
+    if (length && !scan->error && json_object_size(seen) < MOST_SHARED)
+        json_object_setn_nocheck(seen, spelling, length, value);
+    return value;
+}
+
 void scan_skip(scanner *scan)
 {
     int first = peek_token(scan);
@@ -433,7 +488,11 @@ void scan_skip(scanner *scan)
     } else if (first == '[') {
         for (scan_array(scan); scan_item(scan);)
             scan_skip(scan);
-    } else {
-        json_decref(scan_value(scan));
+    } else if (first == '"') {
+        scan_text(scan);
+    } else if (first == 't' || first == 'f') {
+        scan_bool(scan);
+    } else if (!scan_null(scan)) {
+        scan_number(scan);
     }
 }

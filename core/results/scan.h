@@ -22,9 +22,10 @@ typedef enum scan_error {
 
 typedef struct scanner {
     scan_error error;
-    char message[256]; /* of the error */
-    uint64_t line;     /* from 1; it stays at the error */
-    char *text;        /* the last name or string */
+    char message[256];   /* of the error */
+    uint64_t line;       /* from 1; it stays at the error */
+    char *text;          /* the last name or string */
+    const void *context; /* the caller's */
 
     FILE *in;
     enum { SCAN_UTF8, SCAN_UTF16_LITTLE, SCAN_UTF16_BIG } encoding;
@@ -56,6 +57,9 @@ double scan_number(scanner *scan);
 const char *scan_text(scanner *scan);
 /* Any value, as a new reference. */
 json_t *scan_value(scanner *scan);
+/* The same; but a value spelt as one in `seen`, an object, is that very one, and a new one joins
+ * it. All must stand at one depth. */
+json_t *scan_shared(scanner *scan, json_t *seen);
 void scan_skip(scanner *scan);
 
 #endif
