@@ -175,7 +175,8 @@ static int examine(job *work)
         work->review = outliers_review(&work->all, work->threshold, &options);
         return work->review.passed || !strict ? EXIT_OK : EXIT_FAILED;
     }
-    bool as_run = work->inputs.count == 1 && !flags_text(work->flags, "relative-to") &&
+    bool merged = json_object_get(json_array_get(work->all.record->devices, 0), "host");
+    bool as_run = work->inputs.count == 1 && !merged && !flags_text(work->flags, "relative-to") &&
                   !flags_text(work->flags, "label");
     return as_run || compare_columns(work, &options) ? EXIT_OK : EXIT_USAGE;
 }

@@ -207,12 +207,26 @@ report_metric contest_clock(const contest *of, const report_options *options)
     return with_other > with_it ? other_clock(clock) : clock;
 }
 
+/* A tool that indents JSON may write 1.0 as 1, or the reverse. */
+static bool same_params(json_t *first, json_t *second)
+{
+    if (first == second)
+        return true;
+    for (void *at = json_object_iter(first); at; at = json_object_iter_next(first, at)) {
+        const json_t *own = json_object_iter_value(at);
+        const json_t *other = json_object_get(second, json_object_iter_key(at));
+        bool numbers = json_is_number(own) && json_is_number(other);
+        if (numbers ? json_number_value(own) != json_number_value(other) : !json_equal(own, other))
+            return false;
+    }
+    return json_object_size(first) == json_object_size(second);
+}
+
 const char *rows_differ_in(const result_row *first, const result_row *second)
 {
     if (first->method != second->method)
         return "method";
-    bool same = first->params == second->params || json_equal(first->params, second->params);
-    return same ? NULL : "settings";
+    return same_params(first->params, second->params) ? NULL : "settings";
 }
 
 static bool holds_version(const char *text, size_t length)

@@ -12,10 +12,10 @@ typedef struct matchup {
      * one at least. */
     const time_summary **times;
 
-    trend verdict;
     double before, after; /* microseconds: geometric means of the runs' medians */
     double low, high;     /* the 90% interval of after / before */
-    bool single;          /* there is no second run to learn the spread from */
+    trend verdict;
+    bool single; /* there is no second run to learn the spread from */
 } matchup;
 
 /* The cases of one device on one clock, which inform each other about noise. */

@@ -27,12 +27,11 @@ static size_t *pair_devices(const collection *all, gate *made)
         size_t ordinal = json_get_count(seen, model);
         json_set_count(seen, model, ordinal + 1);
         char *key = text_format("%s\n%zu", model, ordinal);
-        bool known = json_object_get(places, key);
-        if (!known)
+        if (!json_object_get(places, key))
             json_set_count(places, key, made->pair_count);
         pair_of[i] = json_get_count(places, key);
-        gate_pair *pair =
-            known ? &made->pairs[pair_of[i]] : ARRAY_PUSH(made->pairs, made->pair_count);
+        gate_pair *pair = pair_of[i] < made->pair_count ? &made->pairs[pair_of[i]]
+                                                        : ARRAY_PUSH(made->pairs, made->pair_count);
         *ARRAY_PUSH(pair->entrants, pair->entrant_count) = i;
         pair->baseline_count += all->sources[who->source].baseline;
         free(key);

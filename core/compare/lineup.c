@@ -9,15 +9,18 @@
 
 #define MOST_LISTED 12
 
-/* What says that two entrants are one GPU, or NULL. A machine is its name and its file; only a
- * UUID is trusted from file to file, since containers and clones share names and bus addresses. */
+/* What says that two entrants are one GPU, or NULL. Only a UUID with its host's name is trusted
+ * from file to file, since containers and clones share names and bus addresses. */
 static char *identity(const entrant *who, const char *key)
 {
     const char *value = json_get_text(who->device, key), *host = json_get_text(who->host, "name");
     if (!value || !*value || !json_text_is(who->device, "kind", "gpu"))
         return NULL;
-    size_t file = host && strcmp(key, "uuid") == 0 ? 0 : who->source + 1;
-    return text_format("%s\n%zu\n%s", host ? host : "", file, value);
+    if (host && strcmp(key, "uuid") == 0)
+        return text_format("%s\n%s", host, value);
+    /* Once files are merged, all that tells them apart is the start of each id. */
+    const char *id = json_get_text(who->device, "id"), *slash = strrchr(id, '/');
+    return text_format("%s\n%s\n%.*s", key, value, slash ? (int)(slash - id) : 0, id);
 }
 
 /* For each entrant, the first one that is the same GPU. */

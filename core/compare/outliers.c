@@ -47,12 +47,11 @@ static void form_groups(census *of)
         if (of->all->entrants[i].row_count == 0)
             continue;
         char *model = entrant_model(&of->all->entrants[i]);
-        bool known = json_object_get(places, model);
-        if (!known)
+        if (!json_object_get(places, model))
             json_set_count(places, model, of->group_count);
-        of->group_of[i] = json_get_count(places, model);
+        size_t place = of->group_of[i] = json_get_count(places, model);
         peer_group *group =
-            known ? &of->groups[of->group_of[i]] : ARRAY_PUSH(of->groups, of->group_count);
+            place < of->group_count ? &of->groups[place] : ARRAY_PUSH(of->groups, of->group_count);
         *ARRAY_PUSH(group->members, group->count) = i;
         free(model);
     }

@@ -102,7 +102,7 @@ static void fill_time(const comparison *of, sheet *in, cell *into, const heat *l
         return;
     }
     into->text = figure_text(figure_of(of, line, row) / in->unit->microseconds);
-    if (!into->text) {
+    if (!row || !into->text) {
         bool complete = of->all->sources[of->all->entrants[who].source].complete;
         footnote(in, into,
                  row ? text_format("no time on the %s clock", clock_name(line->clock))

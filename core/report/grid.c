@@ -21,7 +21,7 @@ const result_row *row_index_find(const row_index *index, char *key)
 {
     const json_t *place = json_object_get(index->places, key);
     free(key);
-    return place ? index->rows[json_integer_value(place)] : NULL;
+    return place && index->count ? index->rows[json_integer_value(place)] : NULL;
 }
 
 void row_index_clear(row_index *index)
@@ -152,6 +152,7 @@ grid grid_arrange(const results *record, const row_index *everywhere, row_index 
     for (size_t i = 0; i < section.count; i++) {
         const result_row *row = section.rows[i];
         const char *variant = json_get_text(row->params, "variant");
+        made.has_libraries |= text_equal(variant, "library");
         if (variant && row->status == OUTCOME_OK)
             row_index_add(&made.variants, variant_key(row, row->device, variant), row);
         if (!row_index_find(&made.lines, line_key(&made, row)) ||

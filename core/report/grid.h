@@ -27,7 +27,7 @@ typedef struct grid {
     row_index lines, slots;      /* the first row of each */
     row_index variants;          /* the ok rows, by device, variant and problem */
     const result_row **cells;
-    bool by_variant, has_baselines;
+    bool by_variant, has_baselines, has_libraries;
 } grid;
 
 /* The params that tell variants of one problem apart. */

@@ -55,7 +55,12 @@ static const layout layouts[] = {
     },
     {.suite = "alloc", .clock = METRIC_HOST, .measures = {TIME}, .size_is_bytes = true},
     {.suite = "startup", .clock = METRIC_HOST, .measures = {TIME}},
-    {.suite = "kernel", .clock = METRIC_DEVICE, .measures = {TIME, COMPUTE, BANDWIDTH}},
+    {
+        .suite = "kernel",
+        .clock = METRIC_DEVICE,
+        .measures = {TIME, COMPUTE, BANDWIDTH},
+        .unstated = "source entry arg expect threads bytes flops tolerance hash",
+    },
     {
         .suite = "timer",
         .clock = METRIC_HOST,

@@ -32,6 +32,8 @@ typedef struct layout {
     const char *suite;
     /* A column with no figure is left out. The first also carries a row's status and notes. */
     measure measures[6];
+    /* Params, or their parts before a dot, that are too wordy to state unless they vary. */
+    const char *unstated;
     const char *remark; /* under the table, or NULL */
     report_metric clock;
     bool size_is_bytes;

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether this byte could begin markup, a mention, an emoji or a link. */
+/* Whether this byte could begin markup, an emoji or a link. */
 static bool is_markup(const char *text, const char *at)
 {
     if (*at == ':')
         return at[1] == '/' || isalpha((unsigned char)at[1]);
     if (*at == '.')
         return at - text >= 3 && strncmp(at - 3, "www", 3) == 0;
-    return strchr("\\`*_[]|~#$@!", *at) != NULL;
+    return strchr("\\`*_[]|~#$!", *at) != NULL;
 }
 
 static void put_text(const char *raw, FILE *out)

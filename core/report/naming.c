@@ -74,6 +74,14 @@ static bool varies(const result_row *const *lines, size_t count, const char *key
     return false;
 }
 
+static bool is_unstated(const result_row *row, const char *key)
+{
+    char *stem = text_format("%.*s", (int)strcspn(key, "."), key);
+    bool unstated = text_has_word(layout_of(row->suite)->unstated, stem);
+    free(stem);
+    return unstated;
+}
+
 void name_lines(table *into, const result_row *const *lines, const char *hidden)
 {
     json_t *keys = json_object();
@@ -84,10 +92,10 @@ void name_lines(table *into, const result_row *const *lines, const char *hidden)
     for (void *at = json_object_iter(keys); at; at = json_object_iter_next(keys, at)) {
         const char *key = json_object_iter_key(at);
         bool is_size = strcmp(key, "size") == 0;
-        bool names_a_lone_line = into->line_count == 1 && at == json_object_iter(keys);
-        if (text_has_word(hidden, key))
+        bool varying = varies(lines, into->line_count, key);
+        if (text_has_word(hidden, key) || (!varying && is_unstated(lines[0], key)))
             continue;
-        if (names_a_lone_line || varies(lines, into->line_count, key)) {
+        if (varying || (into->line_count == 1 && into->column_count == 0)) {
             add_param_column(into, lines, key);
             if (is_size)
                 add_label_column(into, lines);

@@ -41,6 +41,8 @@ static double speed_over(const reader *from, const result_row *row, const result
 const result_row *reader_library(const reader *from, const result_row *row)
 {
     const grid *in = from->grid;
+    if (!in->has_libraries)
+        return NULL;
     const result_row *own = grid_variant(in, row, row->device, "library"), *best = NULL;
     const json_t *device = results_device(in->record, row->device);
     for (size_t slot = 0; !own && !in->by_variant && slot < in->slots.count; slot++) {

@@ -334,7 +334,7 @@ static char *where_and_how(const builder *build)
     char *text = NULL;
     if ((in->by_variant || in->slots.count == 1) && json_array_size(in->record->devices) > 1)
         text = text_copy(in->slots.rows[0]->device);
-    if (build->measures[0].what != SHOW_HOST_TIME)
+    if (in->layout->measures[0].what != SHOW_HOST_TIME)
         list_append(&text, ", ", text_format("%s clock", clock_name(build->reader.clock)));
     return text;
 }
