@@ -13,6 +13,7 @@ int cli_run(int argc, char **argv);
 int cli_conform(int argc, char **argv);
 int cli_compare(int argc, char **argv);
 int cli_devices(int argc, char **argv);
+int cli_predict(int argc, char **argv);
 int cli_suites(int argc, char **argv);
 
 /* Flushes standard output, and turns EXIT_OK into EXIT_FAILED, with a message, if that fails. */

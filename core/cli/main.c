@@ -22,10 +22,8 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } subcommands[] = {
-    {"conform", cli_conform},
-    {"compare", cli_compare},
-    {"devices", cli_devices},
-    {"suites", cli_suites},
+    {"conform", cli_conform}, {"compare", cli_compare}, {"devices", cli_devices},
+    {"suites", cli_suites},   {"predict", cli_predict},
 };
 
 /* Jansson reports a failed allocation as a missing value, which would lose data silently. */

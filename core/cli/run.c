@@ -1,4 +1,6 @@
 /* `gpurun [options] [config]`: from the flags to the exit status. */
+#include "analysis/batching.h"
+#include "analysis/model.h"
 #include "analysis/roofline.h"
 #include "base/host.h"
 #include "base/memory.h"
@@ -201,7 +203,8 @@ static int select_devices(invocation *call)
 static bool uses_files(const plan *todo)
 {
     for (size_t i = 0; i < todo->section_count; i++)
-        if (todo->sections[i].case_count && todo->sections[i].cases[0].attachment)
+        if (todo->sections[i].case_count &&
+            json_object_get(todo->sections[i].cases[0].attachment, "folder"))
             return true;
     return false;
 }
@@ -291,6 +294,8 @@ static int measure(invocation *call)
     });
     progress_end(&call->progress);
     roofline_annotate(call->record);
+    batching_annotate(call->record);
+    models_fit(call->record);
 
     /* Before the workers end, since drivers crash and hang on their way out. */
     bool saved = outputs_finish(call->files, call->record) && !call->output_lost;

@@ -142,6 +142,8 @@ void collection_finish(collection *all)
     all->contest_places = json_object();
     for (size_t i = 0; i < all->record->row_count; i++) {
         result_row *row = &all->record->rows[i];
+        if (row_is_probe(row))
+            continue;
         const json_t *place = json_object_get(all->contest_places, row->case_name);
         if (!place)
             json_set_count(all->contest_places, row->case_name, all->contest_count);

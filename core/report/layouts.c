@@ -53,6 +53,12 @@ static const layout layouts[] = {
         .measures = {COMPUTE},
         .remark = "A multiply-add counts as two operations, for integers too.",
     },
+    {
+        .suite = "offload",
+        .clock = METRIC_HOST,
+        .measures = {TIME, MEASURE(SHOW_CHOSEN, "winner"), MEASURE(SHOW_CHOSEN, "dominant")},
+        .has_own_winners = true,
+    },
     {.suite = "alloc", .clock = METRIC_HOST, .measures = {TIME}, .size_is_bytes = true},
     {.suite = "startup", .clock = METRIC_HOST, .measures = {TIME}},
     {

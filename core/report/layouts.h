@@ -18,6 +18,7 @@ typedef enum quantity {
     SHOW_OVER_BASELINE,
     SHOW_METRIC, /* the one named by the title */
     SHOW_VERDICT,
+    SHOW_CHOSEN, /* the text of `chosen` that the title names */
 } quantity;
 
 typedef enum divisor { PER_UNIT, PER_OPERATION, PER_CHAIN } divisor;
@@ -37,6 +38,7 @@ typedef struct layout {
     const char *remark; /* under the table, or NULL */
     report_metric clock;
     bool size_is_bytes;
+    bool has_own_winners;
     bool names_waits;           /* the API call behind each `wait` */
     bool variants_side_by_side; /* when there is one device */
 } layout;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/naming.h"
+#include "report/offload.h"
 
 static void add_intro(page *into, const results *record)
 {
@@ -35,6 +36,8 @@ static void add_sections(page *into, const results *record, const report_options
     size_t count = 0;
     for (const result_row *row = record->rows; row < record->rows + record->row_count; row++) {
         row_index_add(&everywhere, row_key(row->device, row->case_name), row);
+        if (row_is_probe(row))
+            continue;
         size_t place = row_index_add(&names, text_format("%s\n%s", row->suite, row->section), row);
         row_index *section = place < count ? &sections[place] : ARRAY_PUSH(sections, count);
         row_index_add(section, row_key(row->device, row->case_name), row);
@@ -80,6 +83,7 @@ page run_page(const results *record, const report_options *options)
     add_intro(&made, record);
     if (record->row_count > 0) {
         add_sections(&made, record, options);
+        offload_tables(&made, record);
         page_explain_figures(&made, options->stat);
     }
     add_tally(&made, record);

@@ -139,6 +139,8 @@ static void fill_cell(builder *build, cell *into, const measure *shown, const ti
     reading taken = reader_take(&build->reader, shown, row);
     if (shown->what == SHOW_VERDICT)
         fill_verdict(build, into, row);
+    else if (shown->what == SHOW_CHOSEN)
+        into->text = text_copy(json_get_text(row->chosen, shown->title));
     else if (is_ratio(shown))
         into->text = ratio_text(taken.value);
     else
@@ -164,7 +166,7 @@ static void add_column(builder *build, const measure *shown, size_t slot)
     const grid *in = build->grid;
     char *what = heading(build, shown);
     bool alone = in->slots.count == 1 && !(in->has_baselines && shown == build->measures);
-    column_role role = shown->what == SHOW_VERDICT ? COLUMN_TEXT : COLUMN_FIGURE;
+    column_role role = shown->what >= SHOW_VERDICT ? COLUMN_TEXT : COLUMN_FIGURE;
     column *added = alone ? table_add_column(build->table, NULL, what, role)
                           : table_add_column(build->table, what, slot_name(build, slot), role);
     const time_unit *unit = unit_of(build, shown);
@@ -323,7 +325,7 @@ static void add_figures(builder *build)
     for (size_t i = 0; i < build->measure_count; i++) {
         for (size_t slot = 0; slot < in->slots.count; slot++)
             add_column(build, &build->measures[i], slot);
-        if (build->measures[i].what == SHOW_OVER_BASELINE)
+        if (build->measures[i].what == SHOW_OVER_BASELINE && !in->layout->has_own_winners)
             add_winner_column(build);
     }
 }

@@ -11,7 +11,7 @@
 #include <wchar.h>
 
 #define GAP 2
-#define WIDEST_CELL 48
+#define WIDEST_CELL 96
 
 typedef struct pen {
     FILE *out;

@@ -234,3 +234,8 @@ void row_set_metric(result_row *row, const char *name, double value, const char 
         row->metrics = json_object();
     json_object_set_new(row->metrics, name, metric);
 }
+
+bool row_is_probe(const result_row *row)
+{
+    return json_get_text(row->chosen, "probe") && row->status <= OUTCOME_SKIPPED;
+}

@@ -248,7 +248,9 @@ void tally_pass(run *session, tally *sums, size_t count, unsigned pass)
     entrant *field = memory_zeroed(count, sizeof *field);
     for (size_t i = 0; i < count; i++) {
         const lane *one = sums[i].lane;
-        field[i] = (entrant){&sums[i], one->target, &one->item->sampling, .slot = i, .pass = pass};
+        field[i] = (entrant){&sums[i], one->target, &one->item->sampling, .pass = pass};
+        for (size_t j = 0; j < i; j++)
+            field[i].slot += field[j].on == one->target;
         fault why;
         if (!sums[i].fault && !target_start(one->target, &why))
             tally_fail(&sums[i], &why);

@@ -32,6 +32,35 @@ gpurun_span operands_span(const operands *set, size_t operand, uint64_t copy)
     return span_part(set->regions[operand].span, offset, op_operand_bytes(&set->problem, operand));
 }
 
+region operands_next_weights(operands *set)
+{
+    weight_pool *pool = set->pool;
+    if (pool->cursor + set->stride > pool->all.span.bytes)
+        pool->cursor = 0;
+    set->pool_offset = pool->cursor;
+    pool->cursor += set->stride;
+    return (region){
+        span_part(pool->all.span, set->pool_offset, op_operand_bytes(&set->problem, set->weights)),
+        pool->all.host ? (char *)pool->all.host + set->pool_offset : NULL};
+}
+
+/* The trial gets the pool from the cursor on, and the samples begin past what it will have warmed.
+ */
+static void lend_pool(operands *set, op_request *request)
+{
+    const uint64_t trial_copies = 4096;
+    weight_pool *pool = set->pool;
+    uint64_t bytes = pool->all.span.bytes;
+    request->stride = set->stride =
+        size_round_up(op_operand_bytes(&set->problem, set->weights), 4096);
+    if (pool->cursor > bytes / 2)
+        pool->cursor = 0;
+    set->regions[set->weights] = operands_next_weights(set);
+    request->operands[set->weights] = set->regions[set->weights].span;
+    request->copies = (bytes - set->pool_offset) / set->stride;
+    pool->cursor += size_min(trial_copies, request->copies / 2) * set->stride;
+}
+
 static bool prepare_operand(experiment *exp, operands *set, size_t operand, fault *why)
 {
     uint64_t bytes = op_operand_bytes(&set->problem, operand);
@@ -59,12 +88,16 @@ bool operands_prepare(experiment *exp, operands *set, fault *why)
         return false;
     op_request request = {.problem = set->problem, .pin = set->pin, .weights = set->weights};
     for (size_t i = 0; i < set->count; i++) {
+        if (set->pool && i == set->weights)
+            continue;
         if (!prepare_operand(exp, set, i, why))
             return false;
         request.operands[i] = operands_span(set, i, 0);
     }
     request.copies = set->cold ? exp->copies : 1;
     request.stride = set->stride;
+    if (set->pool)
+        lend_pool(set, &request);
     if (!experiment_op(exp, request, &set->op, why))
         return false;
     /* The trial has warmed the first copies, and the samples begin with them. */
@@ -108,6 +141,10 @@ bool operands_verify(experiment *exp, const operands *set, const region *result,
     float_source sources[OP_MAX_OPERANDS];
     for (size_t i = 0; i < last; i++)
         sources[i] = source_of_random(operands_stream(exp, i), set->problem.kind == OP_GEMM_F16);
+    if (set->pool) {
+        sources[set->weights].stream = set->pool->stream;
+        sources[set->weights].skipped = set->pool_offset / sizeof(float);
+    }
     sources[last] = (float_source){.read = read_result, .context = &held};
     return reference_check(&set->problem, sources, exp->seed, why);
 }

@@ -4,6 +4,13 @@
 
 #include "runner/experiment.h"
 
+/* Random floats, any stretch of which can serve as weights. */
+typedef struct weight_pool {
+    region all;
+    uint64_t stream;
+    uint64_t cursor; /* the offset that was used longest ago */
+} weight_pool;
+
 typedef struct operands {
     /* Set by the caller. */
     op_problem problem;
@@ -12,7 +19,10 @@ typedef struct operands {
     size_t weights;  /* which operand that is */
     const char *pin; /* the `tile` key, or NULL */
 
+    weight_pool *pool; /* cold weights that outlive the experiment, instead of `cold`; or NULL */
+
     size_t count;
+    uint64_t pool_offset; /* of the weights that were taken last */
     region regions[OP_MAX_OPERANDS];
     uint64_t stride; /* between copies of the weights */
     op *op;
@@ -22,6 +32,8 @@ typedef struct operands {
 bool operands_prepare(experiment *exp, operands *set, fault *why);
 uint64_t operands_stream(const experiment *exp, size_t operand);
 gpurun_span operands_span(const operands *set, size_t operand, uint64_t copy);
+/* The pool's next weights, which operands_verify will then expect. */
+region operands_next_weights(operands *set);
 bool operands_record(const operands *set, uint64_t copy, command_list *commands, fault *why);
 /* The `reset` that is needed when op_accumulates. */
 bool operands_reset(experiment *exp, const operands *set, fault *why);

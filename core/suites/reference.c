@@ -33,7 +33,7 @@ static bool read_random(const float_source *source, uint64_t first, size_t count
                         fault *why)
 {
     (void)why;
-    random_floats(source->stream, first, count, out);
+    random_floats(source->stream, source->skipped + first, count, out);
     return true;
 }
 
@@ -41,7 +41,7 @@ static bool read_random_halves(const float_source *source, uint64_t first, size_
                                fault *why)
 {
     (void)why;
-    random_floats(source->stream, first, count, out);
+    random_floats(source->stream, source->skipped + first, count, out);
     for (size_t i = 0; i < count; i++)
         out[i] = half_to_float(half_from_float(out[i]));
     return true;

@@ -10,7 +10,7 @@ typedef struct float_source {
     bool (*read)(const struct float_source *source, uint64_t first, size_t count, float *out,
                  fault *why);
     const void *context;
-    uint64_t stream;
+    uint64_t stream, skipped; /* random ones begin this many elements into their stream */
 } float_source;
 
 float_source source_of_array(const float *values);

@@ -11,7 +11,7 @@
     X(transfer)                                                                                    \
     X(chain)                                                                                       \
     X(timer)                                                                                       \
-    X(startup) X(stream) X(peak) X(kernel)
+    X(startup) X(stream) X(peak) X(offload) X(kernel)
 
 #define DECLARE(name) extern const suite suite_##name;
 #define ADDRESS(name) &suite_##name,

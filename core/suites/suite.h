@@ -50,6 +50,8 @@ struct suite {
 
     /* In the worker: allocates, compiles, and sets the experiment's hooks. */
     bool (*prepare)(experiment *exp, fault *why);
+    /* Optional: frees what it keeps between cases, when the worker turns to something else. */
+    void (*forget)(void);
 };
 
 /* All suites, then NULL. */

@@ -1,0 +1,67 @@
+#include "analysis/batching.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <math.h>
+
+#define NEAR_FLOOR 1.1
+
+static double per_dispatch(const result_row *row)
+{
+    return row->host_us.median / row->work.ops;
+}
+
+static result_row *row_at(results *record, const json_t *sweep, size_t index)
+{
+    return &record->rows[json_integer_value(json_array_get(sweep, index))];
+}
+
+static void annotate_sweep(results *record, const json_t *sweep)
+{
+    double floor_us = INFINITY;
+    double largest = 0;
+    for (size_t i = 0; i < json_array_size(sweep); i++) {
+        floor_us = fmin(floor_us, per_dispatch(row_at(record, sweep, i)));
+        largest = fmax(largest, row_at(record, sweep, i)->work.ops);
+    }
+    double last_dear = 0;
+    for (size_t i = 0; i < json_array_size(sweep); i++)
+        if (per_dispatch(row_at(record, sweep, i)) > NEAR_FLOOR * floor_us)
+            last_dear = fmax(last_dear, row_at(record, sweep, i)->work.ops);
+    result_row *first = NULL;
+    for (size_t i = 0; i < json_array_size(sweep); i++) {
+        result_row *row = row_at(record, sweep, i);
+        if (row->work.ops > last_dear && (!first || row->work.ops < first->work.ops))
+            first = row;
+    }
+    if (first && first->work.ops < largest)
+        row_note(first, BATCHING_NOTE,
+                 "from this batch on, a dispatch is within 10%% of its floor");
+}
+
+void batching_annotate(results *record)
+{
+    json_t *sweeps = json_object();
+    for (size_t i = 0; i < record->row_count; i++) {
+        const result_row *row = &record->rows[i];
+        if (!text_equal(row->suite, "dispatch") || !time_exists(&row->host_us) ||
+            !(row->work.ops > 0) || row_is_probe(row))
+            continue;
+        json_t *others = json_copy(row->params);
+        json_object_del(others, "batch");
+        char *settings = json_dumps(others, JSON_SORT_KEYS);
+        char *key = text_format("%s\n%s\n%s", row->device, row->section, settings ? settings : "");
+        if (!json_object_get(sweeps, key))
+            json_object_set_new_nocheck(sweeps, key, json_array());
+        json_array_append_new(json_object_get(sweeps, key), json_integer((json_int_t)i));
+        free(key);
+        free(settings);
+        json_decref(others);
+    }
+    const char *key;
+    json_t *sweep;
+    json_object_foreach (sweeps, key, sweep)
+        annotate_sweep(record, sweep);
+    json_decref(sweeps);
+}

@@ -1,0 +1,56 @@
+#include "analysis/call.h"
+
+#include "base/text.h"
+#include "config/keys.h"
+
+#include <inttypes.h>
+
+unsigned call_dimensions(const char *op_name)
+{
+    return text_equal(op_name, "gemm") ? 3 : text_equal(op_name, "matvec") ? 2 : 1;
+}
+
+offload_call call_of(const json_t *params)
+{
+    uint64_t sides[3] = {0};
+    const char *size = json_get_text(params, "size");
+    if (size)
+        shape_read(size, sides);
+    op_variant variant =
+        json_text_is(params, "variant", "library") ? VARIANT_LIBRARY : VARIANT_TUNED;
+    offload_call call = {.problem = {OP_ADD, variant, 1, sides[0], 1}};
+    if (json_text_is(params, "op", "gemm"))
+        call = (offload_call){
+            {OP_GEMM, variant, sides[0], sides[1], sides[2]}, .has_weights = true, .weights = 1};
+    else if (json_text_is(params, "op", "matvec"))
+        call = (offload_call){{OP_MATVEC, variant, sides[0], 1, sides[1]}, .has_weights = true};
+
+    call.shared = json_text_is(params, "data", "shared");
+    const size_t bias = 2;
+    for (size_t i = 0; i < op_operand_count(call.problem.kind); i++) {
+        bool stays = call.has_weights &&
+                     (i == call.weights || (call.problem.kind == OP_MATVEC && i == bias));
+        call.copied[i] = json_text_is(params, "data", "all") ||
+                         (json_text_is(params, "data", "vectors") && !stays);
+    }
+    return call;
+}
+
+char *call_size_text(const uint64_t *sides, unsigned count)
+{
+    char text[3 * 21] = "";
+    size_t length = 0;
+    for (unsigned i = 0; i < count; i++)
+        length += (size_t)snprintf(text + length, sizeof text - length,
+                                   sides[i] ? "%s%" PRIu64 : "%s?", i ? "x" : "", sides[i]);
+    return text_copy(text);
+}
+
+char *call_size_at(const char *pattern, uint64_t size)
+{
+    uint64_t sides[3];
+    unsigned count = shape_read(pattern, sides);
+    for (unsigned i = 0; i < count; i++)
+        sides[i] = sides[i] ? sides[i] : size;
+    return call_size_text(sides, count);
+}

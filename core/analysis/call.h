@@ -1,0 +1,28 @@
+/* An `offload` case as the application's call that it stands for: what is computed, what is copied.
+ */
+#ifndef GPURUN_ANALYSIS_CALL_H
+#define GPURUN_ANALYSIS_CALL_H
+
+#include "ops/op.h"
+
+#define CALL_OPS "add matvec gemm"
+#define CALL_WAYS "resident vectors all shared"
+
+typedef struct offload_call {
+    op_problem problem;
+    bool shared;
+    bool has_weights;
+    size_t weights;               /* which operand */
+    bool copied[OP_MAX_OPERANDS]; /* inputs up, the result down */
+} offload_call;
+
+/* From `op`, `size`, `data` and `variant`. A size with '?' has sides of 0. */
+offload_call call_of(const json_t *params);
+/* How many numbers that op's size has. */
+unsigned call_dimensions(const char *op_name);
+/* `pattern` with `size` in the place of each '?'. The caller frees it. */
+char *call_size_at(const char *pattern, uint64_t size);
+/* "64x64" from its numbers, with '?' for 0. The caller frees it. */
+char *call_size_text(const uint64_t *sides, unsigned count);
+
+#endif

@@ -1,0 +1,133 @@
+#include "analysis/crossing.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+
+/* Intervals cover one process's samples; another run of the same case differs by about this. */
+#define MARGIN 1.05
+#define RESOLUTION 1.05 /* neighbours this close are not parted further */
+#define CROWDED 1.3     /* a winner that lasts for less than this factor of sizes is a ripple */
+
+winner winner_of(const time_summary *cpu, const time_summary *device)
+{
+    if (cpu->ci_high * MARGIN < device->ci_low)
+        return WINNER_CPU;
+    return device->ci_high * MARGIN < cpu->ci_low ? WINNER_DEVICE : WINNER_NONE;
+}
+
+static time_summary without_runs(time_summary time)
+{
+    time.runs = NULL;
+    time.run_count = 0;
+    return time;
+}
+
+void search_add(search *found, uint64_t size, const time_summary *cpu, const time_summary *device)
+{
+    size_t at = found->count;
+    (void)ARRAY_PUSH(found->points, found->count);
+    for (; at > 0 && found->points[at - 1].size > size; at--)
+        found->points[at] = found->points[at - 1];
+    found->points[at] =
+        (search_point){size, without_runs(*cpu), without_runs(*device), winner_of(cpu, device)};
+}
+
+/* Two sure points with different winners, and only undecided ones between them. */
+typedef struct change {
+    size_t low, high;
+} change;
+
+/* Finds the next after `*found`, which starts zeroed. */
+static bool next_change(const search *in, change *found)
+{
+    size_t last_sure = SIZE_MAX;
+    for (size_t i = found->high; i < in->count; i++) {
+        if (in->points[i].winner == WINNER_NONE)
+            continue;
+        if (last_sure != SIZE_MAX && in->points[last_sure].winner != in->points[i].winner) {
+            *found = (change){last_sure, i};
+            return true;
+        }
+        last_sure = i;
+    }
+    return false;
+}
+
+/* The geometric middle, as round a number as stays near it, since applications' sizes are round
+ * and kernels are slower on odd ones; 0 if there is no room. */
+static uint64_t size_between(uint64_t low, uint64_t high)
+{
+    if ((double)high <= RESOLUTION * (double)low)
+        return 0;
+    double middle = sqrt((double)low * (double)high);
+    uint64_t grain = middle >= 32 ? 4 : 1;
+    while (2 * grain <= (high - low) / 4 && (double)(2 * grain) <= middle / 8)
+        grain *= 2;
+    uint64_t size = (uint64_t)llround(middle / (double)grain) * grain;
+    return size > low && size < high ? size : 0;
+}
+
+uint64_t search_next(const search *found)
+{
+    uint64_t best = 0;
+    double widest = 0;
+    for (change each = {0}; next_change(found, &each);) {
+        /* The band's two edges; what lies between them is undecided already. */
+        const size_t gaps[] = {each.low, each.high - 1};
+        for (size_t i = 0; i < COUNT_OF(gaps); i++) {
+            uint64_t low = found->points[gaps[i]].size;
+            uint64_t high = found->points[gaps[i] + 1].size;
+            uint64_t size = size_between(low, high);
+            if (size && (double)high / (double)low > widest) {
+                widest = (double)high / (double)low;
+                best = size;
+            }
+        }
+    }
+    return best;
+}
+
+/* Where a line through the band's points, in logarithms, has the two times equal. */
+static uint64_t estimate_crossing(const search *in, change span)
+{
+    double count = (double)(span.high - span.low + 1);
+    double mean_x = 0;
+    double mean_y = 0;
+    for (size_t i = span.low; i <= span.high; i++) {
+        mean_x += log((double)in->points[i].size) / count;
+        mean_y += log(in->points[i].device.median / in->points[i].cpu.median) / count;
+    }
+    double covariance = 0;
+    double variance = 0;
+    for (size_t i = span.low; i <= span.high; i++) {
+        double x = log((double)in->points[i].size) - mean_x;
+        covariance += x * log(in->points[i].device.median / in->points[i].cpu.median);
+        variance += x * x;
+    }
+    double size = exp(mean_x - mean_y * variance / covariance);
+    return (uint64_t)llround(
+        fmin(fmax(size, (double)in->points[span.low].size), (double)in->points[span.high].size));
+}
+
+band *search_bands(const search *found, size_t *count)
+{
+    band *bands = NULL;
+    *count = 0;
+    change each = {0};
+    for (bool more = next_change(found, &each); more;) {
+        change crowd = each;
+        while ((more = next_change(found, &each)) &&
+               (double)found->points[each.low].size <
+                   CROWDED * (double)found->points[crowd.high].size &&
+               (double)found->points[each.high].size <
+                   CROWDED * CROWDED * (double)found->points[crowd.high].size)
+            crowd.high = each.high;
+        const search_point *low = &found->points[crowd.low];
+        const search_point *high = &found->points[crowd.high];
+        if (low->winner != high->winner)
+            *ARRAY_PUSH(bands, *count) =
+                (band){low->size, high->size, estimate_crossing(found, crowd), high->winner};
+    }
+    return bands;
+}

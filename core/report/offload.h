@@ -1,0 +1,13 @@
+/* What a run found about offloading, from its `crossovers` and `models`. */
+#ifndef GPURUN_REPORT_OFFLOAD_H
+#define GPURUN_REPORT_OFFLOAD_H
+
+#include "report/page.h"
+#include "results/results.h"
+
+/* For each device with a search or a model: a table, with the findings as its notes. */
+void offload_tables(page *into, const results *record);
+/* That device's findings, a plain sentence each. */
+void offload_findings(entries *into, const results *record, const char *device_id);
+
+#endif

@@ -1,0 +1,54 @@
+/* The parts of the offload suite. */
+#ifndef GPURUN_SUITES_OFFLOAD_H
+#define GPURUN_SUITES_OFFLOAD_H
+
+#include "analysis/call.h"
+#include "analysis/crossing.h"
+#include "runner/run.h"
+#include "suites/operands.h"
+
+/* ---- In the worker ---- */
+
+bool offload_prepare(experiment *exp, fault *why);
+
+/* Besides the GPURUN_MEMORY_ kinds. */
+#define POOL_PAGEABLE 3
+/* Random weights, far more than a cache holds, that all cases in this worker step through: a search
+ * would otherwise spend most of its time filling them. */
+bool pool_get(experiment *exp, uint32_t memory, uint64_t stride, weight_pool **pool, fault *why);
+void pools_forget(void);
+
+/* ---- In the supervisor ---- */
+
+void offload_conduct(run *session, const plan_section *section);
+
+/* One way of calling a device, to be held against the CPU. */
+typedef struct challenger {
+    target *on;
+    const plan_case *item;
+    /* Set by contest_run; the summaries have no runs. */
+    bool timed;   /* on the device */
+    bool decided; /* and on the CPU */
+    time_summary cpu, device;
+    char reason[256]; /* if not decided */
+} challenger;
+
+/* The cases of one contest may differ only in how they call the device. */
+bool contest_admits(const plan_case *first, const plan_case *other);
+/* Measures them, at that size, in turns with our CPU kernel and the CPU's library, and adds the
+ * rows. `probe` is what chose the size, or NULL if the user did. Rows that exist are used again. */
+void contest_run(run *session, challenger *field, size_t count, const char *size,
+                 const char *probe);
+/* Measures a case of another suite, with `like`'s settings, as a probe. Takes `params` over. The
+ * median in microseconds, or NAN. */
+double contest_probe(run *session, target *on, const plan_case *like, const char *suite_name,
+                     json_t *params);
+/* Whether a search or a calibration can afford a call that is this long. */
+bool contest_affords(const plan_case *item, double microseconds);
+
+/* Searches for each case's crossings, and adds them to the results. */
+void offload_search(run *session, target *on, const plan_case *const *cases, size_t count);
+/* Measures what the device's cost model is fitted on and tested on, once a run. */
+void offload_calibrate(run *session, target *on, const plan_section *section);
+
+#endif

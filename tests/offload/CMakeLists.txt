@@ -1,0 +1,10 @@
+foreach(name host card)
+    add_library(priced_${name} MODULE priced_plugin.c)
+    target_link_libraries(priced_${name} PRIVATE gpurun_abi ${CMAKE_DL_LIBS} m)
+    target_compile_definitions(priced_${name} PRIVATE NAME="${name}"
+                               CPU_PLUGIN="$<TARGET_FILE:gpurun-cpu>")
+    set_target_properties(priced_${name} PROPERTIES OUTPUT_NAME gpurun-${name})
+endforeach()
+add_library(stopped_clock MODULE stopped_clock.c)
+target_link_libraries(stopped_clock PRIVATE ${CMAKE_DL_LIBS})
+gpurun_add_tests()
