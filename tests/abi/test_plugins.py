@@ -1,6 +1,7 @@
 """An old plugin goes on working, and an unfit one costs a message and nothing else."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -74,7 +75,7 @@ class Unfit(harness.TestCase):
             input="[gemm]\nsize = 8\nvariant = naive\n",
             capture_output=True,
             text=True,
-            env=env,
+            env={**os.environ, **(env or {})},
             check=False,
         )
         self.assertEqual(done.returncode, 0, done.stderr)
