@@ -24,13 +24,13 @@ typedef enum sharing {
 typedef struct device_facts {
     cl_platform_id platform;
     cl_device_id id;
+    uint64_t max_buffer_bytes, max_shared_bytes;
+    sharing sharing;
     bool recent; /* OpenCL 1.2 or later */
     bool nvidia, has_clock;
     bool out_of_order; /* kernels can really overlap */
     bool sleeps;       /* it can wait without burning a core */
     bool gate_is_kernel;
-    sharing sharing;
-    uint64_t max_buffer_bytes, max_shared_bytes;
     char pci[16]; /* or empty */
     bool has_uuid;
     uint8_t uuid[16];

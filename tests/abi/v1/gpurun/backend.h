@@ -177,7 +177,7 @@ typedef struct gpurun_kernel_desc {
     const void *code; /* 4-byte aligned; text is followed by a NUL that `code_bytes` leaves out */
     uint64_t code_bytes;
     const char *entry;       /* SPIR-V made from GLSL has only "main", which then stands for it */
-    const char *source_name; /* the file that compiler messages should name */
+    const char *source_name; /* the file that compiler messages name, with the line */
     /* Source formats define each as a macro, and GROUP_X, GROUP_Y and GROUP_Z too if portable.
      * SPIR-V sets the specialization constant of that name, or of that number. */
     const gpurun_pair *constants;
@@ -246,7 +246,7 @@ enum {
 };
 
 enum {
-    /* The commands may overlap. Without it, each sees the results of the one before. */
+    /* The commands of one repeat may overlap. Without it, each sees the results of the last. */
     GPURUN_BATCH_INDEPENDENT = 1U << 0,
     /* Keep timestamps. A batch without this flag must not pay for them. */
     GPURUN_BATCH_TIMED = 1U << 1,
@@ -307,7 +307,7 @@ typedef struct gpurun_backend {
     void (*close)(gpurun_device *device);
 
     /* One real allocation, not touched and not pooled. `*host` is its address if it is pinned or
-     * shared, else NULL. */
+     * shared, else NULL. A size that can't be had, however large, is GPURUN_OUT_OF_MEMORY. */
     gpurun_status (*alloc)(gpurun_device *device, const gpurun_buffer_desc *desc,
                            gpurun_buffer **buffer, void **host, gpurun_error *error);
     /* Nothing in flight is freed or destroyed, and a batch is destroyed before what it uses. */
@@ -390,7 +390,7 @@ typedef struct gpurun_tensor_map_desc {
 
 typedef struct gpurun_tensor_maps {
     uint32_t size;
-    /* Writes GPURUN_TENSOR_MAP_BYTES to `map`, to be passed as a value argument. */
+    /* Writes GPURUN_TENSOR_MAP_BYTES to `map`, which need not be aligned, for a value argument. */
     gpurun_status (*encode)(gpurun_device *device, const gpurun_tensor_map_desc *desc, void *map,
                             gpurun_error *error);
 } gpurun_tensor_maps;
