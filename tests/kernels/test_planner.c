@@ -1,0 +1,160 @@
+/* plan_portable against devices that exist only as limits. */
+#include "support/unit.h"
+
+#include "base/memory.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "ops/op.h"
+
+#define LONGEST OP_MAX_ELEMENTS
+
+static const op_problem problems[] = {
+    {OP_EMPTY, VARIANT_TUNED, 1, 1, 1},         {OP_GEMM, VARIANT_NAIVE, 70001, 4099, 70000 / 4},
+    {OP_GEMM, VARIANT_NAIVE, 1, 1, 70000},      {OP_GEMM, VARIANT_TILED, 4099, 70001, 3},
+    {OP_GEMM, VARIANT_TUNED, 1, 1, 1},          {OP_GEMM, VARIANT_TUNED, 4096, 4096, 4096},
+    {OP_GEMM, VARIANT_TUNED, 1009, 1013, 1019}, {OP_GEMM, VARIANT_TUNED, 3, 5, 33554433},
+    {OP_GEMM, VARIANT_TUNED, LONGEST, 1, 1},    {OP_GEMM, VARIANT_TUNED, 1, LONGEST, 1},
+    {OP_GEMM, VARIANT_TUNED, 1, 1, LONGEST},    {OP_MATVEC, VARIANT_NAIVE, 1, 1, 70000},
+    {OP_MATVEC, VARIANT_NAIVE, LONGEST, 1, 1},  {OP_MATVEC, VARIANT_TUNED, 1, 1, 70000},
+    {OP_MATVEC, VARIANT_TUNED, 70000, 1, 1},    {OP_MATVEC, VARIANT_TUNED, 16384, 1, 16384},
+    {OP_MATVEC, VARIANT_TUNED, LONGEST, 1, 1},  {OP_MATVEC, VARIANT_TUNED, 1, 1, LONGEST - 1},
+    {OP_COPY, VARIANT_TUNED, 1, 1, 1},          {OP_SCALE, VARIANT_TUNED, 1, 33554433, 1},
+    {OP_ADD, VARIANT_TUNED, 1, LONGEST, 1},     {OP_TRIAD, VARIANT_TUNED, 1, LONGEST - 1, 1},
+    {OP_DOT, VARIANT_TUNED, 1, 1, 1},           {OP_DOT, VARIANT_TUNED, 1, LONGEST - 1, 1},
+};
+
+static device_traits large_gpu(void)
+{
+    device_traits traits = device_traits_of(NULL);
+    traits.formats = "spirv";
+    traits.is_gpu = true;
+    traits.compute_units = 100;
+    traits.max_group_threads = 1024;
+    traits.max_shared_bytes = 48 * KIB;
+    traits.max_groups[1] = traits.max_groups[2] = 65535;
+    return traits;
+}
+
+static device_traits small_gpu(uint64_t threads)
+{
+    device_traits traits = large_gpu();
+    traits.compute_units = 0;
+    traits.max_group_threads = threads;
+    traits.max_shared_bytes = 16 * KIB;
+    traits.max_groups[0] = 65535;
+    return traits;
+}
+
+static device_traits software(void)
+{
+    device_traits traits = small_gpu(1024);
+    traits.is_gpu = false;
+    traits.max_loop_iterations = 65535;
+    return traits;
+}
+
+static recipe_list recipes_for(device_traits traits, op_problem problem)
+{
+    recipe_list list;
+    fault why;
+    if (!op_recipes(&traits, &problem, &list, &why))
+        fail_msg("kind %d, %ju x %ju x %ju: %s", problem.kind, (uintmax_t)problem.m,
+                 (uintmax_t)problem.n, (uintmax_t)problem.k, why.text);
+    return list;
+}
+
+static size_t entrants(const recipe_list *list)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++)
+        count += !list->items[i].reserve;
+    return count;
+}
+
+UNIT_TEST(every_device_has_distinct_recipes_for_every_problem)
+{
+    const device_traits devices[] = {large_gpu(), small_gpu(128), small_gpu(64), software()};
+    for (size_t d = 0; d < COUNT_OF(devices); d++) {
+        for (size_t p = 0; p < COUNT_OF(problems); p++) {
+            recipe_list list = recipes_for(devices[d], problems[p]);
+            for (size_t i = 0; i < list.count; i++) {
+                for (size_t j = 0; j < i; j++)
+                    assert_string_not_equal(list.items[i].name, list.items[j].name);
+            }
+            free(list.items);
+        }
+    }
+}
+
+UNIT_TEST(a_software_device_tries_few_kernels_and_small_ones)
+{
+    for (size_t p = 0; p < COUNT_OF(problems); p++) {
+        recipe_list list = recipes_for(software(), problems[p]);
+        assert_in_range(entrants(&list), 1, 4);
+        for (size_t i = 0; i < list.count; i++) {
+            if (!list.items[i].reserve)
+                assert_in_range(list.items[i].steps[0].kernel->shared_bytes, 0, 10 * KIB);
+        }
+        free(list.items);
+    }
+}
+
+static recipe likeliest(device_traits traits, op_problem problem)
+{
+    recipe_list list = recipes_for(traits, problem);
+    recipe first = list.items[0];
+    free(list.items);
+    assert_false(first.reserve);
+    return first;
+}
+
+UNIT_TEST(a_large_product_gets_a_large_tile_and_no_split)
+{
+    recipe plan = likeliest(large_gpu(), (op_problem){OP_GEMM, VARIANT_TUNED, 8000, 8000, 8000});
+    assert_int_equal(plan.step_count, 1);
+    assert_true(catalog_constant(plan.steps[0].kernel, "TILE_M") >= 128);
+    assert_int_equal(catalog_constant(plan.steps[0].kernel, "WIDTH"), 4);
+}
+
+UNIT_TEST(a_long_sum_with_few_results_is_split_over_the_device)
+{
+    const op_problem deep[] = {{OP_GEMM, VARIANT_TUNED, 30, 30, 1000000},
+                               {OP_MATVEC, VARIANT_TUNED, 2, 1, 10000000},
+                               {OP_DOT, VARIANT_TUNED, 1, 10000000, 1}};
+    for (size_t p = 0; p < COUNT_OF(deep); p++) {
+        recipe plan = likeliest(large_gpu(), deep[p]);
+        assert_int_equal(plan.step_count, 2);
+        assert_true(plan.steps[0].groups[2] >= 50);
+    }
+}
+
+UNIT_TEST(a_naive_sum_past_the_loop_limit_is_refused)
+{
+    device_traits traits = software();
+    fault why;
+    assert_false(op_fits(&traits, &(op_problem){OP_MATVEC, VARIANT_NAIVE, 1, 1, 600000}, &why));
+    assert_contains(why.text, "65535");
+}
+
+UNIT_TEST(a_device_with_native_kernels_gets_no_portable_ones)
+{
+    device_traits traits = software();
+    traits.formats = "native:avx2 native portable";
+    recipe_list list = {0};
+    for (size_t p = 0; p < COUNT_OF(problems); p++)
+        plan_portable(&traits, &problems[p], &list);
+    assert_int_equal(list.count, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_device_has_distinct_recipes_for_every_problem),
+        cmocka_unit_test(a_software_device_tries_few_kernels_and_small_ones),
+        cmocka_unit_test(a_large_product_gets_a_large_tile_and_no_split),
+        cmocka_unit_test(a_long_sum_with_few_results_is_split_over_the_device),
+        cmocka_unit_test(a_naive_sum_past_the_loop_limit_is_refused),
+        cmocka_unit_test(a_device_with_native_kernels_gets_no_portable_ones),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
