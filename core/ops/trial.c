@@ -8,9 +8,11 @@
 #include <math.h>
 #include <string.h>
 
-#define RUNNING_BUDGET_S 0.5 /* spent on running, after which the best so far wins */
-#define WHOLE_BUDGET_S 12.0  /* with compiling */
-#define BATCH_NS 300e3       /* long enough to hide the timestamps' own cost */
+#define RUNNING_BUDGET_S 0.5    /* spent on running, after which the best so far wins */
+#define COMPILING_BUDGET_S 10.0 /* after which the recipes compiled so far race alone */
+#define PAUSE_S 0.02            /* long enough for an idle GPU to lower its clock */
+#define WAKING_S 0.06
+#define BATCH_NS 300e3 /* long enough to hide the timestamps' own cost */
 #define MAX_UNITS 64
 #define ROUNDS 3
 #define CONTENDER 1.15 /* within this factor of the best, a recipe runs in the next round */
@@ -20,6 +22,7 @@ typedef struct trial {
     const op_request *request;
     uint64_t next_copy;
     double running_s;
+    double waking_s; /* of running that the clocks need before a timing counts */
 } trial;
 
 static bool record_units(trial *race, const op *candidate, uint64_t units, stopwatch *watch,
@@ -56,6 +59,11 @@ static bool time_units(trial *race, const op *candidate, uint64_t units, double 
     return ran;
 }
 
+static uint64_t units_for(double unit_ns)
+{
+    return (uint64_t)fmin(ceil(BATCH_NS / fmax(unit_ns, 1)), MAX_UNITS);
+}
+
 /* Lowers `*best_ns`, which is infinite until the recipe has run. */
 static bool time_recipe(trial *race, const recipe *plan, double *best_ns, fault *why)
 {
@@ -65,10 +73,12 @@ static bool time_recipe(trial *race, const recipe *plan, double *best_ns, fault 
     /* The first run may compile, so it only sizes the batches. */
     double ns = *best_ns;
     bool ran = isfinite(ns) || time_units(race, candidate, 1, &ns, why);
+    for (double awake = clock_seconds() + race->waking_s; ran && clock_seconds() < awake;)
+        ran = time_units(race, candidate, units_for(ns), &ns, why);
+    race->waking_s = 0;
     double start = clock_seconds();
     for (int i = 0; ran && i < 2 && (i == 0 || ns < 10 * BATCH_NS); i++) {
-        uint64_t units = (uint64_t)fmin(ceil(BATCH_NS / fmax(ns, 1)), MAX_UNITS);
-        ran = time_units(race, candidate, units, &ns, why);
+        ran = time_units(race, candidate, units_for(ns), &ns, why);
         if (ran)
             *best_ns = fmin(*best_ns, ns);
     }
@@ -107,22 +117,44 @@ static const recipe *first_that_builds(trial *race, const recipe_list *recipes, 
     return NULL;
 }
 
+/* Compiles the entrants before any runs, so that no pause falls between two timings. Returns how
+ * many recipes it reached. A refusal is remembered, and comes up again in that recipe's turn. */
+static size_t compile_entrants(trial *race, const recipe_list *recipes)
+{
+    double start = clock_seconds();
+    size_t reached = 0;
+    bool any = false;
+    for (; reached < recipes->count; reached++) {
+        const recipe *plan = &recipes->items[reached];
+        if (any && clock_seconds() - start > COMPILING_BUDGET_S)
+            break;
+        gpurun_kernel *kernel;
+        fault ignored;
+        bool built = !plan->reserve;
+        for (size_t i = 0; built && i < plan->step_count; i++)
+            built = device_kernel(race->dev, plan->steps[i].kernel, &kernel, &ignored);
+        any = any || built;
+    }
+    if (race->dev->traits.is_gpu && clock_seconds() - start > PAUSE_S)
+        race->waking_s = WAKING_S;
+    return reached;
+}
+
 /* False on a fault that ends the trial. Rounds after the first undo the luck of going first or
  * last while the clocks rise. */
 static bool run_rounds(trial *race, const recipe_list *recipes, const recipe **best, fault *why)
 {
-    double *times = memory_zeroed(recipes->count, sizeof *times);
-    for (size_t i = 0; i < recipes->count; i++)
+    size_t count = compile_entrants(race, recipes);
+    double *times = memory_zeroed(count, sizeof *times);
+    for (size_t i = 0; i < count; i++)
         times[i] = INFINITY;
     double best_ns = INFINITY;
-    double start = clock_seconds();
     bool sound = true;
-    for (size_t turn = 0; sound && turn < ROUNDS * recipes->count; turn++) {
-        size_t i = turn % recipes->count;
-        bool late = race->running_s > RUNNING_BUDGET_S || clock_seconds() - start > WHOLE_BUDGET_S;
-        if (*best && late)
+    for (size_t turn = 0; sound && turn < ROUNDS * count; turn++) {
+        size_t i = turn % count;
+        if (*best && race->running_s > RUNNING_BUDGET_S)
             break;
-        bool beaten = turn >= recipes->count && !(times[i] < best_ns * CONTENDER);
+        bool beaten = turn >= count && !(times[i] < best_ns * CONTENDER);
         if (recipes->items[i].reserve || beaten)
             continue;
         if (!time_recipe(race, &recipes->items[i], &times[i], why)) {
