@@ -190,6 +190,8 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
     in_turns(bench.options.rounds, measure_ours, measure_theirs)
     for case in cases:
         _, batch, mode, wait = case.split(":")
+        if faults.get(case, {}).get("reason_code") == "unsupported":
+            continue
         if case in faults:
             yield [api, mode, wait, batch, bench.not_ok(faults[case])]
         elif case not in theirs:
@@ -420,7 +422,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=Path, default=SOURCE / "build", help="the build folder")
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
     add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
-    add("--rounds", type=positive, default=3, help="turns of each side in the dispatch part")
+    add("--rounds", type=positive, default=5, help="turns of each side in the dispatch part")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)
     add("--python", default=sys.executable, help="an interpreter that has PyTorch")
