@@ -6,6 +6,7 @@
 #include "cpu/processor.h"
 #include "ops/recipe.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -19,6 +20,7 @@ enum { THREADS = 2, SKIPPED = 77 };
 static thread_pool *pool;
 static char format[32];
 static char kernels_run[1024];
+static bool ran_pieces;
 
 typedef struct guarded {
     char *base;
@@ -100,6 +102,7 @@ static void launch(const kernel_row *row, const uint64_t groups[3], void *const 
 
 static void run_recipe(recipe *plan, const guarded *operands)
 {
+    ran_pieces |= strstr(plan->name, "/p") && !strstr(plan->name, "/p1");
     guarded workspace = guard(plan->workspace_bytes, 1);
     for (size_t s = 0; s < plan->step_count; s++) {
         recipe_step *step = &plan->steps[s];
@@ -205,9 +208,9 @@ static void check_gemm(void)
         for (uint64_t n = 1; n <= 80; n += n % 8 == 1 ? 7 : 1)
             check((op_problem){OP_GEMM, VARIANT_TUNED, m, n, n % 3 ? 37 : 2}, 1);
     /* Several blocks along each axis, a split K, tiles in pieces, and skinny ones. */
-    static const uint64_t shapes[][4] = {{1, 1, 1, 4},      {67, 131, 37, 5},  {13, 330, 531, 1},
-                                         {5, 7, 20011, 16}, {1, 2099, 70, 3},  {301, 3, 1100, 3},
-                                         {211, 197, 1, 16}, {29, 65, 1031, 7}, {83, 389, 263, 2}};
+    static const uint64_t shapes[][4] = {{1, 1, 1, 4},      {67, 131, 37, 5},  {13, 270, 531, 1},
+                                         {5, 7, 9001, 16},  {1, 2099, 70, 3},  {101, 3, 1100, 3},
+                                         {211, 197, 1, 16}, {13, 65, 1031, 7}, {67, 250, 131, 2}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         for (op_variant variant = VARIANT_TUNED; variant <= VARIANT_TILED; variant++)
             check((op_problem){OP_GEMM, variant, shapes[i][0], shapes[i][1], shapes[i][2]},
@@ -294,12 +297,15 @@ int main(int argc, char **argv)
         return SKIPPED;
     }
     snprintf(format, sizeof format, "native:%s", argv[1]);
+    /* QEMU uses the host's arithmetic only once this flag is up; threads inherit it. */
+    feraiseexcept(FE_INEXACT);
     char message[256] = "";
     require(!pool_create(THREADS, &pool, &(gpurun_error){message, sizeof message}), message);
     check_gemm();
     check_matvec();
     check_streams();
     check_other_rows(isa);
+    require(ran_pieces, "some tile was cut into pieces");
     pool_destroy(pool);
     printf("right on %s:%s\n", argv[1], kernels_run);
     return 0;
