@@ -30,7 +30,6 @@ enum {
     TYPE_MATRIX_FEATURES = 1000506000,
     TYPE_MATRIX_SHAPE = 1000506001,
     TYPE_MATRIX_2_FEATURES = 1000593000,
-    TYPE_MATRIX_2_SHAPE = 1000593001,
 };
 
 #define TYPE(name) VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##name
@@ -67,8 +66,7 @@ static const struct {
 };
 
 /* Places in a block's flags. */
-enum { INT8 = 1, FULL_SUBGROUPS = 1, MATRIX_ROBUST_ACCESS = 1 };
-enum { WORKGROUP_SCOPE = 0, FLEXIBLE_DIMENSIONS = 1, TENSOR_ADDRESSING = 5 };
+enum { INT8 = 1, FULL_SUBGROUPS = 1, MATRIX_ROBUST_ACCESS = 1, TENSOR_ADDRESSING = 5 };
 
 void features_query(const adapter *gpu, feature_set *features)
 {
@@ -145,57 +143,31 @@ typedef struct matrix_shape {
     uint32_t scope;
 } matrix_shape;
 
-/* VkCooperativeMatrixFlexibleDimensionsPropertiesNV. */
-typedef struct flexible_shape {
-    VkStructureType type;
-    void *next;
-    uint32_t m, n, k;
-    uint32_t a_type, b_type, c_type, result_type;
-    VkBool32 saturates;
-    uint32_t scope;
-    uint32_t threads;
-} flexible_shape;
+enum { COMPONENT_HALF = 0, COMPONENT_FLOAT = 1, SCOPE_SUBGROUP = 3, MAX_SHAPES = 128 };
 
-enum { COMPONENT_HALF = 0, COMPONENT_FLOAT = 1, SCOPE_WORKGROUP = 2, SCOPE_SUBGROUP = 3 };
-enum { MAX_SHAPES = 128 };
-
-#define SUMS_HALVES_AS_FLOAT(shape)                                                                \
-    ((shape).a_type == COMPONENT_HALF && (shape).b_type == COMPONENT_HALF &&                       \
-     (shape).c_type == COMPONENT_FLOAT && (shape).result_type == COMPONENT_FLOAT &&                \
-     !(shape).saturates)
-
-static uint32_t list_shapes(const adapter *gpu, const char *function, void *shapes)
+static bool sums_halves_as_float(const matrix_shape *shape)
 {
-    typedef VkResult(VKAPI_PTR * list_function)(VkPhysicalDevice, uint32_t *, void *);
-    list_function list =
-        (list_function)gpu->instance->GetInstanceProcAddr(gpu->instance->handle, function);
-    uint32_t count = MAX_SHAPES;
-    return list && list(gpu->handle, &count, shapes) >= 0 ? count : 0;
+    return shape->a_type == COMPONENT_HALF && shape->b_type == COMPONENT_HALF &&
+           shape->c_type == COMPONENT_FLOAT && shape->result_type == COMPONENT_FLOAT &&
+           !shape->saturates && shape->scope == SCOPE_SUBGROUP;
 }
 
-static void put_subgroup_shapes(const adapter *gpu, FILE *out)
+static void put_shapes(const adapter *gpu, FILE *out)
 {
+    typedef VkResult(VKAPI_PTR * list_function)(VkPhysicalDevice, uint32_t *, matrix_shape *);
+    list_function list = (list_function)gpu->instance->GetInstanceProcAddr(
+        gpu->instance->handle, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
     matrix_shape shapes[MAX_SHAPES];
+    uint32_t count = MAX_SHAPES;
     for (size_t i = 0; i < MAX_SHAPES; i++)
         shapes[i] = (matrix_shape){.type = (VkStructureType)TYPE_MATRIX_SHAPE};
-    uint32_t count = list_shapes(gpu, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR", shapes);
-    for (uint32_t i = 0; i < count; i++)
-        if (SUMS_HALVES_AS_FLOAT(shapes[i]) && shapes[i].scope == SCOPE_SUBGROUP)
-            fprintf(out, " coopmat:%ux%ux%u", shapes[i].m, shapes[i].n, shapes[i].k);
-}
-
-/* Lists the group sizes at which every multiple of 32x32x32 is a valid shape. */
-static void put_workgroup_sizes(const adapter *gpu, FILE *out)
-{
-    flexible_shape shapes[MAX_SHAPES];
-    for (size_t i = 0; i < MAX_SHAPES; i++)
-        shapes[i] = (flexible_shape){.type = (VkStructureType)TYPE_MATRIX_2_SHAPE};
-    uint32_t count = list_shapes(
-        gpu, "vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV", shapes);
-    for (uint32_t i = 0; i < count; i++)
-        if (SUMS_HALVES_AS_FLOAT(shapes[i]) && shapes[i].scope == SCOPE_WORKGROUP &&
-            shapes[i].m <= 32 && shapes[i].n <= 32 && shapes[i].k <= 32)
-            fprintf(out, " coopmat2:%u", shapes[i].threads);
+    if (!list || list(gpu->handle, &count, shapes) < 0)
+        return;
+    fputs(" coopmat", out);
+    for (const matrix_shape *shape = shapes; shape < shapes + count; shape++)
+        if (sums_halves_as_float(shape))
+            fprintf(out, " coopmat:%ux%ux%u/%u", shape->m, shape->n, shape->k,
+                    gpu->subgroup.subgroupSize);
 }
 
 void features_describe(const adapter *gpu, const feature_set *features,
@@ -209,12 +181,8 @@ void features_describe(const adapter *gpu, const feature_set *features,
         fputs(" f64", out);
     if (!features_missing(features, SPIRV_FLOAT16))
         fputs(" f16", out);
-    if (!features_missing(features, SPIRV_MATRIX)) {
-        put_subgroup_shapes(gpu, out);
-        const VkBool32 *flags = features->blocks[MATRIX_2].flags;
-        if (flags[WORKGROUP_SCOPE] && flags[FLEXIBLE_DIMENSIONS] && flags[TENSOR_ADDRESSING])
-            put_workgroup_sizes(gpu, out);
-    }
+    if (!features_missing(features, SPIRV_MATRIX))
+        put_shapes(gpu, out);
     fclose(out);
     plugin_set(properties, "features", "%s", text + strspn(text, " "));
 }

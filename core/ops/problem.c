@@ -136,6 +136,7 @@ bool op_recipes(const device_traits *traits, const op_problem *problem, recipe_l
     plan_native(traits, problem, out);
     plan_portable(traits, problem, out);
     plan_tensor(traits, problem, out);
+    plan_cooperative(traits, problem, out);
 
     explain_no_recipe(problem, why);
     size_t kept = 0;
