@@ -7,8 +7,9 @@
 #include <math.h>
 #include <stdio.h>
 
-#define TRIED 8            /* recipes that go to a GPU's trial; the rest can be pinned */
-#define WORTH_TRYING 1.6   /* times the best estimate */
+#define TRIED 10 /* recipes that go to a GPU's trial; the rest can be pinned */
+#define TRIED_A_KERNEL 3
+#define WORTH_TRYING 1.5   /* times the best estimate */
 #define SOFTWARE_TILE 1024 /* elements: larger tiles take a software device seconds to compile */
 #define MAX_WORKSPACE (64 * MIB)
 
@@ -150,11 +151,20 @@ static recipe *add_tuned(const device_traits *traits, const op_problem *problem,
         return NULL;
     recipe_step *step = add_product(traits, problem, plan, choice->row, tile_m, tile_n);
     step->groups[2] = choice->split.slabs;
-    step->loop_iterations = size_div_up(choice->split.span, tile_k);
+    step->loop_iterations = size_div_up(choice->split.span, tile_k) + 1;
     step->args[2] =
         portable_sum_into(traits, plan, 2, problem->m * problem->n, choice->split.slabs);
     step->args[7] = recipe_value(choice->split.span);
     return plan;
+}
+
+/* Of the recipes from `first` on: those in the trial that begin with `row`, or with any if NULL. */
+static size_t count_entrants(const recipe_list *list, size_t first, const kernel_row *row)
+{
+    size_t count = 0;
+    for (size_t i = first; i < list->count; i++)
+        count += !list->items[i].reserve && (!row || list->items[i].steps[0].kernel == row);
+    return count;
 }
 
 static void plan_tuned(const device_traits *traits, const op_problem *problem, recipe_list *out)
@@ -172,12 +182,13 @@ static void plan_tuned(const device_traits *traits, const op_problem *problem, r
         return;
     qsort(list.items, list.count, sizeof *list.items, likelier_first);
 
-    size_t added = 0;
+    size_t first = out->count;
     for (size_t i = 0; i < list.count; i++) {
         const candidate *choice = &list.items[i];
         recipe *plan = add_tuned(traits, problem, choice, out);
         if (plan)
-            plan->reserve = choice->reserve || ++added > TRIED ||
+            plan->reserve = choice->reserve || count_entrants(out, first, NULL) > TRIED ||
+                            count_entrants(out, first, choice->row) > TRIED_A_KERNEL ||
                             choice->cycles > WORTH_TRYING * list.items[0].cycles;
     }
     free(list.items);

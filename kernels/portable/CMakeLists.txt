@@ -20,28 +20,37 @@ function(tuned_gemm m n k item_m item_n threads resident)
 endfunction()
 
 #          tile        item  threads  resident  widths
-tuned_gemm(128 128  8  8  8  256      2         4 1)
-tuned_gemm(128  64 16  8  8  256      1         4 1)
-tuned_gemm( 64  64  8  8  8   64      6         4 1)
-tuned_gemm( 32  64 32  4  8  256      2         4 1)
-tuned_gemm( 32  32 16  4  4   64      8         4 1)
-tuned_gemm(  8 128 32  4  4  256      2         4 1)
-tuned_gemm( 64   8 64  4  4  256      2           1)
+tuned_gemm(128 256  8  8 16  256       1        4)   # large products
+tuned_gemm(128 128 16  8  8  256       2        4 1)
+tuned_gemm( 64 128 16  8  8  128       3        4 1)
+tuned_gemm( 64  64 16  8  8  128       3        4 1)
+tuned_gemm( 32  64 32  4  8  256       2        4)   # small ones
+tuned_gemm( 16  32 64  4  4  256       3        4 1)
+tuned_gemm(  8  64 32  4  4  128       6          1) # few rows
+tuned_gemm( 32   8 64  4  4  128       6          1) # few columns
+tuned_gemm( 32 128  8  8  4  128       6          1) # short sums
+tuned_gemm( 64  64  8  8  8   64       6        4)   # devices with 64 threads and 16 KiB
+tuned_gemm( 32  32 16  4  4   64      12        4 1)
 
-foreach(threads 64 256)
-    gpurun_portable_kernel(matvec_${threads}_w4 matvec_tuned.kernel SIGNATURE bbbbvvvvv
-        GROUP ${threads} SHARED 4*${threads} CONSTANTS WIDTH=4 LOADS=4)
-    gpurun_portable_kernel(matvec_${threads}_w1 matvec_tuned.kernel SIGNATURE bbbbvvvvv
-        GROUP ${threads} SHARED 4*${threads} CONSTANTS WIDTH=1 LOADS=8)
-    gpurun_portable_kernel(sum_slabs_${threads} sum_slabs.kernel SIGNATURE bbvvv
-        GROUP ${threads} SHARED 4*${threads})
-endforeach()
+function(tuned_matvec threads width loads)
+    gpurun_portable_kernel(matvec_${threads}_w${width} matvec_tuned.kernel SIGNATURE bbbbvvvvv
+        GROUP ${threads} SHARED 4*${threads} CONSTANTS WIDTH=${width} LOADS=${loads})
+endfunction()
+
+tuned_matvec(256 4 2)
+tuned_matvec(128 4 2)
+tuned_matvec( 64 4 4)
+tuned_matvec(256 1 4)
+tuned_matvec( 64 1 8)
+
+gpurun_portable_kernel(sum_slabs_256 sum_slabs.kernel SIGNATURE bbvvv GROUP 256 SHARED 1024)
+gpurun_portable_kernel(sum_slabs_64 sum_slabs.kernel SIGNATURE bbvvv GROUP 64 SHARED 256)
 
 function(stream name signature inputs scaled)
     gpurun_portable_kernel(stream_${name}_w4 stream.kernel SIGNATURE ${signature} GROUP 64
-        CONSTANTS INPUTS=${inputs} SCALED=${scaled} WIDTH=4 LOADS=4)
+        CONSTANTS INPUTS=${inputs} SCALED=${scaled} WIDTH=4 LOADS=2)
     gpurun_portable_kernel(stream_${name}_w1 stream.kernel SIGNATURE ${signature} GROUP 64
-        CONSTANTS INPUTS=${inputs} SCALED=${scaled} WIDTH=1 LOADS=16)
+        CONSTANTS INPUTS=${inputs} SCALED=${scaled} WIDTH=1 LOADS=8)
 endfunction()
 
 stream(copy bbvv 1 0)
