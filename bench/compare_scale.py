@@ -23,13 +23,13 @@ SOURCE = Path(__file__).resolve().parent.parent
 ROWS = 300
 SLOW_NODE = 7
 CLOCKS = ("host_us", "submit_us", "device_us")
-COMMANDS: tuple[list[str], ...] = (["--outliers"], [], ["--format=csv"])
+COMMANDS: tuple[list[str], ...] = (["--outliers"], [], ["--format=csv"], ["--format=json"])
 Json = dict[str, Any]
 
 
 def stretched(path: Path) -> Json:
     record: Json = json.loads(path.read_text(encoding="utf-8"))
-    device = record["devices"][-1]
+    device = record["devices"][0]
     rows = [r for r in record["results"] if r["status"] == "ok" and r["device"] == device["id"]]
     record["devices"], record["results"] = [device], []
     for index in range(ROWS):

@@ -104,7 +104,8 @@ char *ratio_text(double ratio)
 
 char *change_text(double ratio)
 {
-    return isfinite(ratio) ? text_format("%+.1f%%", 100 * (ratio - 1)) : NULL;
+    double percent = fabs(ratio - 1) < 0.0005 ? 0 : 100 * (ratio - 1); /* never -0.0 */
+    return isfinite(percent) ? text_format("%+.1f%%", percent) : NULL;
 }
 
 char *spread_text(const time_summary *time)

@@ -1,0 +1,194 @@
+"""Every format, of real runs and of hostile text; and files as people save them."""
+
+import csv
+import io
+import json
+import re
+import subprocess
+import sys
+
+import harness
+import samples
+from samples import KEPT, device, record, row, time
+
+SCHEMA = harness.SOURCE / "docs" / "results.schema.json"
+VALIDATE = """
+import json, sys, jsonschema
+schema = json.load(open(sys.argv[1], encoding="utf-8"))
+jsonschema.Draft202012Validator.check_schema(schema)
+# Readers allow unknown members, but ours must all be documented.
+for part in [schema, *(schema["$defs"][name] for name in ("row", "time", "device"))]:
+    part["additionalProperties"] = False
+jsonschema.Draft202012Validator(schema).validate(json.load(sys.stdin))
+"""
+CONFIG = """
+[global]
+backend = cpu
+[dispatch]
+batch = 2
+[gemm]
+size = 8, 3000000
+variant = naive, tuned
+[matvec layers]
+size = 8x4 "a label"
+[stream]
+size = 1000
+op = add
+[timer]
+size = 800
+"""
+EVIL = '=1+1|<script>\x1b[2J\x9b`a`*b*[c](d)&amp;,"\n# @e'
+
+
+def hostile():
+    notes = [{"code": EVIL, "text": EVIL}]
+    metrics = {EVIL: {"value": 1, "unit": EVIL, "clock": None}}
+    rows = [
+        row("gemm", {EVIL: EVIL}, 5, EVIL, section=EVIL, label=EVIL, notes=notes, metrics=metrics),
+        row("gemm", {EVIL: 2}, None, EVIL, section=EVIL, status="failed", reason=EVIL),
+    ]
+    return record(rows, [device(EVIL, EVIL, driver=EVIL)], title=EVIL, host={"name": EVIL})
+
+
+def csv_rows(text):
+    return list(csv.DictReader(io.StringIO(text), strict=True))
+
+
+class RealOutput(samples.TestCase):
+    def schema_errors(self, content):
+        for python in (sys.executable, "/usr/bin/python3"):
+            command = [python, "-c", VALIDATE, SCHEMA]
+            done = subprocess.run(
+                command, input=json.dumps(content), capture_output=True, text=True, check=False
+            )
+            if "No module named" not in done.stderr:
+                return done.stderr
+        self.skipTest("needs python3-jsonschema")
+
+    def test_a_run_meets_the_schema_and_prints_again_as_it_did(self):
+        live = {"table": "run.txt", "markdown": "run.md", "csv": "run.csv", "gbench": "run.gbench"}
+        outputs = [f"--output={self.folder / name}" for name in [*live.values(), "run.json"]]
+        content = self.results(CONFIG, *outputs)
+        self.assertEqual({each["status"] for each in content["results"]}, {"ok", "skipped"})
+        for name, path in {**live, "json": "run.json"}.items():
+            again = self.compare("run.json", f"--format={name}")
+            self.assertEqual(again, (self.folder / path).read_text(encoding="utf-8"), name)
+        self.assertEqual(self.schema_errors(content), "")
+
+    def test_merged_files_meet_the_schema_and_a_time_on_a_wrong_row_does_not(self):
+        content = json.loads(self.compare(KEPT, KEPT, "--format=json"))
+        self.assertEqual(self.schema_errors(content), "")
+        content["results"][0].update(status="wrong", reason="off", reason_code="mismatch")
+        self.assertIn("ValidationError", self.schema_errors(content))
+
+    def test_format_version_1_is_read_for_good(self):
+        kept = json.loads(KEPT.read_text(encoding="utf-8"))
+        again = json.loads(self.compare(KEPT, "--format=json"))
+        self.assertEqual(len(again["results"]), len(kept["results"]))
+        for old, new in zip(kept["results"], again["results"]):
+            self.assertEqual({key: new[key] for key in old}, old)
+
+
+class Formats(samples.TestCase):
+    ROWS = [
+        row("gemm", {"size": "2x2x2"}, 20, device_us=time(12.5), work={"flops": 1e5}, label="a,b"),
+        row("stream", {"op": "add"}, status="skipped", reason="too big"),
+    ]
+
+    def test_csv_has_a_line_for_each_row_and_blanks_for_what_does_not_exist(self):
+        self.show(record(self.ROWS), "--output=out.csv")
+        text = (self.folder / "out.csv").read_bytes().decode()
+        self.assertEqual((text.count("\r\n"), text.count("\n")), (3, 3))
+        timed, skipped = csv_rows(text)
+        wanted = {"label": "a,b", "device_us_median": "12.5", "gflop_per_s": "8", "gb_per_s": ""}
+        self.assertEqual({key: timed[key] for key in wanted}, wanted)
+        wanted = {"reason": "too big", "host_us_median": "", "param.op": "add", "param.size": ""}
+        self.assertEqual({key: skipped[key] for key in wanted}, wanted)
+
+    def test_gbench_has_no_time_for_a_row_that_is_not_ok(self):
+        self.show(record(self.ROWS), "--output=out.gbench.json")
+        content = json.loads((self.folder / "out.gbench.json").read_text())
+        (run,) = content["benchmarks"]
+        wanted = {"name": "vulkan:0/gemm/size=2x2x2", "real_time": 12.5, "cpu_time": 20}
+        self.assertEqual({key: run[key] for key in wanted}, wanted)
+        self.assertEqual((run["time_unit"], run["flops_per_second"]), ("us", 8e9))
+        self.assertEqual(content["not_measured"][0]["reason"], "too big")
+
+    def test_markdown_has_the_terminals_figures(self):
+        text = self.show(record(self.ROWS), "--format=markdown")
+        self.assert_line(text, "| size | label | time (µs) | GFLOP/s |")
+        self.assert_line(text, "| 2 | a,b | 12.5 ±1.0% | 8.00 |")
+        self.assert_line(text, "- **a** skipped: too big")
+
+
+class TextStaysText(samples.TestCase):
+    def reports(self, name):
+        path = self.save("run.json", hostile())
+        yield self.compare(path, name)
+        yield self.compare(path, path, name, f"--label={path}={EVIL}")
+        yield self.compare(f"--baseline={path}", path, name)
+        yield self.compare("--outliers", path, path, name)
+
+    def test_on_a_terminal(self):
+        for text in self.reports("--format=table"):
+            self.assertIn("<script>?[2J?", text)
+            self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+    def test_in_markdown(self):
+        for text in self.reports("--format=markdown"):
+            bare = re.sub(r"\\.|<br>|\*\*", "", text)
+            self.assertNotRegex(bare, "[<>`*\\[\x1b]|(?m:^# )")
+            for table in re.findall(r"(?m)(?:^\|.*\n)+", bare):
+                self.assertEqual(len({line.count("|") for line in table.splitlines()}), 1, table)
+
+    def test_in_csv(self):
+        for text in self.reports("--format=csv"):
+            lines = list(csv.reader(io.StringIO(text), strict=True))
+            self.assertEqual(len({len(line) for line in lines}), 1)
+            fields = [field for line in lines for field in line]
+            self.assertTrue(any(field.startswith("'=1+1|") for field in fields))
+            self.assertFalse([field for field in fields if re.match(r"\s*[=+@-]", field)])
+
+    def test_in_json(self):
+        for text in self.reports("--format=json"):
+            self.assertIn(json.dumps(EVIL)[1:-1], json.dumps(json.loads(text)))
+            self.assertNotRegex(text, "[\x1b\x7f-\x9f]" if "gpurun-results" in text else "\x1b")
+
+
+class Input(samples.TestCase):
+    def test_a_file_reads_the_same_however_it_was_saved(self):
+        content = {**json.loads(KEPT.read_text(encoding="utf-8")), "title": "µs 🚀"}
+        plain = self.show(content)
+        text = json.dumps(dict(reversed(content.items())), indent="\t", ensure_ascii=False)
+        for saved in (
+            text.replace("\n", "\r\n").encode("utf-8-sig"),
+            text.encode("utf-16"),
+            b"\xfe\xff" + text.encode("utf-16-be"),
+        ):
+            (self.folder / "saved.json").write_bytes(saved)
+            self.assertEqual(self.compare("saved.json"), plain)
+
+    def test_every_bad_file_is_named_with_its_cause(self):
+        good = json.dumps(record([row("gemm", {}, 5)]))
+        files = {
+            "cut.json": (good[:-20], "truncated"),
+            "empty.json": ("", "empty"),
+            "other.json": ('{"context": {}, "benchmarks": []}', "not a gpurun results file"),
+            "config.json": ("[gemm]\n", "not a gpurun results file"),
+            "newer.json": (good.replace('_version": 1', '_version": 2'), "version 2 is newer"),
+            "deep.json": ('{"host": ' + "[" * 100000, "64 deep"),
+        }
+        for name, (text, _) in files.items():
+            (self.folder / name).write_text(text)
+        message = self.compare(*files, "absent.json", status=2)
+        for name, (_, cause) in {**files, "absent.json": ("", "No such file")}.items():
+            self.assertRegex(message, f"{name}:.*{cause}")
+
+    def test_a_file_over_the_limit_is_refused_unread(self):
+        with open(self.folder / "big.json", "wb") as big:
+            big.truncate((256 << 20) + 1)
+        self.assertIn("limit of 256 MiB", self.compare("big.json", status=2))
+
+
+if __name__ == "__main__":
+    harness.main()
