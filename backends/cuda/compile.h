@@ -38,8 +38,13 @@ gpurun_status clang_compile(const compile_request *request, compiled *out, gpuru
 /* ptx.c. The symbol of the kernel that the user calls `name`, for the caller to free: that very
  * name, or the one C++ function that has it. */
 gpurun_status ptx_find_entry(const char *ptx, const char *name, char **symbol, gpurun_error *error);
-/* Whether the kernel fixes its group's shape, and to what. */
-bool ptx_required_group(const char *ptx, const char *symbol, uint32_t group[3]);
+
+typedef struct ptx_header {
+    uint32_t param_count;
+    uint32_t group[3]; /* all 0 unless the kernel fixes it */
+} ptx_header;
+
+ptx_header ptx_header_of(const char *ptx, const char *symbol);
 
 /* toolkit.c. The newest lib`name`.so.N that the driver can run, from the library path or a CUDA
  * toolkit; or NULL. */

@@ -82,6 +82,9 @@ static void describe_abilities(int ordinal, const gpurun_properties *out)
     plugin_set(out, "timer_sources", "marker");
     plugin_set_number(out, "timer_resolution_ns", 500); /* as documented; there is no query */
     plugin_set(out, "cache_variables", "CUDA_CACHE_PATH");
+    /* Once launches have alternated between streams, each kernel of any graph takes 0.2 µs longer
+     * until the context is destroyed (driver 580). */
+    plugin_set_number(out, "overlap_lingers", 1);
 }
 
 static cu_result describe(int ordinal, const gpurun_properties *out)

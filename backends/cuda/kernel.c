@@ -63,20 +63,20 @@ static gpurun_status load_module(const gpurun_kernel_desc *desc, const void *ima
     return driver_failure(result, name, error);
 }
 
-/* The driver reads as many arguments as the kernel declares, whatever it is given. */
-static gpurun_status check_signature(const gpurun_kernel_desc *desc, const gpurun_kernel *kernel,
-                                     gpurun_error *error)
+/* The driver reads as many arguments as the kernel declares, whatever it is given. Their number
+ * comes from the PTX: asking the driver for one too many counts as an error in compute-sanitizer.
+ */
+static gpurun_status check_signature(const gpurun_kernel_desc *desc, uint32_t count,
+                                     const gpurun_kernel *kernel, gpurun_error *error)
 {
-    if (!cu.function_param)
-        return GPURUN_OK;
-    size_t count = 0, offset = 0, bytes = 0;
-    while (cu.function_param(kernel->function, count, &offset, &bytes) == CU_SUCCESS)
-        count++;
     if (count != desc->arg_count)
-        return plugin_fail(error, GPURUN_INVALID, "%s takes %zu arguments, but is given %u",
+        return plugin_fail(error, GPURUN_INVALID, "%s takes %u arguments, but is given %u",
                            desc->entry, count, desc->arg_count);
-    for (uint32_t i = 0; i < desc->arg_count; i++) {
-        cu.function_param(kernel->function, i, &offset, &bytes);
+    for (uint32_t i = 0; cu.function_param && i < count; i++) {
+        size_t offset = 0, bytes = 0;
+        const cu_result result = cu.function_param(kernel->function, i, &offset, &bytes);
+        if (result != CU_SUCCESS)
+            return driver_failure(result, desc->entry, error);
         if (bytes != kernel->arg_bytes[i])
             return plugin_fail(error, GPURUN_INVALID,
                                "argument %u of %s has %zu bytes, but is given %s of %u", i + 1,
@@ -87,12 +87,12 @@ static gpurun_status check_signature(const gpurun_kernel_desc *desc, const gpuru
     return GPURUN_OK;
 }
 
-static gpurun_status check_group(const gpurun_kernel_desc *desc, const char *ptx,
-                                 const char *symbol, gpurun_error *error)
+static gpurun_status check_header(const gpurun_kernel_desc *desc, ptx_header header,
+                                  const gpurun_kernel *kernel, gpurun_error *error)
 {
-    uint32_t fixed[3];
-    if (!ptx_required_group(ptx, symbol, fixed) || memcmp(fixed, desc->group, sizeof fixed) == 0)
-        return GPURUN_OK;
+    const uint32_t *fixed = header.group;
+    if (!fixed[0] || memcmp(fixed, desc->group, sizeof desc->group) == 0)
+        return check_signature(desc, header.param_count, kernel, error);
     return plugin_fail(error, GPURUN_INVALID, "%s needs groups of %ux%ux%u, not %ux%ux%u",
                        desc->entry, fixed[0], fixed[1], fixed[2], desc->group[0], desc->group[1],
                        desc->group[2]);
@@ -140,9 +140,7 @@ static gpurun_status build(gpurun_device *device, const gpurun_kernel_desc *desc
     if (status == GPURUN_OK)
         status = driver_check(find_function(kernel, symbol), desc->entry, error);
     if (status == GPURUN_OK)
-        status = check_group(desc, ptx, symbol, error);
-    if (status == GPURUN_OK)
-        status = check_signature(desc, kernel, error);
+        status = check_header(desc, ptx_header_of(ptx, symbol), kernel, error);
     free(symbol);
     free(code.ptx);
     free(code.cubin);

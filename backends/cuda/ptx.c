@@ -18,23 +18,31 @@ static bool is_word(word candidate, const char *text, size_t length)
     return candidate.length == length && memcmp(candidate.text, text, length) == 0;
 }
 
+/* The next character that is not in a comment. */
+static const char *advance(const char *c)
+{
+    if (strncmp(c, "//", 2) == 0)
+        return c + strcspn(c, "\n");
+    if (strncmp(c, "/*", 2) != 0)
+        return c + 1;
+    const char *end = strstr(c + 2, "*/");
+    return end ? end + 2 : c + strlen(c);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 /* Moves `*at` past the name of the next kernel. */
 static bool next_entry(const char **at, word *name)
 {
-    const char *c = *at;
-    while (*c) {
-        if (strncmp(c, "//", 2) == 0) {
-            c += strcspn(c, "\n");
-        } else if (strncmp(c, "/*", 2) == 0) {
-            const char *end = strstr(c + 2, "*/");
-            c = end ? end + 2 : c + strlen(c);
-        } else if (strncmp(c, ".entry", 6) == 0 && isspace((unsigned char)c[6])) {
+    for (const char *c = *at; *c; c = advance(c)) {
+        if (starts_with(c, ".entry") && isspace((unsigned char)c[6])) {
             name->text = c + 6 + strspn(c + 6, SPACE);
             name->length = strcspn(name->text, SPACE "({");
             *at = name->text + name->length;
             return true;
-        } else {
-            c++;
         }
     }
     return false;
@@ -109,24 +117,31 @@ gpurun_status ptx_find_entry(const char *ptx, const char *name, char **symbol, g
     return *symbol ? GPURUN_OK : plugin_no_host_memory(error);
 }
 
-bool ptx_required_group(const char *ptx, const char *symbol, uint32_t group[3])
+static void read_shape(const char *c, uint32_t shape[3])
 {
-    for (word entry; next_entry(&ptx, &entry);) {
-        if (!is_word(entry, symbol, strlen(symbol)))
-            continue;
-        const char *c = memmem(ptx, strcspn(ptx, "{;"), ".reqntid", strlen(".reqntid"));
-        if (!c)
-            return false;
-        c += strlen(".reqntid");
-        group[0] = group[1] = group[2] = 1;
-        for (int axis = 0; axis < 3; axis++) {
-            char *end = NULL;
-            group[axis] = (uint32_t)strtoul(c, &end, 0);
-            c = end + strspn(end, SPACE);
-            if (*c++ != ',')
-                break;
-        }
-        return true;
+    shape[0] = shape[1] = shape[2] = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        char *end = NULL;
+        shape[axis] = (uint32_t)strtoul(c, &end, 0);
+        c = end + strspn(end, SPACE);
+        if (*c++ != ',')
+            return;
     }
-    return false;
+}
+
+ptx_header ptx_header_of(const char *ptx, const char *symbol)
+{
+    ptx_header header = {0};
+    word entry;
+    do {
+        if (!next_entry(&ptx, &entry))
+            return header;
+    } while (!is_word(entry, symbol, strlen(symbol)));
+    for (const char *c = ptx; *c && *c != '{'; c = advance(c)) {
+        if (starts_with(c, ".param"))
+            header.param_count++;
+        else if (starts_with(c, ".reqntid"))
+            read_shape(c + strlen(".reqntid"), header.group);
+    }
+    return header;
 }

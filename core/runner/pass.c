@@ -239,8 +239,12 @@ static void release(entrant *one)
     /* Its row is complete, so a fault here costs only the worker. */
     fault ignored;
     json_t *request = json_pack("{sssI}", "do", "release", "slot", (json_int_t)one->slot);
-    if (one->shaken || !child_ask(one->on->worker, request, setup_timeout(one), NULL, &ignored))
+    json_t *reply = NULL;
+    if (one->shaken || !child_ask(one->on->worker, request, setup_timeout(one), &reply, &ignored))
         target_distrust(one->on);
+    else if (json_is_true(json_object_get(reply, "spent")))
+        target_stop(one->on);
+    json_decref(reply);
 }
 
 void tally_pass(run *session, tally *sums, size_t count, unsigned pass)

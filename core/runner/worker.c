@@ -190,6 +190,11 @@ static bool do_check(const exchange *call, fault *why)
 static bool do_release(const exchange *call, fault *why)
 {
     (void)why;
+    const experiment *exp = call->at->exp;
+    bool spent = exp && (exp->batch_flags & GPURUN_BATCH_INDEPENDENT) &&
+                 exp->mode == GPURUN_MODE_DIRECT &&
+                 json_text_is(call->state->dev->properties, "overlap_lingers", "1");
+    json_object_set_new(call->reply, "spent", json_boolean(spent));
     clear_slot(call->at);
     return true;
 }

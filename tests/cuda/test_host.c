@@ -3,6 +3,8 @@
 
 static const char empty_ptx[] = ".entry empty() { ret; }";
 
+static const char unary_ptx[] = ".entry unary(.param .b8 x[N] /* , .param .u32 y */) { .param z; }";
+
 static gpurun_command empty_launch(void)
 {
     gpurun_command launch = rig_launch(NULL, 0);
@@ -46,6 +48,7 @@ UNIT_TEST(formats_and_features_follow_the_card)
     assert_string_equal(rig_property("pci"), "0000:3b:00.0");
     assert_string_equal(rig_property("driver"), "CUDA 13.0");
     assert_string_equal(rig_property("max_groups_y"), "65535");
+    assert_string_equal(rig_property("overlap_lingers"), "1");
     assert_null(rig_property("device_id"));
 }
 
@@ -189,7 +192,7 @@ UNIT_TEST(a_launch_passes_its_shape_and_the_address_of_its_span)
         .args = &arg, .arg_count = 1, .groups = {2, 3, 4}, .group = {5, 6, 7}, .shared_bytes = 8};
     gpurun_batch *batch = NULL;
     standin.params[0] = 8;
-    assert_ok(rig_kernel("ptx", empty_ptx, "empty", &launch));
+    assert_ok(rig_kernel("ptx", unary_ptx, "unary", &launch));
     assert_ok(rig_batch(&launch, 1, GPURUN_MODE_DIRECT, 0, 1, &batch));
     rig_run(batch);
     assert_contains(standin.calls, "cuLaunchKernel(2x3x4, 5x6x7, 8)");
@@ -237,16 +240,16 @@ UNIT_TEST(arguments_must_be_the_kernels_own)
     assert_refused(rig_kernel("ptx", empty_ptx, "empty", &launch), GPURUN_INVALID,
                    "empty takes 0 arguments, but is given 1");
     standin.params[0] = 8;
-    assert_refused(rig_kernel("ptx", empty_ptx, "empty", &launch), GPURUN_INVALID,
-                   "argument 1 of empty has 8 bytes, but is given a value of 4");
+    assert_refused(rig_kernel("ptx", unary_ptx, "unary", &launch), GPURUN_INVALID,
+                   "argument 1 of unary has 8 bytes, but is given a value of 4");
     standin.params[0] = 4;
-    assert_ok(rig_kernel("ptx", empty_ptx, "empty", &launch));
+    assert_ok(rig_kernel("ptx", unary_ptx, "unary", &launch));
     launch.arg_count = 0;
     assert_refused(rig_batch(&launch, 1, GPURUN_MODE_DIRECT, 0, 1, &batch), GPURUN_INVALID,
                    "not those that its kernel was made with");
     launch.arg_count = 1;
     arg.kind = GPURUN_ARG_LOCAL;
-    assert_refused(rig_kernel("ptx", empty_ptx, "empty", &launch), GPURUN_UNSUPPORTED,
+    assert_refused(rig_kernel("ptx", unary_ptx, "unary", &launch), GPURUN_UNSUPPORTED,
                    "dynamic shared memory");
 }
 

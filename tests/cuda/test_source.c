@@ -24,7 +24,9 @@ static const char portable[] = "KERNEL(scale)\nBUFFER0(OUT, float, y)\nNO_VALUES
 
 static gpurun_status create(const char *format, const char *code, const char *entry)
 {
-    gpurun_command launch = rig_launch(NULL, 0);
+    const gpurun_arg buffer = {.kind = GPURUN_ARG_BUFFER};
+    gpurun_command launch = rig_launch(&buffer, code == portable);
+    standin.params[0] = code == portable ? 8 : 0;
     forget_calls();
     return rig_kernel(format, code, entry, &launch);
 }

@@ -114,6 +114,19 @@ class Running(harness.TestCase):
             self.assertEqual((len(row["host_us"]["runs"]), row["host_us"]["samples"]), (3, 6))
             self.assertEqual(row["host_us"]["median"], sorted(row["host_us"]["runs"])[1])
 
+    def test_a_worker_that_overlap_has_changed_takes_no_more_cases(self):
+        for fault, mode, order, workers in (
+            ("lingering", "direct", "independent", 2),
+            ("lingering", "replay", "independent", 1),
+            ("lingering", "direct", "dependent", 1),
+            ("none", "direct", "independent", 1),
+        ):
+            log = self.folder / f"{fault}-{mode}-{order}"
+            config = f"[dispatch]\nbatch = 2, 3\nmode = {mode}\norder = {order}"
+            env = {"SCRIPT_FAULT": fault, "SCRIPT_LOG": str(log)}
+            self.results(config, PLUGIN, "--backend=scripted", env=env)
+            self.assertEqual(log.read_text().count("open"), workers, log.name)
+
     def test_the_baseline_is_the_tuned_cpu_kernel_measured_once(self):
         results = self.results("[matvec]\nsize = 8", PLUGIN, "--backend=scripted")
         (rival,) = rows_of(results, "cpu:0")
