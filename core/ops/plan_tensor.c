@@ -98,7 +98,7 @@ static double estimate_cycles(const device_traits *traits, const op_problem *pro
         (double)(tile->m * tile->n * tile->k) / (tile->wgmma ? WGMMA_LANES : MMA_LANES);
     double loading =
         (double)tile->k * (rows + columns / (double)tile->cluster) * HALF_BYTES / BYTES_A_CYCLE;
-    if (!tile->asynchronous)
+    if (!tile->asynchronous || (tile->wgmma && problem->n < 64))
         loading *= 2;
     double waiting = LATENCY / (catalog_constant(tile->row, "STAGES") - 1);
     double step = fmax(groups * fmax(arithmetic, loading), waves * waiting);
