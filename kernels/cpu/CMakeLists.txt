@@ -44,6 +44,10 @@ foreach(target IN LISTS targets)
     add_native_objects(${target} ${target} gemm_narrow.c gemm_tiled.c gemm_tuned.c matvec.c stream.c)
 endforeach()
 target_sources(gpurun_native_scalar PRIVATE plain.c)
+if(GPURUN_SANITIZE)
+    # Instrumented, its unrolled loops take a minute to compile. Tests run it against guard pages.
+    set_source_files_properties(gemm_tuned.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()
 
 add_native_rows(scalar "" empty)
 add_native_rows(scalar bbbvvvv gemm_naive)
@@ -54,10 +58,11 @@ add_native_rows("${targets}" bbbbvvv matvec)
 add_native_rows("${targets}" bbbvvvv copy scale add triad)
 add_native_rows("${targets}" bbbvv dot)
 
-# A row native_peak_TYPE_TARGET. The chains are as many as leave registers for the operands.
+# A row native_peak_TYPE_TARGET. The chains are as many as leave registers for the operands,
+# and the steps so many that loading the seeds and storing the sums cost nothing beside them.
 function(add_peak target type element lanes chains)
     set(suffix ${type}_${target})
-    set(constants LANES=${lanes} CHAINS=${chains} STEPS=4)
+    set(constants LANES=${lanes} CHAINS=${chains} STEPS=64)
     add_native_objects(${suffix} ${target} peak.c)
     target_compile_definitions(gpurun_native_${suffix} PRIVATE ELEMENT=${element} ${constants})
     target_compile_options(gpurun_native_${suffix} PRIVATE ${${target}_${type}_flags})

@@ -1,8 +1,9 @@
 /* Multiply-adds in registers, compiled once for each instruction set and ELEMENT type. CMake gives
- * the row the same LANES, CHAINS and STEPS; core/suites/peak.c says what the result must be. */
+ * the row the same LANES, CHAINS and STEPS; core/suites/peak_loop.c says what the result must be.
+ */
 #include "native.h"
 
-enum { SEED_LANES = 64 };
+enum { SEED_LANES = 64, IS_INTEGER = _Generic((ELEMENT)0, uint32_t : 1, default : 0) };
 
 #if LANES > 1
 typedef ELEMENT lanes __attribute__((vector_size(LANES * sizeof(ELEMENT))));
@@ -15,21 +16,24 @@ static ELEMENT arg_element(const gpurun_native_range *range, size_t index)
     return (ELEMENT)(int32_t)arg_count(range, index);
 }
 
+SPECIALIZED void step_chains(lanes x[CHAINS], ELEMENT factor, ELEMENT addend)
+{
+    unrolled_for (size_t j = 0; j < CHAINS; j++)
+        x[j] = IS_INTEGER ? x[j] * x[(j + 1) % CHAINS] + addend : x[j] * factor + addend;
+}
+
 static void run_chains(const gpurun_native_range *range, ELEMENT values[CHAINS][LANES])
 {
-    const bool is_integer = _Generic((ELEMENT)0, uint32_t : true, default : false);
-    const struct {
-        ELEMENT a, b, c;
-    } with = {arg_element(range, 3), arg_element(range, 4), arg_element(range, 5)};
+    const ELEMENT a = arg_element(range, 3), b = arg_element(range, 4);
+    const ELEMENT last = arg_element(range, IS_INTEGER ? 4 : 5);
     lanes x[CHAINS];
     unrolled_for (size_t j = 0; j < CHAINS; j++)
         memcpy(&x[j], values[j], sizeof(lanes));
     for (size_t trips = arg_count(range, 2); trips > 0; trips--) {
-        unrolled_for (size_t step = 0; step < STEPS; step++) {
-            unrolled_for (size_t j = 0; j < CHAINS; j++)
-                x[j] = is_integer ? x[j] * x[(j + 1) % CHAINS] + with.b
-                                  : x[j] * with.a + (step == STEPS - 1 ? with.c : with.b);
-        }
+#pragma GCC unroll 7
+        for (size_t step = 0; step < STEPS - 1; step++)
+            step_chains(x, a, b);
+        step_chains(x, a, last);
     }
     unrolled_for (size_t j = 0; j < CHAINS; j++)
         memcpy(values[j], &x[j], sizeof(lanes));
