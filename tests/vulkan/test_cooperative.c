@@ -1,0 +1,232 @@
+/* The tensor GEMM's planner, and its kernels on any Vulkan device, with the matrices emulated. */
+#include "support/unit.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "ops/op.h"
+
+#include <stdio.h>
+
+static device *dev;
+static fault why;
+
+static void assert_done(bool done)
+{
+    if (!done)
+        fail_msg("%s", why.text);
+}
+
+/* The real device's limits, as those of a GPU with these features. */
+static device_traits gpu_with(const char *features)
+{
+    device_traits traits = dev->traits;
+    traits.features = features;
+    traits.is_gpu = true;
+    traits.compute_units = 16;
+    traits.max_shared_bytes = 32768;
+    return traits;
+}
+
+static op_problem product(uint64_t m, uint64_t n, uint64_t k)
+{
+    return (op_problem){OP_GEMM_F16, VARIANT_TENSOR, m, n, k};
+}
+
+UNIT_TEST(each_vendor_gets_kernels_of_its_own_shape_and_width)
+{
+    const char *const shapes[] = {"16x16x16/32", "16x16x16/64", "8x16x16/16", "8x8x16/32"};
+    const op_problem problem = product(4096, 4096, 4096);
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        char *features = text_format("coopmat coopmat:%s", shapes[i]);
+        const device_traits traits = gpu_with(features);
+        recipe_list recipes;
+        assert_done(op_recipes(&traits, &problem, &recipes, &why));
+        assert_false(recipes.items[0].reserve);
+        for (size_t j = 0; j < recipes.count; j++) {
+            assert_int_equal(recipes.items[j].step_count, 1);
+            assert_contains(recipes.items[j].steps[0].kernel->features, shapes[i]);
+        }
+        free(recipes.items);
+        free(features);
+    }
+}
+
+UNIT_TEST(a_device_without_a_fitting_kernel_is_told_what_is_needed)
+{
+    const op_problem problem = product(64, 64, 64);
+    device_traits traits = gpu_with("f16");
+    assert_false(op_fits(&traits, &problem, &why));
+    assert_contains(why.text, "VK_KHR_cooperative_matrix");
+    traits.features = "coopmat coopmat:4x4x4/16";
+    assert_false(op_fits(&traits, &problem, &why));
+    assert_contains(why.text, "coopmat:16x16x16/32");
+}
+
+UNIT_TEST(a_kernel_that_the_build_left_out_names_the_compiler)
+{
+    static kernel_row row;
+    row = *catalog_find("vulkan_gemm_16x16x16_8x8x8_8");
+    row.features = NULL;
+    row.images = &(const kernel_image){0};
+    gpurun_kernel *kernel;
+    assert_false(device_kernel(dev, &row, &kernel, &why));
+    assert_int_equal(why.outcome, OUTCOME_SKIPPED);
+    assert_contains(why.text, "glslang 12.3");
+}
+
+/* Leaves out the line that includes the real matrices. */
+static void put_source(FILE *out, const char *name)
+{
+    char *path = text_format("%s/%s", getenv("GPURUN_SOURCE"), name);
+    FILE *in = fopen(path, "re");
+    assert_non_null(in);
+    for (char line[256]; fgets(line, sizeof line, in);)
+        if (!strstr(line, "#include"))
+            fputs(line, out);
+    fclose(in);
+    free(path);
+}
+
+/* The device keeps a kernel by its row's address, so this must last until it is closed. */
+typedef struct emulated_row {
+    kernel_row row;
+    kernel_image images[2];
+    char text[16384];
+    uint64_t bytes;
+} emulated_row;
+
+static void emulate(const char *name, emulated_row *made)
+{
+    const kernel_row *real = catalog_find(name);
+    assert_non_null(real);
+    FILE *out = fmemopen(made->text, sizeof made->text, "w");
+    for (const gpurun_pair *constant = real->constants; constant->name; constant++)
+        fprintf(out, "#define %s %s\n", constant->name, constant->value);
+    fprintf(out, "#define GROUP_X %u\n", real->group[0]);
+    put_source(out, "tests/vulkan/emulated_matrices.glsl");
+    put_source(out, "kernels/vulkan/gemm_subgroups.comp");
+    fputs("#define AFTER_KERNEL\n", out);
+    put_source(out, "tests/vulkan/emulated_matrices.glsl");
+    assert_int_equal(fclose(out), 0);
+    made->bytes = strlen(made->text);
+    made->images[0] = (kernel_image){"glsl", made->text, &made->bytes, NULL};
+    made->row = *real;
+    made->row.features = NULL;
+    made->row.images = made->images;
+}
+
+static void run_recipe(const op_problem *problem, const recipe *plan, void *const host[3])
+{
+    gpurun_span spans[3];
+    for (size_t i = 0; i < 3; i++) {
+        assert_done(device_alloc(dev, op_operand_bytes(problem, i), GPURUN_MEMORY_DEVICE, &spans[i],
+                                 NULL, &why));
+        assert_done(device_upload(dev, spans[i], host[i], &why));
+    }
+    op *made = NULL;
+    command_list commands = {0};
+    assert_done(op_from_recipe(dev, problem, plan, &made, &why) &&
+                op_record(made, spans, &commands, &why) && device_run(dev, &commands, &why) &&
+                device_download(dev, spans[2], host[2], &why));
+    commands_clear(&commands);
+    op_destroy(made);
+    for (size_t i = 0; i < 3; i++)
+        device_free(dev, spans[i].buffer);
+}
+
+/* Small whole numbers, so that the product is exact. */
+static uint16_t *random_halves(uint64_t stream, uint64_t count)
+{
+    uint16_t *halves = memory_zeroed(count, sizeof *halves);
+    for (uint64_t i = 0; i < count; i++)
+        halves[i] = half_from_float((float)(random_bits(stream, i) % 16) - 7);
+    return halves;
+}
+
+static void check_recipe(const op_problem *problem, const recipe *plan)
+{
+    const uint64_t m = problem->m, n = problem->n, k = problem->k;
+    uint16_t *a = random_halves(random_stream(1, 0), m * k);
+    uint16_t *b = random_halves(random_stream(1, 1), k * n);
+    float *c = memset(memory_zeroed(m * n, sizeof *c), 0xff, m * n * sizeof *c);
+    run_recipe(problem, plan, (void *const[]){a, b, c});
+    for (uint64_t i = 0; i < m * n; i++) {
+        float sum = 0;
+        for (uint64_t p = 0; p < k; p++)
+            sum += half_to_float(a[i / n * k + p]) * half_to_float(b[p * n + i % n]);
+        if (c[i] != sum)
+            fail_msg("%s: element %zu is %g, not %g", plan->name, (size_t)i, (double)c[i],
+                     (double)sum);
+    }
+    free(a);
+    free(b);
+    free(c);
+}
+
+/* Whole tiles, edges with aligned rows, rows that need padding, and a sum that is split. */
+static void check_row(const char *name, emulated_row *emulated)
+{
+    const op_problem problems[] = {product(64, 64, 128), product(45, 72, 24), product(1, 1, 1),
+                                   product(35, 68, 13),  product(67, 37, 65), product(17, 12, 523)};
+    emulate(name, emulated);
+    char *features = text_format("coopmat %s", catalog_find(name)->features);
+    const device_traits traits = gpu_with(features);
+    size_t checked = 0;
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        recipe_list recipes;
+        assert_done(op_recipes(&traits, &problems[i], &recipes, &why));
+        for (recipe *plan = recipes.items; plan < recipes.items + recipes.count; plan++) {
+            for (size_t j = 0; j < plan->step_count; j++) {
+                if (text_equal(plan->steps[j].kernel->name, name)) {
+                    plan->steps[j].kernel = &emulated->row;
+                    check_recipe(&problems[i], plan);
+                    checked++;
+                }
+            }
+        }
+        free(recipes.items);
+    }
+    assert_int_equal(checked, COUNT_OF(problems) + 1);
+    free(features);
+}
+
+UNIT_TEST(any_shape_is_exact_with_narrow_subgroups)
+{
+    static emulated_row row;
+    check_row("vulkan_gemm_32x32x64_8x16x16_16", &row);
+}
+
+UNIT_TEST(any_shape_is_exact_with_wide_subgroups)
+{
+    static emulated_row row;
+    check_row("vulkan_gemm_64x64x64_16x16x16_64", &row);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_vendor_gets_kernels_of_its_own_shape_and_width),
+        cmocka_unit_test(a_device_without_a_fitting_kernel_is_told_what_is_needed),
+        cmocka_unit_test(a_kernel_that_the_build_left_out_names_the_compiler),
+        cmocka_unit_test(any_shape_is_exact_with_narrow_subgroups),
+        cmocka_unit_test(any_shape_is_exact_with_wide_subgroups),
+    };
+    char *path = text_format("%s/libgpurun-vulkan.so", getenv("GPURUN_BUILD"));
+    const gpurun_backend *backend;
+    json_t *devices = NULL;
+    gpurun_kernel *padding;
+    int result = UNIT_SKIPPED;
+    if (plugin_load(path, &backend, &why) && plugin_enumerate(backend, &devices, &why) &&
+        device_open(backend, 0, json_array_get(devices, 0), NULL, &dev, &why) &&
+        device_kernel(dev, catalog_find("vulkan_pad_rows"), &padding, &why)) {
+        result = cmocka_run_group_tests(tests, NULL, NULL);
+    } else {
+        puts(why.text);
+        result = why.outcome == OUTCOME_SKIPPED ? result : 1;
+    }
+    device_close(dev);
+    json_decref(devices);
+    free(path);
+    return result;
+}
