@@ -3,6 +3,7 @@ project(gpurun VERSION 1.0.0 LANGUAGES C)
 
 option(GPURUN_WERROR "Treat compiler warnings as errors" OFF)
 option(GPURUN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GPURUN_FUZZ "Build tests/fuzz for libFuzzer; needs clang" OFF)
 option(GPURUN_TESTS "Build the tests, if cmocka is installed" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -18,6 +19,9 @@ if(GPURUN_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer -g1)
     add_link_options(-fsanitize=address,undefined)
+endif()
+if(GPURUN_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 include(GNUInstallDirs)

@@ -1,7 +1,5 @@
 /* `gpurun [options] [config]`: from the flags to the exit status. */
-#include "analysis/batching.h"
-#include "analysis/model.h"
-#include "analysis/roofline.h"
+#include "analysis/analysis.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -293,9 +291,7 @@ static int measure(invocation *call)
         .tick = tick,
     });
     progress_end(&call->progress);
-    roofline_annotate(call->record);
-    batching_annotate(call->record);
-    models_fit(call->record);
+    analysis_annotate(call->record);
 
     /* Before the workers end, since drivers crash and hang on their way out. */
     bool saved = outputs_finish(call->files, call->record) && !call->output_lost;

@@ -1,0 +1,15 @@
+# Each fuzz_NAME.c is a libFuzzer target. With -DGPURUN_FUZZ=ON and clang it is built as one; else
+# replay.c drives it over its corpus and seeded mutations of that, as a test.
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+foreach(source IN LISTS targets)
+    get_filename_component(stem ${source} NAME_WE)
+    string(REPLACE "fuzz_" "" name ${stem})
+    add_executable(fuzz.${name} ${source})
+    target_link_libraries(fuzz.${name} PRIVATE gpurun_core)
+    if(GPURUN_FUZZ)
+        target_link_options(fuzz.${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        target_sources(fuzz.${name} PRIVATE replay.c)
+        add_test(NAME fuzz.${name} COMMAND fuzz.${name} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+    endif()
+endforeach()

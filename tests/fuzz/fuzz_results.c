@@ -1,0 +1,47 @@
+/* A results file that is accepted can be shown in every format, and read again once written. */
+#include "fuzz.h"
+
+#include "analysis/analysis.h"
+#include "report/report.h"
+
+static bool read_bytes(const void *bytes, size_t size, results **record)
+{
+    FILE *in = size ? fmemopen((void *)bytes, size, "r") : NULL;
+    fault why;
+    bool read = in && results_read_stream(in, "fuzz.json", record, &why);
+    if (in)
+        fclose(in);
+    return read;
+}
+
+static void assert_round_trip(const results *record)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    results_write(record, out);
+    fclose(out);
+    results *again = NULL;
+    bool read = read_bytes(text, length, &again);
+    assert(read && again->row_count == record->row_count);
+    results_destroy(again);
+    free(text);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    results *record = NULL;
+    if (!read_bytes(data, size, &record))
+        return 0;
+    assert_round_trip(record);
+    for (size_t i = 0; report_format_at(i); i++)
+        report_format_at(i)->write(record, &(report_options){.width = 80}, fuzz_sink());
+    json_t *call = json_pack("{ssssss}", "op", "add", "size", "1000", "data", "resident");
+    model_predict(json_array_get(record->models, 0), call);
+    json_decref(call);
+    /* As --resume does with a saved file's rows. */
+    analysis_annotate(record);
+    results_anonymize(record);
+    results_destroy(record);
+    return 0;
+}
