@@ -236,11 +236,15 @@ static void release(entrant *one)
 {
     if (!one->prepared || !one->on->open)
         return;
+    if (one->shaken) {
+        target_distrust(one->on);
+        return;
+    }
     /* Its row is complete, so a fault here costs only the worker. */
     fault ignored;
     json_t *request = json_pack("{sssI}", "do", "release", "slot", (json_int_t)one->slot);
     json_t *reply = NULL;
-    if (one->shaken || !child_ask(one->on->worker, request, setup_timeout(one), &reply, &ignored))
+    if (!child_ask(one->on->worker, request, setup_timeout(one), &reply, &ignored))
         target_distrust(one->on);
     else if (json_is_true(json_object_get(reply, "spent")))
         target_stop(one->on);
