@@ -9,9 +9,10 @@ enum { MAX_FAMILIES = 16, NO_FAMILY = MAX_FAMILIES };
 typedef struct adapter {
     const instance_api *instance;
     VkPhysicalDevice handle;
-    uint32_t version; /* that may be used: the lesser of the device's and the instance's */
     VkExtensionProperties *extensions;
     uint32_t extension_count;
+    uint32_t version; /* that may be used: the lesser of the device's and the instance's */
+    uint32_t compute_units;
     VkQueueFamilyProperties families[MAX_FAMILIES];
     uint32_t family_count;
     VkPhysicalDeviceMemoryProperties memory;
@@ -22,7 +23,6 @@ typedef struct adapter {
     VkPhysicalDeviceSubgroupProperties subgroup;
     VkPhysicalDeviceSubgroupSizeControlProperties subgroup_control;
     char pci[24];
-    uint32_t compute_units;
     uint64_t memory_bytes; /* of the largest device-local heap */
     uint64_t max_buffer_bytes;
 } adapter;

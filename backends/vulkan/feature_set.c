@@ -134,6 +134,7 @@ bool features_control_subgroups(const adapter *gpu, const feature_set *features)
 /* ---- Cooperative matrices ---- */
 
 /* VkCooperativeMatrixPropertiesKHR. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): Vulkan fixes the layout */
 typedef struct matrix_shape {
     VkStructureType type;
     void *next;

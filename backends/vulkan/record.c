@@ -18,7 +18,7 @@ static void record_launch(recorder *out, const gpurun_command *launch, bound_arg
 {
     const device_api *vk = &out->device->vk;
     const gpurun_kernel *kernel = launch->kernel;
-    if (kernel != out->kernel) {
+    if (!out->kernel || kernel != out->kernel) {
         vk->CmdBindPipeline(out->commands, VK_PIPELINE_BIND_POINT_COMPUTE, kernel->pipeline);
         out->kernel = kernel;
         out->arguments = (bound_arguments){0};

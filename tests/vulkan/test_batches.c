@@ -1,6 +1,8 @@
 /* Ordering and staging on a real device. */
 #include "fixture.h"
 
+#include "catalog.h"
+
 #include <unistd.h>
 
 static gpurun_command upload(void *host, gpurun_span target)
@@ -193,14 +195,18 @@ static void ignore(void)
 /* Launches with arguments (x, 1), (x, 1), (x, 2) and (y, 2), and dispatches that twice. */
 static void count_calls(gpurun_batch_desc desc)
 {
+    const kernel_image *empty = catalog_find("empty")->images;
+    if (strcmp(empty->format, "spirv") != 0)
+        skip();
     const gpurun_span x = allocate(4, GPURUN_MEMORY_DEVICE);
     const gpurun_span y = allocate(4, GPURUN_MEMORY_DEVICE);
     const gpurun_arg one = {.kind = GPURUN_ARG_VALUE, .bytes = 4, .value = &(uint32_t){1}};
     const gpurun_arg two = {.kind = GPURUN_ARG_VALUE, .bytes = 4, .value = &(uint32_t){2}};
     const gpurun_arg args[][2] = {
         {{.span = x}, one}, {{.span = x}, one}, {{.span = x}, two}, {{.span = y}, two}};
-    const gpurun_kernel_desc source = {.format = "glsl",
-                                       .code = "#version 450\nvoid main() {}",
+    const gpurun_kernel_desc source = {.format = "spirv",
+                                       .code = empty->code,
+                                       .code_bytes = *empty->code_bytes,
                                        .entry = "main",
                                        .args = args[0],
                                        .arg_count = 2,

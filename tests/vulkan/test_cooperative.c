@@ -65,10 +65,11 @@ UNIT_TEST(a_device_without_a_fitting_kernel_is_told_what_is_needed)
 
 UNIT_TEST(a_kernel_that_the_build_left_out_names_the_compiler)
 {
+    static const kernel_image none;
     static kernel_row row;
     row = *catalog_find("vulkan_gemm_16x16x16_8x8x8_8");
     row.features = NULL;
-    row.images = &(const kernel_image){0};
+    row.images = &none;
     gpurun_kernel *kernel;
     assert_false(device_kernel(dev, &row, &kernel, &why));
     assert_int_equal(why.outcome, OUTCOME_SKIPPED);
