@@ -11,7 +11,7 @@
 
 static const char *operand_name(const operands *set, size_t operand)
 {
-    static const char *const gemm[] = {"A", "B", "C"};
+    static const char *const gemm[OP_MAX_OPERANDS] = {"A", "B", "C"};
     static const char *const matvec[] = {"W", "x", "b", "y"};
     op_kind kind = set->problem.kind;
     if (kind == OP_MATVEC)

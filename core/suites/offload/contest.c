@@ -169,7 +169,7 @@ void contest_run(run *session, challenger *field, size_t count, const char *size
     measure_missing(&held);
 
     const result_row *rival = faster_rival(&held);
-    if (cpu && !rival)
+    if (held.count > count && !rival)
         fault_set(&why, OUTCOME_SKIPPED, "unavailable", "the CPU has no time: %s",
                   held.lanes[count].row.reason);
     for (size_t i = 0; i < held.count; i++)

@@ -43,14 +43,14 @@ static bool is_searched(const json_t *params)
 
 static void settle_search(json_t *params, const uint64_t *sides, unsigned count)
 {
-    static const char *const ranges[] = {"256..16777216", "16..4096", "8..2048"};
+    const char *range = count == 1 ? "256..16777216" : count == 2 ? "16..4096" : "8..2048";
     bool all_searched = true;
     for (unsigned i = 0; i < count; i++)
         all_searched = all_searched && !sides[i];
     if (!is_searched(params))
         json_object_del(params, "search");
     else if (!json_object_get(params, "search"))
-        json_set_text(params, "search", all_searched ? ranges[count - 1] : "1..4096");
+        json_set_text(params, "search", all_searched ? range : "1..4096");
 }
 
 static draft_verdict refine(case_draft *draft)
