@@ -15,6 +15,9 @@ file(RELATIVE_PATH plugins ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIB
 set_source_files_properties(plugin/search.c PROPERTIES
                             COMPILE_DEFINITIONS GPURUN_PLUGINS_FROM_PROGRAM="${plugins}")
 gpurun_embed(gpurun_core quick_config ../configs/quick.ini)
+gpurun_embed(gpurun_core html_style report/html/report.css)
+gpurun_embed(gpurun_core html_axes_script report/html/axes.js)
+gpurun_embed(gpurun_core html_plots_script report/html/plots.js)
 
 add_executable(gpurun cli/main.c)
 gpurun_strict(gpurun)

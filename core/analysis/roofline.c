@@ -7,11 +7,6 @@
 /* A kernel may match the roof within noise. Further above it, the roof was not the limit. */
 #define HIGHEST_SHARE 105.0
 
-/* For each microsecond; 0 if it was not measured. */
-typedef struct roofs {
-    double flops, bytes, cached_bytes;
-} roofs;
-
 static double microseconds_of(const result_row *row)
 {
     return row->device_us.samples ? row->device_us.median : row->host_us.median;
@@ -23,7 +18,7 @@ static bool is_timed(const result_row *row, const char *device, const char *suit
            text_equal(row->suite, suite) && microseconds_of(row) > 0;
 }
 
-static roofs roofs_of(const results *record, const char *device)
+roofs roofs_of(const results *record, const char *device)
 {
     roofs best = {0};
     for (size_t i = 0; i < record->row_count; i++) {

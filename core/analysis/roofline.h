@@ -9,4 +9,11 @@
  * and a note `roofline` says when the roof may not apply. It may be called again. */
 void roofline_annotate(results *record);
 
+/* For each microsecond; 0 if it was not measured. */
+typedef struct roofs {
+    double flops, bytes, cached_bytes;
+} roofs;
+
+roofs roofs_of(const results *record, const char *device);
+
 #endif

@@ -8,6 +8,8 @@ void terminal_render(const page *shown, const results *record, const report_opti
                      FILE *out);
 void markdown_render(const page *shown, const results *record, const report_options *options,
                      FILE *out);
+void html_render(const page *shown, const results *record, const report_options *options,
+                 FILE *out);
 void csv_write(const results *record, const report_options *options, FILE *out);
 void gbench_write(const results *record, const report_options *options, FILE *out);
 

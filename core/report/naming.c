@@ -24,7 +24,7 @@ static char *size_text(uint64_t size, bool bytes)
     return text_format("%" PRIu64 "%s", size, bytes ? " B" : "");
 }
 
-static char *param_text(const result_row *row, const char *key)
+char *param_text(const result_row *row, const char *key)
 {
     const json_t *value = json_object_get(row->params, key);
     if (strcmp(key, "size") == 0 && json_integer_value(value) > 0)

@@ -9,6 +9,8 @@
  * for their labels; the other params go in the subtitle. Those in `hidden`, a list of words or
  * NULL, go in neither. */
 void name_lines(table *into, const result_row *const *lines, const char *hidden);
+/* That param's value as a table spells it, or NULL. */
+char *param_text(const result_row *row, const char *key);
 /* "vulkan" if no other device has that backend, else "vulkan:1". */
 const char *device_short_name(const results *record, const char *id);
 /* Its name and driver, and whether it is software. */

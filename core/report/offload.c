@@ -29,7 +29,7 @@ static char *with_size(const char *words, const json_t *crossover, uint64_t size
     return text;
 }
 
-static char *outcome_in_words(const json_t *crossover)
+char *crossover_outcome(const json_t *crossover)
 {
     if (json_text_is(crossover, "outcome", "cpu"))
         return with_size("the CPU wins at every size up to", crossover, decided_end(crossover, 1));
@@ -63,7 +63,7 @@ static char *bands_in_words(const json_t *crossover)
     return text;
 }
 
-static char *way_in_words(const json_t *crossover)
+char *crossover_way(const json_t *crossover)
 {
     static const char *const settings[][2] = {
         {"memory", "pageable"}, {"variant", "tuned"}, {"mode", "direct"}, {"wait", "spin"}};
@@ -79,7 +79,7 @@ static char *way_in_words(const json_t *crossover)
     return text;
 }
 
-static char *subject_of(const json_t *crossover)
+char *crossover_subject(const json_t *crossover)
 {
     char *text = text_copy(param(crossover, "op"));
     const char *size = param(crossover, "size");
@@ -123,13 +123,13 @@ static const char *condition_of(const json_t *crossover)
 /* One sentence for the entries from `first` on that share a subject. Returns the next's index. */
 static size_t add_advice(entries *into, const json_t *own, size_t first)
 {
-    char *subject = subject_of(json_array_get(own, first));
+    char *subject = crossover_subject(json_array_get(own, first));
     char *wins = NULL;
     bool measured = false;
     size_t next = first;
     for (; next < json_array_size(own); next++) {
         const json_t *crossover = json_array_get(own, next);
-        char *other = subject_of(crossover);
+        char *other = crossover_subject(crossover);
         bool same = text_equal(subject, other);
         free(other);
         if (!same)
@@ -137,7 +137,7 @@ static size_t add_advice(entries *into, const json_t *own, size_t first)
         measured |= !json_text_is(crossover, "outcome", "not_measured");
         if (!threshold_of(crossover))
             continue;
-        char *way = way_in_words(crossover);
+        char *way = crossover_way(crossover);
         const char *details = strchr(way, ',');
         list_append(&wins, "; ", with_size("from about", crossover, threshold_of(crossover)));
         if (text_equal(param(crossover, "op"), "add"))
@@ -238,9 +238,9 @@ static void fill_table(table *into, const json_t *own)
     cell *bands = table_add_column(into, NULL, text_copy("band"), COLUMN_TEXT)->cells;
     for (size_t i = 0; i < json_array_size(own); i++) {
         const json_t *crossover = json_array_get(own, i);
-        subjects[i].text = subject_of(crossover);
-        ways[i].text = way_in_words(crossover);
-        outcomes[i].text = outcome_in_words(crossover);
+        subjects[i].text = crossover_subject(crossover);
+        ways[i].text = crossover_way(crossover);
+        outcomes[i].text = crossover_outcome(crossover);
         outcomes[i].tone = threshold_of(crossover) ? TONE_GOOD : TONE_PLAIN;
         bands[i].text = bands_in_words(crossover);
         const char *cut_short = json_get_text(crossover, "cut_short");

@@ -29,11 +29,19 @@ static void write_markdown(const results *record, const report_options *options,
     page_clear(&shown);
 }
 
+static void write_html(const results *record, const report_options *options, FILE *out)
+{
+    page shown = run_page(record, options);
+    html_render(&shown, record, options, out);
+    page_clear(&shown);
+}
+
 static const report_format formats[] = {
     {"table", "txt", write_table, terminal_render},
     {"json", "json", write_json, NULL},
     {"csv", "csv", csv_write, NULL},
     {"markdown", "md markdown", write_markdown, markdown_render},
+    {"html", "html htm", write_html, html_render},
     {"gbench", "gbench gbench.json", gbench_write, NULL},
 };
 

@@ -1,0 +1,191 @@
+/* A page as one HTML file: findings, plots, tables, and the machine. Only the plots need script. */
+#include "report/formats.h"
+
+#include "base/text.h"
+#include "report/figures.h"
+#include "report/html/findings.h"
+#include "report/html/markup.h"
+#include "report/html/plot.h"
+
+#include <stdlib.h>
+
+extern const char html_style[], html_axes_script[], html_plots_script[];
+
+static void put_head(const char *title, FILE *out)
+{
+    /* The policy forbids every request, so the file can neither leak nor need anything. */
+    fputs("<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+          "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+          "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+          "style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:\">\n"
+          "<link rel=\"icon\" href=\"data:,\">\n",
+          out);
+    markup_element("title", NULL, title, out);
+    fprintf(out, "\n<style>\n%s</style>\n</head>\n", html_style);
+}
+
+static void put_navigation(const json_t *topics, FILE *out)
+{
+    fputs("<nav>", out);
+    for (size_t i = 0; i < json_array_size(topics); i++) {
+        const json_t *topic = json_array_get(topics, i);
+        fprintf(out, "<a href=\"#%s\">%s</a> ", json_get_text(topic, "id"),
+                json_get_text(topic, "title"));
+    }
+    fputs("<a href=\"#tables\">Tables</a> <a href=\"#machine\">Machine</a></nav>\n", out);
+}
+
+static void open_section(const char *id, const char *title, FILE *out)
+{
+    fprintf(out, "<section id=\"%s\">\n<h2>%s</h2>\n", id, title);
+}
+
+static void put_findings(const survey *of, FILE *out)
+{
+    page holder = {0};
+    findings_add(&holder.intro, of);
+    if (holder.intro.count > 0) {
+        open_section("findings", "Findings", out);
+        markup_findings(&holder.intro, out);
+        fputs("</section>\n", out);
+    }
+    page_clear(&holder);
+}
+
+static void put_topic(const json_t *topic, FILE *out)
+{
+    const json_t *plots = json_object_get(topic, "plots");
+    size_t count = json_array_size(plots);
+    open_section(json_get_text(topic, "id"), json_get_text(topic, "title"), out);
+    markup_element("p", "faint", json_get_text(topic, "text"), out);
+    fprintf(out, "<div class=\"plots%s\">\n", count % 2 == 0 && count % 3 != 0 ? " pairs" : "");
+    for (size_t i = 0; i < count; i++) {
+        fputs("<figure class=\"card\">", out);
+        markup_element("h3", NULL, json_get_text(json_array_get(plots, i), "title"), out);
+        fputs("<noscript>Plots need JavaScript. The tables have the figures.</noscript>", out);
+        markup_json(json_array_get(plots, i), out);
+        fputs("</figure>\n", out);
+    }
+    fputs("</div>\n</section>\n", out);
+}
+
+static void put_members(json_t *object, FILE *out)
+{
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
+        const json_t *value = json_object_iter_value(at);
+        char *text = json_is_object(value) ? NULL : value_text(value);
+        if (text) {
+            fputs("<div>", out);
+            markup_element("dt", NULL, json_object_iter_key(at), out);
+            markup_element("dd", NULL, text, out);
+            fputs("</div>\n", out);
+        }
+        free(text);
+    }
+}
+
+static void put_facts(json_t *object, FILE *out)
+{
+    fputs("<dl class=\"facts\">\n", out);
+    put_members(object, out);
+    put_members(json_object_get(object, "properties"), out);
+    fputs("</dl>\n", out);
+}
+
+static void put_device(json_t *device, FILE *out)
+{
+    fputs("<details class=\"card\"><summary>", out);
+    markup_element("b", NULL, json_get_text(device, "id"), out);
+    fputc(' ', out);
+    markup_text(json_get_text(device, "name"), out);
+    fputs("</summary>\n", out);
+    put_facts(device, out);
+    if (json_object_size(json_object_get(device, "host")) > 0) {
+        fputs("<h3>Its host</h3>\n", out);
+        put_facts(json_object_get(device, "host"), out);
+    }
+    fputs("</details>\n", out);
+}
+
+static void put_machine(const results *record, FILE *out)
+{
+    open_section("machine", "Machine", out);
+    if (json_object_size(record->host) > 0) {
+        fputs("<details class=\"card\" open><summary><b>Host</b></summary>\n", out);
+        put_facts(record->host, out);
+        fputs("</details>\n", out);
+    }
+    for (size_t i = 0; i < json_array_size(record->devices); i++)
+        put_device(json_array_get(record->devices, i), out);
+    if (record->config) {
+        fputs("<details class=\"card\"><summary><b>Config</b></summary>\n", out);
+        markup_element("pre", NULL, record->config, out);
+        fputs("</details>\n", out);
+    }
+    fputs("</section>\n", out);
+}
+
+static void put_tables(const page *shown, FILE *out)
+{
+    for (size_t i = 0; i < shown->table_count && !ferror(out); i++)
+        markup_table(&shown->tables[i], out);
+}
+
+static void put_results(const page *shown, const results *record, const report_options *options,
+                        FILE *out)
+{
+    survey surveyed = survey_of(record, options);
+    json_t *topics = json_array();
+    plot_sweeps(topics, &surveyed);
+    plot_searches(topics, &surveyed);
+    plot_rooflines(topics, &surveyed);
+
+    put_navigation(topics, out);
+    put_findings(&surveyed, out);
+    for (size_t i = 0; i < json_array_size(topics); i++)
+        put_topic(json_array_get(topics, i), out);
+    if (json_array_size(topics) > 0) {
+        fprintf(out,
+                "<p class=\"faint hint\">Points are each case's %s unless a plot says otherwise, "
+                "and bands the median's 95%% interval. Axes are logarithmic. Point or tap for "
+                "values, and press a name in a legend to hide it.</p>\n",
+                stat_name(options->stat));
+        fprintf(out, "<script>\n%s%s</script>\n", html_axes_script, html_plots_script);
+    }
+    open_section("tables", "Tables", out);
+    put_tables(shown, out);
+    markup_entries(&shown->closing, out);
+    fputs("</section>\n", out);
+    put_machine(record, out);
+    json_decref(topics);
+    survey_clear(&surveyed);
+}
+
+/* The gate's and the outliers' findings are their closing words. */
+static void put_verdict(const page *shown, FILE *out)
+{
+    open_section("findings", "Findings", out);
+    fputs("<div class=\"card verdict\">", out);
+    markup_entries(&shown->closing, out);
+    fputs("</div></section>\n", out);
+    if (shown->table_count > 0) {
+        open_section("tables", "Tables", out);
+        put_tables(shown, out);
+        fputs("</section>\n", out);
+    }
+}
+
+void html_render(const page *shown, const results *record, const report_options *options, FILE *out)
+{
+    const char *title = shown->title ? shown->title : "gpurun results";
+    put_head(title, out);
+    fputs("<body>\n<main>\n<header>", out);
+    markup_element("h1", NULL, title, out);
+    markup_entries(&shown->intro, out);
+    fputs("</header>\n", out);
+    if (record)
+        put_results(shown, record, options, out);
+    else
+        put_verdict(shown, out);
+    fputs("</main>\n</body>\n</html>\n", out);
+}

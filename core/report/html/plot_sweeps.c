@@ -1,0 +1,298 @@
+/* Plots of a figure against one param. Rows share a plot only if they agree in everything that
+ * neither the axis nor the legend tells apart, their clock and their method included. */
+#include "report/html/plot.h"
+
+#include "analysis/crossing.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/figures.h"
+#include "report/naming.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A shape whose sides differ more is another problem, not a step along the same line. */
+#define MOST_OBLONG 8
+
+typedef enum height { TIME_EACH, TIME_WHOLE, BYTE_RATE, FLOP_RATE } height;
+
+typedef struct sweep {
+    const char *suite, *title, *text;
+    const char *along; /* the param on the x axis */
+    axis x, y;
+    height height;
+    const char *dashed, *solid; /* the param that dashes tell apart, and its undashed value */
+    bool by_variant;            /* a plot for each device, and a colour for each variant */
+} sweep;
+
+static const sweep sweeps[] = {
+    {
+        .suite = "dispatch",
+        .title = "Dispatch",
+        .text = "What one launch costs when a batch of them shares one wait. Lower is better.",
+        .along = "batch",
+        .x = {"launches in a batch", "count"},
+        .y = {"time for each", "time"},
+        .height = TIME_EACH,
+        .dashed = "mode",
+        .solid = "direct",
+    },
+    {
+        .suite = "transfer",
+        .title = "Transfer",
+        .text = "The rate of one transfer, to completion. Higher is better.",
+        .along = "size",
+        .x = {"size", "bytes"},
+        .y = {"GB/s", "number"},
+        .height = BYTE_RATE,
+        .dashed = "memory",
+        .solid = "pinned",
+    },
+    {
+        .suite = "gemm",
+        .title = "GEMM",
+        .text = "Each kernel's rate on a matrix product. Higher is better.",
+        .along = "size",
+        .x = {"side of the matrices, ∛(M·N·K)", "count"},
+        .y = {"GFLOP/s", "number"},
+        .height = FLOP_RATE,
+        .by_variant = true,
+    },
+    {
+        .suite = "matvec",
+        .title = "Matvec",
+        .text = "The time of y = W·x + b with the data in place. Lower is better; an upright line "
+                "marks where a device and its baseline change places.",
+        .along = "size",
+        .x = {"weights in W", "count"},
+        .y = {"time", "time"},
+        .height = TIME_WHOLE,
+        .dashed = "variant",
+        .solid = "tuned",
+    },
+};
+
+/* The rows of one plot. */
+typedef struct panel {
+    json_t *facets; /* what they agree in, as words */
+    row_index rows;
+    report_metric clock;
+} panel;
+
+typedef struct sweeper {
+    const survey *of;
+    const sweep *sweep;
+    panel *panels;
+    size_t count;
+    json_t *panel_places, *hues, *dashes;
+} sweeper;
+
+typedef struct position {
+    double x;
+    bool loose;
+} position;
+
+static position position_of(const sweep *kind, const result_row *row)
+{
+    const char *shape = json_get_text(row->params, kind->along);
+    if (!shape)
+        return (position){json_get_real(row->params, kind->along), false};
+    double product = 1, shortest = INFINITY, longest = 0;
+    for (char *end = NULL; !end || *end == 'x'; shape = end + 1) {
+        double side = (double)strtoull(shape, &end, 10);
+        product *= side;
+        shortest = fmin(shortest, side);
+        longest = fmax(longest, side);
+    }
+    if (kind->by_variant)
+        return (position){cbrt(product), longest > shortest};
+    return (position){product, longest > MOST_OBLONG * shortest};
+}
+
+static json_t *facets_of(const sweeper *work, const result_row *row, report_metric clock)
+{
+    const sweep *kind = work->sweep;
+    json_t *facets = json_object();
+    if (kind->by_variant)
+        json_set_text(facets, "on", survey_device(work->of, row->device)->name);
+    for (void *at = json_object_iter(row->params); at;
+         at = json_object_iter_next(row->params, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!text_equal(key, kind->along) && !text_equal(key, kind->dashed) &&
+            !(kind->by_variant && text_has_word(VARIANT_PARAMS, key)))
+            plot_set_text(facets, key, setting_text(row, key));
+    }
+    plot_set_text(facets, "clock", text_format("%s clock", clock_name(clock)));
+    plot_set_text(facets, "method", text_format("method %d", row->method));
+    return facets;
+}
+
+static void place_row(sweeper *work, const result_row *row)
+{
+    report_metric clock = row_clock(row, work->of->options);
+    json_t *facets = facets_of(work, row, clock);
+    char *key = json_dumps(facets, JSON_SORT_KEYS);
+    if (!key)
+        memory_exhausted();
+    size_t place = (size_t)place_of(work->panel_places, key);
+    if (place >= work->count)
+        *ARRAY_PUSH(work->panels, work->count) = (panel){json_incref(facets), .clock = clock};
+    row_index *rows = &work->panels[place].rows;
+    const result_row *baseline = survey_baseline(work->of, row);
+    row_index_add(rows, row_key(row->device, row->case_name), row);
+    if (baseline && !work->sweep->by_variant)
+        row_index_add(rows, row_key(baseline->device, baseline->case_name), baseline);
+    free(key);
+    json_decref(facets);
+}
+
+static json_t *series_of(sweeper *work, json_t *plot, const result_row *row)
+{
+    if (work->sweep->by_variant) {
+        char *name = variant_name(row);
+        json_t *series = plot_series(plot, (series_look){name, .hue = place_of(work->hues, name)});
+        free(name);
+        return series;
+    }
+    const surveyed_device *device = survey_device(work->of, row->device);
+    const char *kind = json_get_text(row->params, work->sweep->dashed);
+    int dash = kind ? place_of(work->dashes, kind) : 0;
+    return plot_series(plot, (series_look){device->name, kind, device->hue, dash});
+}
+
+static void add_point(const sweeper *work, json_t *series, const result_row *row,
+                      report_metric clock)
+{
+    const sweep *kind = work->sweep;
+    const double amounts[] = {[TIME_EACH] = row->work.ops,
+                              [TIME_WHOLE] = 1,
+                              [BYTE_RATE] = row->work.bytes,
+                              [FLOP_RATE] = row->work.flops};
+    plotted_time shown = {row_time(row, clock), work->of->options->stat, amounts[kind->height],
+                          kind->height >= BYTE_RATE ? kind->y.title : NULL};
+    position at = position_of(kind, row);
+    json_t *point = series_add_time(series, work->of, at.x, setting_text(row, kind->along), shown);
+    point_describe(point, row);
+    if (point && at.loose)
+        json_object_set_new(point, "loose", json_true());
+}
+
+/* Two shapes of one size would be two winners at one place, so the first stands for both. */
+static void add_duel(search *duels, double x, const time_summary *baseline, const time_summary *own)
+{
+    if (!baseline || !own || !(x >= 1 && x < 1e18))
+        return;
+    for (size_t i = 0; i < duels->count; i++) {
+        if (duels->points[i].size == (uint64_t)x)
+            return;
+    }
+    search_add(duels, (uint64_t)x, baseline, own);
+}
+
+static void mark_crossovers(sweeper *work, json_t *plot, const panel *shown, json_t *series)
+{
+    search duels = {0};
+    const char *rival = NULL;
+    for (size_t i = 0; i < shown->rows.count; i++) {
+        const result_row *row = shown->rows.rows[i], *baseline = survey_baseline(work->of, row);
+        position at = position_of(work->sweep, row);
+        if (!baseline || at.loose || series_of(work, plot, row) != series)
+            continue;
+        rival = survey_device(work->of, baseline->device)->name;
+        add_duel(&duels, at.x, row_time(baseline, shown->clock), row_time(row, shown->clock));
+    }
+    size_t count = 0;
+    band *bands = search_bands(&duels, &count);
+    for (size_t i = 0; i < count; i++) {
+        double low = (double)bands[i].low, high = (double)bands[i].high;
+        series_add_mark(series, low, (double)bands[i].estimate, high, NULL,
+                        text_format("%s %s between %.0f and %.0f weights",
+                                    bands[i].to == WINNER_DEVICE ? "overtakes" : "falls behind",
+                                    rival, low, high));
+    }
+    free(bands);
+    free(duels.points);
+}
+
+/* The words for the facets that differ between the plots, or else for those that don't. */
+static char *facet_words(const sweeper *work, const panel *shown, bool differing)
+{
+    char *words = NULL;
+    for (void *at = json_object_iter(shown->facets); at;
+         at = json_object_iter_next(shown->facets, at)) {
+        const char *key = json_object_iter_key(at), *text = json_get_text(shown->facets, key);
+        bool differs = text_has_word("on direction", key);
+        for (size_t i = 0; i < work->count; i++)
+            differs |= !json_text_is(work->panels[i].facets, key, text);
+        if (differs == differing && (differs || !text_equal(key, "method")))
+            list_append(&words, ", ", text_copy(text));
+    }
+    return words;
+}
+
+static void draw_panel(sweeper *work, json_t *plots, const panel *shown)
+{
+    json_t *plot = plot_add(plots, facet_words(work, shown, true), work->sweep->x, work->sweep->y);
+    for (size_t i = 0; i < shown->rows.count; i++)
+        add_point(work, series_of(work, plot, shown->rows.rows[i]), shown->rows.rows[i],
+                  shown->clock);
+    json_t *series = json_object_get(plot, "series");
+    for (size_t i = 0; work->sweep->height == TIME_WHOLE && i < json_array_size(series); i++)
+        mark_crossovers(work, plot, shown, json_array_get(series, i));
+}
+
+static void clear_panel(panel *old)
+{
+    json_decref(old->facets);
+    row_index_clear(&old->rows);
+}
+
+/* Rows at one place make no curve, and the table has them. */
+static void drop_unswept_panels(sweeper *work)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < work->count; i++) {
+        const row_index *rows = &work->panels[i].rows;
+        bool swept = false;
+        for (size_t n = 1; n < rows->count; n++)
+            swept |= position_of(work->sweep, rows->rows[n]).x !=
+                     position_of(work->sweep, rows->rows[0]).x;
+        if (swept)
+            work->panels[kept++] = work->panels[i];
+        else
+            clear_panel(&work->panels[i]);
+    }
+    work->count = kept;
+}
+
+static void plot_sweep(json_t *topics, const survey *of, const sweep *kind)
+{
+    sweeper work = {of, kind, NULL, 0, json_object(), json_object(), json_object()};
+    if (kind->solid)
+        place_of(work.dashes, kind->solid);
+    for (size_t i = 0; i < of->rows.count; i++) {
+        if (text_equal(of->rows.rows[i]->suite, kind->suite))
+            place_row(&work, of->rows.rows[i]);
+    }
+    drop_unswept_panels(&work);
+    if (work.count > 0) {
+        char *text = text_copy(kind->text), *common = facet_words(&work, work.panels, false);
+        list_append(&text, " ", common ? text_format("All: %s.", common) : NULL);
+        free(common);
+        json_t *plots = topic_add(topics, kind->suite, kind->title, text);
+        for (size_t i = 0; i < work.count; i++)
+            draw_panel(&work, plots, &work.panels[i]);
+    }
+    for (size_t i = 0; i < work.count; i++)
+        clear_panel(&work.panels[i]);
+    free(work.panels);
+    json_decref(work.panel_places);
+    json_decref(work.hues);
+    json_decref(work.dashes);
+}
+
+void plot_sweeps(json_t *topics, const survey *of)
+{
+    for (size_t i = 0; i < COUNT_OF(sweeps); i++)
+        plot_sweep(topics, of, &sweeps[i]);
+}
