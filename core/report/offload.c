@@ -217,12 +217,19 @@ static void add_batching(entries *into, const results *record, const char *devic
     free(floors);
 }
 
+void offload_advice(entries *into, const results *record, const char *device_id)
+{
+    json_t *own = crossovers_of(record, device_id);
+    for (size_t i = 0; i < json_array_size(own);)
+        i = add_advice(into, own, i);
+    json_decref(own);
+}
+
 void offload_findings(entries *into, const results *record, const char *device_id)
 {
     json_t *own = crossovers_of(record, device_id);
     const json_t *model = model_find(record, device_id);
-    for (size_t i = 0; i < json_array_size(own);)
-        i = add_advice(into, own, i);
+    offload_advice(into, record, device_id);
     if (model || json_array_size(own))
         add_batching(into, record, device_id);
     if (model)

@@ -9,6 +9,8 @@
 void offload_tables(page *into, const results *record);
 /* That device's findings, a plain sentence each. */
 void offload_findings(entries *into, const results *record, const char *device_id);
+/* Of those, the ones that say what to offload. */
+void offload_advice(entries *into, const results *record, const char *device_id);
 
 /* An entry of `crossovers` in words, for the caller to free. */
 char *crossover_subject(const json_t *crossover); /* "gemm ?x2048x2048" */

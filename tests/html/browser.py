@@ -125,6 +125,10 @@ class Browser:
         self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[place])
         self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
 
+    def press(self, key):
+        for step in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=step, key=key)
+
     def complaints(self):
         """Exceptions, console output and requests since the page was opened."""
         self.evaluate("0")

@@ -1,6 +1,7 @@
 """Every format, of real runs and of hostile text; and files as people save them."""
 
 import csv
+import html
 import io
 import json
 import re
@@ -67,6 +68,7 @@ class RealOutput(samples.TestCase):
 
     def test_a_run_meets_the_schema_and_prints_again_as_it_did(self):
         live = {"table": "run.txt", "markdown": "run.md", "csv": "run.csv", "gbench": "run.gbench"}
+        live["html"] = "run.html"
         outputs = [f"--output={self.folder / name}" for name in [*live.values(), "run.json"]]
         content = self.results(CONFIG, *outputs)
         self.assertEqual({each["status"] for each in content["results"]}, {"ok", "skipped"})
@@ -140,6 +142,11 @@ class TextStaysText(samples.TestCase):
             self.assertNotRegex(bare, "[<>`*\\[\x1b]|(?m:^# )")
             for table in re.findall(r"(?m)(?:^\|.*\n)+", bare):
                 self.assertEqual(len({line.count("|") for line in table.splitlines()}), 1, table)
+
+    def test_in_html(self):
+        for text in self.reports("--format=html"):
+            self.assertIn("|<script>?[2J?`a`*b*[c](d)&amp;,", html.unescape(text))
+            self.assertNotRegex(text, "\\|<script|&amp;,|[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
     def test_in_csv(self):
         for text in self.reports("--format=csv"):

@@ -1,5 +1,5 @@
 "use strict";
-// Logarithmic axes: their range, their ticks, and how those are spelt.
+// Axes: their range, their ticks, and how those are spelt.
 
 const spell = (value) => String(Number(value.toPrecision(3)));
 
@@ -16,6 +16,7 @@ const TICK_TEXT = {
   time: (value) => inUnits(value, [[1e-3, " ns"], [1, " µs"], [1e3, " ms"], [1e6, " s"]]),
   number: (value) =>
     value < 1e-4 ? value.toExponential(0) : inUnits(value, [[1, ""], [1e3, "k"], [1e6, "M"]]),
+  linear: spell,
 };
 
 // Each of `steps` times every `stride`th power of `base`, from `least` to `most`.
@@ -32,22 +33,40 @@ function multiples(base, stride, steps, least, most) {
 function ticksOf(scale, least, most, room) {
   const binary = scale === "count" || scale === "bytes";
   const choices = binary ? [] : [[1, [1, 1.5, 2, 3, 5, 7]], [1, [1, 2, 5]], [1, [1, 3]]];
-  for (let stride = 1; stride <= 64; stride++) choices.push([stride, [1]]);
+  // Strides that divide ten meet 1 KiB and 1 MiB.
+  const strides = scale === "bytes" ? [1, 2, 5, 10, 20, 40] : [1, 2, 3, 4, 6, 8, 12, 16, 32];
+  choices.push(...strides.map((stride) => [stride, [1]]));
   return choices
     .map(([stride, steps]) => multiples(binary ? 2 : 10, stride, steps, least, most))
     .map((ticks) => ticks.filter((value) => !binary || value >= 1))
     .find((ticks) => ticks.length <= room) ?? [];
 }
 
-// Maps `values` to the pixels from `start` to `end`, with ticks about `spacing` or more apart.
-function makeAxis(scale, values, start, end, spacing) {
+function linearScale(values, room) {
+  const top = 1.06 * values.reduce((a, b) => Math.max(a, b));
+  const step = multiples(10, 1, [1, 2, 5], top / room, 10 * top)[0];
+  return {
+    share: (value) => value / top,
+    ticks: Array.from({ length: Math.floor(top / step) + 1 }, (_, i) => i * step),
+  };
+}
+
+function logarithmicScale(scale, values, room) {
   const low = Math.log(values.reduce((a, b) => Math.min(a, b)));
   const high = Math.log(values.reduce((a, b) => Math.max(a, b)));
   // Under a factor of three, noise would look like a trend, and there might be no tick.
   const margin = Math.max(0.05 * (high - low), (Math.log(3) - (high - low)) / 2);
+  return {
+    share: (value) => (Math.log(value) - low + margin) / (high - low + 2 * margin),
+    ticks: ticksOf(scale, Math.exp(low - margin), Math.exp(high + margin), room),
+  };
+}
+
+// Maps `values` to the pixels from `start` to `end`, with ticks about `spacing` or more apart.
+function makeAxis(scale, values, start, end, spacing) {
   const room = Math.max(2, Math.abs(end - start) / spacing);
-  const ticks = ticksOf(scale, Math.exp(low - margin), Math.exp(high + margin), room);
-  const share = (value) => (Math.log(value) - low + margin) / (high - low + 2 * margin);
+  const { share, ticks } =
+    scale === "linear" ? linearScale(values, room) : logarithmicScale(scale, values, room);
   return {
     at: (value) => Math.round(10 * (start + share(value) * (end - start))) / 10,
     ticks: ticks.map((value) => ({ value, text: TICK_TEXT[scale](value) })),

@@ -6,6 +6,7 @@
 #include "report/html/findings.h"
 #include "report/html/markup.h"
 #include "report/html/plot.h"
+#include "report/html/scorecards.h"
 
 #include <stdlib.h>
 
@@ -42,14 +43,16 @@ static void open_section(const char *id, const char *title, FILE *out)
 
 static void put_findings(const survey *of, FILE *out)
 {
-    page holder = {0};
-    findings_add(&holder.intro, of);
-    if (holder.intro.count > 0) {
-        open_section("findings", "Findings", out);
-        markup_findings(&holder.intro, out);
-        fputs("</section>\n", out);
-    }
-    page_clear(&holder);
+    page said = {0};
+    findings_add_warnings(&said.intro, of);
+    findings_add_advice(&said.closing, of);
+    /* The style sheet hides the section if nothing stands in it. */
+    open_section("findings", "Findings", out);
+    markup_findings(&said.intro, out);
+    scorecards_put(of, out);
+    markup_findings(&said.closing, out);
+    fputs("</section>\n", out);
+    page_clear(&said);
 }
 
 static void put_topic(const json_t *topic, FILE *out)
@@ -127,8 +130,10 @@ static void put_machine(const results *record, FILE *out)
 
 static void put_tables(const page *shown, FILE *out)
 {
+    fputs("<div class=\"tables\">\n", out);
     for (size_t i = 0; i < shown->table_count && !ferror(out); i++)
         markup_table(&shown->tables[i], out);
+    fputs("</div>\n", out);
 }
 
 static void put_results(const page *shown, const results *record, const report_options *options,
@@ -142,14 +147,14 @@ static void put_results(const page *shown, const results *record, const report_o
 
     put_navigation(topics, out);
     put_findings(&surveyed, out);
-    for (size_t i = 0; i < json_array_size(topics); i++)
-        put_topic(json_array_get(topics, i), out);
     if (json_array_size(topics) > 0) {
         fprintf(out,
-                "<p class=\"faint hint\">Points are each case's %s unless a plot says otherwise, "
-                "and bands the median's 95%% interval. Axes are logarithmic. Point or tap for "
-                "values, and press a name in a legend to hide it.</p>\n",
+                "<p class=\"faint hint\">In the plots, points are each case's %s unless stated, "
+                "and bands the median's 95%% interval. An axis is logarithmic unless it starts at "
+                "0. Point or tap for values; press a name in a legend to hide or show it.</p>\n",
                 stat_name(options->stat));
+        for (size_t i = 0; i < json_array_size(topics); i++)
+            put_topic(json_array_get(topics, i), out);
         fprintf(out, "<script>\n%s%s</script>\n", html_axes_script, html_plots_script);
     }
     open_section("tables", "Tables", out);
@@ -161,16 +166,26 @@ static void put_results(const page *shown, const results *record, const report_o
     survey_clear(&surveyed);
 }
 
-/* The gate's and the outliers' findings are their closing words. */
-static void put_verdict(const page *shown, FILE *out)
+/* The gate's and the outliers' closing words are remarks on the tables, then the causes of the
+ * verdict under their terms, and last the verdict. */
+static void put_review(const page *shown, FILE *out)
 {
-    open_section("findings", "Findings", out);
-    fputs("<div class=\"card verdict\">", out);
-    markup_entries(&shown->closing, out);
-    fputs("</div></section>\n", out);
+    entry *closing = shown->closing.items;
+    size_t last = shown->closing.count > 0 ? shown->closing.count - 1 : 0, remarks = 0;
+    while (remarks < last && !closing[remarks].term)
+        remarks++;
+    if (shown->closing.count > 0) {
+        open_section("findings", "Findings", out);
+        fputs("<div class=\"card verdict\">", out);
+        markup_entries(&(entries){closing + last, 1}, out);
+        fputs("</div>\n", out);
+        markup_findings(&(entries){closing + remarks, last - remarks}, out);
+        fputs("</section>\n", out);
+    }
     if (shown->table_count > 0) {
         open_section("tables", "Tables", out);
         put_tables(shown, out);
+        markup_entries(&(entries){closing, remarks}, out);
         fputs("</section>\n", out);
     }
 }
@@ -186,6 +201,6 @@ void html_render(const page *shown, const results *record, const report_options 
     if (record)
         put_results(shown, record, options, out);
     else
-        put_verdict(shown, out);
+        put_review(shown, out);
     fputs("</main>\n</body>\n</html>\n", out);
 }

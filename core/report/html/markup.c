@@ -3,12 +3,15 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define UNFOLDED_FINDINGS 3
+#define UNFOLDED_FINDINGS 4
 
 static const char *const tone_classes[] = {
     [TONE_PLAIN] = "plain",     [TONE_GOOD] = "good", [TONE_FAINT] = "faint",
     [TONE_WARNING] = "warning", [TONE_BAD] = "bad",
 };
+
+static const char *const role_classes[] = {
+    [COLUMN_KEY] = "key", [COLUMN_FIGURE] = "figure", [COLUMN_TEXT] = "text"};
 
 void markup_text(const char *raw, FILE *out)
 {
@@ -81,6 +84,8 @@ static void put_subject(const entry *items, size_t count, FILE *out)
 
 void markup_findings(const entries *list, FILE *out)
 {
+    if (list->count == 0)
+        return;
     fputs("<dl class=\"findings\">\n", out);
     for (size_t first = 0, end = 0; first < list->count; first = end) {
         while (end < list->count && text_equal(list->items[end].term, list->items[first].term))
@@ -90,81 +95,78 @@ void markup_findings(const entries *list, FILE *out)
     fputs("</dl>\n", out);
 }
 
-/* Figures line up if every cell of their column leaves the same room after them. */
-static const char *column_class(const table *in, const column *of)
+/* A figure's interval and marks have a cell of their own, so that the figures line up. */
+static bool has_annex(const table *in, const column *of)
 {
-    if (of->role != COLUMN_FIGURE)
-        return of->role == COLUMN_KEY ? "key" : "text";
-    bool marked = false, spread = false;
-    for (size_t line = 0; line < in->line_count; line++) {
-        marked |= of->cells[line].marks != NULL;
-        spread |= of->cells[line].spread != NULL;
+    for (size_t line = 0; of->role == COLUMN_FIGURE && line < in->line_count; line++) {
+        if (of->cells[line].marks || of->cells[line].spread)
+            return true;
     }
-    if (spread)
-        return marked ? "figure spread marked" : "figure spread";
-    return marked ? "figure marked" : "figure";
+    return false;
 }
 
-static void put_groups(const table *shown, FILE *out)
+static void put_groups(const table *shown, const bool *annexed, FILE *out)
 {
     fputs("<tr>", out);
-    for (size_t i = 0; i < shown->column_count; i += table_group_span(shown, i)) {
-        if (!shown->columns[i].group) {
-            fputs("<td></td>", out);
-            continue;
-        }
-        fprintf(out, "<th class=\"group\" colspan=\"%zu\">", table_group_span(shown, i));
-        markup_element("span", NULL, shown->columns[i].group, out);
+    for (size_t i = 0; i < shown->column_count;) {
+        const char *group = shown->columns[i].group;
+        size_t span = 0;
+        for (size_t end = i + table_group_span(shown, i); i < end; i++)
+            span += annexed[i] ? 2 : 1;
+        fprintf(out, "<th class=\"group\" colspan=\"%zu\">", span);
+        markup_element("span", NULL, group, out);
         fputs("</th>", out);
     }
     fputs("</tr>\n", out);
 }
 
-static void put_header(const table *shown, const char *const *classes, FILE *out)
+static void put_header(const table *shown, const bool *annexed, FILE *out)
 {
     bool grouped = false;
     for (size_t i = 0; i < shown->column_count; i++)
         grouped |= shown->columns[i].group != NULL;
     fputs("<thead>", out);
     if (grouped)
-        put_groups(shown, out);
+        put_groups(shown, annexed, out);
     fputs("<tr>", out);
     for (size_t i = 0; i < shown->column_count; i++) {
-        const char *title = shown->columns[i].title;
-        markup_element("th", classes[i], title ? title : "", out);
+        fprintf(out, "<th class=\"%s\"%s>", role_classes[shown->columns[i].role],
+                annexed[i] ? " colspan=\"2\"" : "");
+        markup_text(shown->columns[i].title, out);
+        fputs("</th>", out);
     }
     fputs("</tr></thead>\n", out);
 }
 
-static void put_cell(const cell *shown, const char *class_name, FILE *out)
+static void put_cell(const cell *shown, column_role role, bool annexed, FILE *out)
 {
-    fprintf(out, "<td class=\"%s %s\">", class_name, tone_classes[shown->tone]);
+    fprintf(out, "<td class=\"%s %s\">", role_classes[role], tone_classes[shown->tone]);
     markup_text(shown->text, out);
-    fputs("<small> ", out);
+    fputs(annexed ? "</td><td class=\"annex\">" : shown->spread ? " " : "", out);
     markup_text(shown->spread, out);
     markup_element("sup", NULL, shown->marks, out);
-    fputs("</small></td>", out);
+    fputs("</td>", out);
 }
 
 void markup_table(const table *shown, FILE *out)
 {
-    const char **classes = memory_zeroed(shown->column_count + 1, sizeof *classes);
+    bool *annexed = memory_zeroed(shown->column_count + 1, sizeof *annexed);
     for (size_t i = 0; i < shown->column_count; i++)
-        classes[i] = column_class(shown, &shown->columns[i]);
+        annexed[i] = has_annex(shown, &shown->columns[i]);
     fputs("<article class=\"card\">", out);
     markup_element("h3", NULL, shown->title, out);
     markup_element("p", "faint", shown->subtitle, out);
     fputs("\n<div class=\"scrolls\" tabindex=\"0\"><table>\n", out);
-    put_header(shown, classes, out);
+    put_header(shown, annexed, out);
     for (size_t line = 0; line < shown->line_count; line++) {
         fputs("<tr>", out);
         for (size_t i = 0; i < shown->column_count; i++)
-            put_cell(&shown->columns[i].cells[line], classes[i], out);
+            put_cell(&shown->columns[i].cells[line], shown->columns[i].role, annexed[i], out);
         fputs("</tr>\n", out);
     }
     fputs("</table></div>\n", out);
     markup_entries(&shown->footnotes, out);
     markup_entries(&shown->notes, out);
     fputs("</article>\n", out);
-    free(classes);
+    free(annexed);
 }

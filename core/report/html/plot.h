@@ -3,9 +3,9 @@
  *
  * topic:  {id, title, text, plots}
  * plot:   {title, x: axis, y: axis, series}
- * axis:   {title, scale}; all are logarithmic, and `scale` says how ticks are placed and spelt
- * series: {group, hue, kind, dash, guide, points, marks}; a group has a colour and a marker, a
- *         kind has a dash pattern, and the legend hides either
+ * axis:   {title, scale}; `scale` says how ticks are placed and spelt
+ * series: {group, hue, kind, dash, guide, aside, points, marks}; a group has a colour and a marker,
+ *         a kind has a dash pattern, and the legend hides either; one that is aside starts hidden
  * point:  {x, y, low, high, loose, at, value, spread, more}; the line avoids a loose one
  * mark:   {x, low, high, label, text}, a crossover */
 #ifndef GPURUN_REPORT_HTML_PLOT_H
@@ -15,7 +15,8 @@
 
 typedef struct axis {
     const char *title;
-    const char *scale; /* "count", "bytes", "time" (microseconds) or "number" */
+    /* "count", "bytes", "time" (microseconds) or "number", which are logarithmic; or "linear" */
+    const char *scale;
 } axis;
 
 typedef struct series_look {

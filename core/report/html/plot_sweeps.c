@@ -43,7 +43,7 @@ static const sweep sweeps[] = {
         .text = "The rate of one transfer, to completion. Higher is better.",
         .along = "size",
         .x = {"size", "bytes"},
-        .y = {"GB/s", "number"},
+        .y = {"GB/s", "linear"},
         .height = BYTE_RATE,
         .dashed = "memory",
         .solid = "pinned",
@@ -157,7 +157,10 @@ static json_t *series_of(sweeper *work, json_t *plot, const result_row *row)
     const surveyed_device *device = survey_device(work->of, row->device);
     const char *kind = json_get_text(row->params, work->sweep->dashed);
     int dash = kind ? place_of(work->dashes, kind) : 0;
-    return plot_series(plot, (series_look){device->name, kind, device->hue, dash});
+    json_t *series = plot_series(plot, (series_look){device->name, kind, device->hue, dash});
+    if (!json_object_get(series, "aside"))
+        json_object_set_new(series, "aside", json_boolean(survey_is_aside(work->of, row)));
+    return series;
 }
 
 static void add_point(const sweeper *work, json_t *series, const result_row *row,
@@ -277,7 +280,7 @@ static void plot_sweep(json_t *topics, const survey *of, const sweep *kind)
     drop_unswept_panels(&work);
     if (work.count > 0) {
         char *text = text_copy(kind->text), *common = facet_words(&work, work.panels, false);
-        list_append(&text, " ", common ? text_format("All: %s.", common) : NULL);
+        list_append(&text, " ", common ? text_format("Settings: %s.", common) : NULL);
         free(common);
         json_t *plots = topic_add(topics, kind->suite, kind->title, text);
         for (size_t i = 0; i < work.count; i++)

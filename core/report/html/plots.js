@@ -111,7 +111,9 @@ class Plot {
       series.points.sort((a, b) => a.x - b.x);
       if (oneKind) series.dash = 0;
     }
-    this.hidden = { group: new Set(), kind: new Set() };
+    const aside = this.series.filter((series) => series.aside);
+    const unshown = aside.length < this.series.length ? aside.map((series) => series.group) : [];
+    this.hidden = { group: new Set(unshown), kind: new Set() };
     const label = `${this.data.y.title} against ${this.data.x.title}. Arrow keys read the values.`;
     this.picture = svg("svg", { role: "img", tabindex: 0, "aria-label": label });
     this.ring = svg("circle", { class: "ring", r: 7.5 });
@@ -128,7 +130,8 @@ class Plot {
     const named = this.series.filter((series) => series[facet]);
     return [...new Map(named.map((series) => [series[facet], series]))].map(([name, series]) => {
       const look = { ...series, ...(facet === "group" ? { dash: 0 } : { hue: -1, guide: true }) };
-      const button = html("button", { type: "button", "aria-pressed": true }, swatch(look), name);
+      const pressed = !this.hidden[facet].has(name);
+      const button = html("button", { type: "button", "aria-pressed": pressed }, swatch(look), name);
       button.addEventListener("click", () => {
         const wasHidden = this.hidden[facet].delete(name);
         if (!wasHidden) this.hidden[facet].add(name);
@@ -153,7 +156,8 @@ class Plot {
     this.picture.addEventListener("blur", () => this.point(null));
     this.picture.addEventListener("keydown", (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-      if (step) this.point(this.spots.at((this.spots.indexOf(this.spot) + step) % this.spots.length));
+      const next = this.spot ? this.spots.indexOf(this.spot) + step : Math.min(step, 0);
+      if (step) this.point(this.spots.at(next % this.spots.length));
       if (event.key === "Escape") this.point(null);
     });
     // In a later frame, since drawing changes the height of what is observed.

@@ -50,6 +50,22 @@ const surveyed_device *survey_device(const survey *of, const char *id)
     return NULL;
 }
 
+static bool ran_on_cpu(const survey *of, const result_row *row)
+{
+    return json_text_is(results_device(of->record, row->device), "kind", "cpu");
+}
+
+bool survey_is_aside(const survey *of, const result_row *row)
+{
+    if (!text_has_word("dispatch transfer", row->suite) || !ran_on_cpu(of, row))
+        return false;
+    for (size_t i = 0; i < of->rows.count; i++) {
+        if (text_equal(of->rows.rows[i]->suite, row->suite) && !ran_on_cpu(of, of->rows.rows[i]))
+            return true;
+    }
+    return false;
+}
+
 const result_row *survey_baseline(const survey *of, const result_row *row)
 {
     if (!row->baseline_device || !row->baseline_case)

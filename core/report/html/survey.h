@@ -8,6 +8,8 @@
 #define SURVEY_DEVICES 12
 /* The hue of the CPU, which the others are seen against. */
 #define HUE_NEUTRAL (-1)
+/* report.css has this many others. */
+#define HUE_COUNT 6
 
 typedef struct surveyed_device {
     const char *id, *name;
@@ -26,6 +28,9 @@ survey survey_of(const results *record, const report_options *options);
 void survey_clear(survey *old);
 /* NULL if it is not among them. */
 const surveyed_device *survey_device(const survey *of, const char *id);
+/* A CPU's launch is a function call and its transfer a memcpy, which would dwarf or flatten the
+ * other devices' figures. True for such a row, if another kind of device ran its suite. */
+bool survey_is_aside(const survey *of, const result_row *row);
 /* NULL unless the row has an ok baseline that was measured by the same method. */
 const result_row *survey_baseline(const survey *of, const result_row *row);
 /* "12.3 µs", in the run's unit. NULL for what isn't a time; the caller frees it. */

@@ -1,0 +1,9 @@
+/* The headline figures: a card for each, with a bar for each device. */
+#ifndef GPURUN_REPORT_HTML_SCORECARDS_H
+#define GPURUN_REPORT_HTML_SCORECARDS_H
+
+#include "report/html/survey.h"
+
+void scorecards_put(const survey *of, FILE *out);
+
+#endif
