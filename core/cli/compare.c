@@ -207,8 +207,7 @@ static void deliver(FILE *out, const void *context)
 /* Metrics are most of a row's memory, and tables of several files show none. */
 static results_thrift thrift_for(const job *work)
 {
-    bool shown = work->inputs.count == 1 || writes(work, "json") || writes(work, "csv") ||
-                 writes(work, "html");
+    bool shown = work->inputs.count == 1 || writes(work, "json") || writes(work, "csv");
     return (results_thrift){.no_metrics = work->gate || work->outliers || !shown,
                             .no_rates = work->inputs.count > 1 && !writes(work, "json")};
 }

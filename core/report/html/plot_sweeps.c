@@ -20,9 +20,9 @@ typedef struct sweep {
     const char *suite, *title, *text;
     const char *along; /* the param on the x axis */
     axis x, y;
-    height height;
     const char *dashed, *solid; /* the param that dashes tell apart, and its undashed value */
-    bool by_variant;            /* a plot for each device, and a colour for each variant */
+    height height;
+    bool by_variant; /* a plot for each device, and a colour for each variant */
 } sweep;
 
 static const sweep sweeps[] = {
