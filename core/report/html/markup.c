@@ -130,10 +130,9 @@ static void put_header(const table *shown, const bool *annexed, FILE *out)
         put_groups(shown, annexed, out);
     fputs("<tr>", out);
     for (size_t i = 0; i < shown->column_count; i++) {
-        fprintf(out, "<th class=\"%s\"%s>", role_classes[shown->columns[i].role],
-                annexed[i] ? " colspan=\"2\"" : "");
-        markup_text(shown->columns[i].title, out);
-        fputs("</th>", out);
+        const char *title = shown->columns[i].title;
+        markup_element("th", role_classes[shown->columns[i].role], title ? title : "", out);
+        fputs(annexed[i] ? "<td class=\"annex\"></td>" : "", out);
     }
     fputs("</tr></thead>\n", out);
 }

@@ -120,7 +120,8 @@ class Plot {
     this.tip = html("div", { class: "tip", role: "status", hidden: "" });
     this.canvas = html("div", { class: "canvas" }, this.picture, this.tip);
     this.caption = html("figcaption", {});
-    const legend = html("div", { class: "legend" }, this.toggles("group"), this.toggles("kind"));
+    const legend = html("div", { class: "legend" },
+      ["group", "kind"].map((facet) => html("div", {}, this.toggles(facet))));
     figure.append(legend, this.canvas, this.caption);
     this.listen();
     this.draw();
