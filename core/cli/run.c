@@ -145,7 +145,7 @@ static double longest_timeout(const plan *todo)
     return longest;
 }
 
-/* A section for another machine's backend is fine; one that is nearly the name of ours is not. */
+/* The config's reader has done this already, unless --plugin brought names that it can't know. */
 static bool check_backend_sections(invocation *call)
 {
     char *names = fleet_names(call->fleet);

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "cli/flags.h"
 #include "config/load.h"
+#include "config/scan.h"
+#include "plugin/plugin.h"
 #include "results/journal.h"
 
 #include <string.h>
@@ -60,6 +62,24 @@ static void add_override(json_t *overrides, const json_t *flags, const char *key
     free(override);
 }
 
+/* From the files' names. One that --plugin names may call itself anything, so then NULL. */
+static char *backend_names(const json_t *flags)
+{
+    if (flags_text(flags, "plugin"))
+        return NULL;
+    json_t *paths = plugin_search(NULL);
+    char *names = text_copy("");
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        char *name = plugin_name_of(json_string_value(json_array_get(paths, i)));
+        char *longer = text_format("%s%s%s", names, i ? " " : "", scan_to_lower(name));
+        free(name);
+        free(names);
+        names = longer;
+    }
+    json_decref(paths);
+    return names;
+}
+
 static bool load_plan(const json_t *flags, plan_request request, run_source *source)
 {
     json_t *overrides = json_array();
@@ -69,7 +89,10 @@ static bool load_plan(const json_t *flags, plan_request request, run_source *sou
     request.overrides = overrides;
     request.sections = json_object_get(flags, "section");
     request.folder = source->folder;
+    char *backends = backend_names(flags);
+    request.backends = backends;
     bool loaded = plan_load(&request, &source->plan, stderr);
+    free(backends);
     json_decref(overrides);
     return loaded;
 }

@@ -8,6 +8,7 @@
 #include "config/cases.h"
 #include "config/decode.h"
 #include "config/scan.h"
+#include "config/values.h"
 #include "suites/suite.h"
 
 #include <string.h>
@@ -24,6 +25,7 @@ typedef struct loader {
     document doc;
     complaints log;
     plan *made;
+    const char *backends;
     document_section *global_section; /* or NULL */
     scope global;
     scope *suite_defaults; /* in the registry's order */
@@ -53,6 +55,29 @@ static scope *defaults_of(const loader *in, const suite *wanted)
     return &in->suite_defaults[index];
 }
 
+/* Another machine's backend may be named; a name that is nearly one of ours is a typo. */
+static void check_backend(loader *in, const char *given, place at)
+{
+    if (!in->backends || !given || complaints_full(&in->log))
+        return;
+    char *name = scan_to_lower(text_copy(given));
+    bool known = text_has_word(in->backends, name) || text_has_word("all none", name);
+    char *meant = known ? NULL : nearest_word(name, in->backends);
+    if (meant)
+        complain_unknown(&in->log, at, "backend", given, in->backends);
+    free(meant);
+    free(name);
+}
+
+static void check_backends_in(loader *in, const scope *keys)
+{
+    for (size_t i = 0; i < keys->count; i++) {
+        const setting *key = &keys->settings[i];
+        for (size_t j = 0; j < key->item_count && text_has_word("backend baseline", key->name); j++)
+            check_backend(in, json_string_value(key->items[j].value), key->at);
+    }
+}
+
 static void read_global(loader *in, document_section *section)
 {
     if (!text_equal(section->name, "global")) {
@@ -61,6 +86,7 @@ static void read_global(loader *in, document_section *section)
         in->global_section = section;
         scope_read(&in->global, section, (const key_spec *[]){common_keys, global_keys, NULL},
                    find_suite_key, &in->log);
+        check_backends_in(in, &in->global);
     }
 }
 
@@ -72,6 +98,7 @@ static void read_backend(loader *in, document_section *section)
         complain(&in->log, section->at, "this section needs a backend's name, as in [backend cpu]");
         return;
     }
+    check_backend(in, name, section->at);
     scope keys = {0};
     scope_read(&keys, section, (const key_spec *[]){NULL}, NULL, &in->log);
     json_t *options = json_object();
@@ -108,6 +135,7 @@ static void read_workload(loader *in, document_section *section)
     *one = (workload){found, section, .keys = {.outer = defaults_of(in, found)}};
     const key_spec *tables[] = {found->keys, common_keys, NULL};
     scope_read(&one->keys, section, found->keys ? tables : tables + 1, NULL, &in->log);
+    check_backends_in(in, &one->keys);
     one->faulty = section->damaged || in->log.errors > errors;
 }
 
@@ -291,6 +319,7 @@ static void load_text(loader *in, const plan_request *request, const char *text)
 bool plan_load(const plan_request *request, plan **made, FILE *errors)
 {
     loader in = {.log = {.file = request->name}, .made = memory_zeroed(1, sizeof(plan))};
+    in.backends = request->backends;
     in.made->backends = json_array();
     in.made->backend_options = json_object();
     while (suite_at(in.suite_count))

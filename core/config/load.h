@@ -20,6 +20,7 @@ typedef struct plan_request {
     size_t bytes;
     const json_t *sections;  /* an array of --section values, or NULL */
     const json_t *overrides; /* an array of --set values, or NULL */
+    const char *backends;    /* the plugins' names, between spaces; NULL if they aren't known */
 } plan_request;
 
 /* "-" is standard input. The caller frees `*text`. */

@@ -66,7 +66,6 @@ static void round_figure(double *value)
     *value = strtod(digits, NULL);
 }
 
-/* To digits that a file holds exactly, so that it prints just as the live run did. */
 static void round_time(time_summary *time)
 {
     double *figures[] = {&time->median, &time->mean,   &time->min,
@@ -77,14 +76,19 @@ static void round_time(time_summary *time)
         round_figure(&time->runs[i]);
 }
 
+void row_round_times(result_row *row)
+{
+    round_time(&row->host_us);
+    round_time(&row->submit_us);
+    round_time(&row->device_us);
+}
+
 result_row *results_add(results *record, result_row *row)
 {
     result_row *added = ARRAY_PUSH(record->rows, record->row_count);
     *added = *row;
     *row = (result_row){0};
-    round_time(&added->host_us);
-    round_time(&added->submit_us);
-    round_time(&added->device_us);
+    row_round_times(added);
     return added;
 }
 

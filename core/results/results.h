@@ -83,6 +83,8 @@ const char *row_note_text(const result_row *row, const char *code);
 /* Whether gpurun chose the case, for a search or a cost model: it is then left out of tables and
  * comparisons, since another run would choose others. One that went wrong is never left out. */
 bool row_is_probe(const result_row *row);
+/* To digits that a file holds exactly, so that a saved or resumed run agrees with a live one. */
+void row_round_times(result_row *row);
 /* Whether there are samples, and figures that can be divided by. */
 bool time_exists(const time_summary *time);
 

@@ -98,6 +98,7 @@ void tally_finish(tally *sum)
         row->host_us = series_summarize(sum->host, sum->passes);
         row->submit_us = series_summarize(sum->submit, sum->passes);
         row->device_us = series_summarize(sum->device, sum->passes);
+        row_round_times(row);
         tally_note_interval(row, &item->sampling);
         set_rate(row, "compute", row->work.flops, "GFLOP/s");
         set_rate(row, "bandwidth", row->work.bytes, "GB/s");

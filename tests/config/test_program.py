@@ -35,6 +35,17 @@ class Configs(harness.TestCase):
             self.assertEqual(done.returncode, 0, done.stderr)
             self.assertNotIn("warning", done.stderr)
 
+    def test_a_misspelt_backend_is_named_with_its_line_before_any_driver_loads(self):
+        config = "[global]\nbackend = CPU, cuad\n[backend cpuu]\n[gemm]\nbaseline = cup\n"
+        done = harness.gpurun("--dry-run", config=config)
+        self.assertEqual(done.returncode, 2)
+        for line, typo, meant in ((2, "cuad", "cuda"), (3, "cpuu", "cpu"), (5, "cup", "cpu")):
+            self.assertIn(f":{line}: unknown backend '{typo}'; did you mean '{meant}'", done.stderr)
+
+    def test_another_machines_backend_may_be_named(self):
+        config = "[global]\nbackend = metal\nbaseline = none\n[backend metal]\n[gemm]\n"
+        self.assertEqual(harness.gpurun("--dry-run", config=config).returncode, 0)
+
     def test_oversized_configs_are_refused_in_256_mib(self):
         if b"__asan_init" in harness.PROGRAM.read_bytes():
             self.skipTest("AddressSanitizer can't start under a memory cap")

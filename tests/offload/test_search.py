@@ -5,6 +5,7 @@ import os
 import random
 
 import harness
+import schema
 
 FOLDER = harness.BUILD / "tests/offload"
 BYTES_AN_ELEMENT = 12  # of add
@@ -164,6 +165,11 @@ class Model(Priced):
         (model,) = (each for each in results["models"] if each["device"] == "card:0")
         fitted = {(key, each["size"]) for key, all in model["corrections"].items() for each in all}
         self.assertEqual((len(tested), tested & fitted), (20, set()))
+
+    def test_crossovers_and_models_meet_the_schema(self):
+        _, results = self.run_config(f"{self.SHAPES}\n[offload search]\n{SEARCH}")
+        self.assertTrue(results["crossovers"][0]["crossings"] and results["models"])
+        self.assertEqual(schema.errors(results), "")
 
     def test_predict_names_the_section_that_a_file_lacks(self):
         self.run_config("[dispatch]\nbaseline = none")

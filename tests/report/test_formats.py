@@ -5,23 +5,12 @@ import html
 import io
 import json
 import re
-import subprocess
-import sys
 
 import harness
 import samples
+import schema
 from samples import KEPT, device, record, row, time
 
-SCHEMA = harness.SOURCE / "docs" / "results.schema.json"
-VALIDATE = """
-import json, sys, jsonschema
-schema = json.load(open(sys.argv[1], encoding="utf-8"))
-jsonschema.Draft202012Validator.check_schema(schema)
-# Readers allow unknown members, but ours must all be documented.
-for part in [schema, *(schema["$defs"][name] for name in ("row", "time", "device"))]:
-    part["additionalProperties"] = False
-jsonschema.Draft202012Validator(schema).validate(json.load(sys.stdin))
-"""
 CONFIG = """
 [global]
 backend = cpu
@@ -56,16 +45,6 @@ def csv_rows(text):
 
 
 class RealOutput(samples.TestCase):
-    def schema_errors(self, content):
-        for python in (sys.executable, "/usr/bin/python3"):
-            command = [python, "-c", VALIDATE, SCHEMA]
-            done = subprocess.run(
-                command, input=json.dumps(content), capture_output=True, text=True, check=False
-            )
-            if "No module named" not in done.stderr:
-                return done.stderr
-        self.skipTest("needs python3-jsonschema")
-
     def test_a_run_meets_the_schema_and_prints_again_as_it_did(self):
         live = {"table": "run.txt", "markdown": "run.md", "csv": "run.csv", "gbench": "run.gbench"}
         live["html"] = "run.html"
@@ -75,13 +54,13 @@ class RealOutput(samples.TestCase):
         for name, path in {**live, "json": "run.json"}.items():
             again = self.compare("run.json", f"--format={name}")
             self.assertEqual(again, (self.folder / path).read_text(encoding="utf-8"), name)
-        self.assertEqual(self.schema_errors(content), "")
+        self.assertEqual(schema.errors(content), "")
 
     def test_merged_files_meet_the_schema_and_a_time_on_a_wrong_row_does_not(self):
         content = json.loads(self.compare(KEPT, KEPT, "--format=json"))
-        self.assertEqual(self.schema_errors(content), "")
+        self.assertEqual(schema.errors(content), "")
         content["results"][0].update(status="wrong", reason="off", reason_code="mismatch")
-        self.assertIn("ValidationError", self.schema_errors(content))
+        self.assertIn("ValidationError", schema.errors(content))
 
     def test_format_version_1_is_read_for_good(self):
         kept = json.loads(KEPT.read_text(encoding="utf-8"))
