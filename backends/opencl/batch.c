@@ -5,7 +5,7 @@
 
 typedef struct step {
     const gpurun_command *command;
-    const view **views; /* for each argument; NULL where it is no buffer */
+    view **views; /* for each argument; NULL where it is no buffer */
     size_t threads[3], group[3];
 } step;
 
@@ -30,12 +30,12 @@ static gpurun_status find_views(gpurun_device *device, gpurun_batch *batch, step
     const gpurun_command *command = next->command;
     if (command->arg_count == 0)
         return GPURUN_OK;
-    next->views = (const view **)calloc(command->arg_count, sizeof(const view *));
+    next->views = (view **)calloc(command->arg_count, sizeof(view *));
     gpurun_status status = next->views ? GPURUN_OK : plugin_no_host_memory(error);
     for (uint32_t i = 0; !status && i < command->arg_count; i++)
         if (command->args[i].kind == GPURUN_ARG_BUFFER) {
             batch->borrows |= is_shared(&command->args[i].span);
-            status = memory_view(device, &command->args[i].span, &next->views[i], error);
+            status = view_take(device, &command->args[i].span, &next->views[i], error);
         }
     return status;
 }
@@ -111,8 +111,11 @@ void opencl_batch_destroy(__attribute__((unused)) gpurun_device *device, gpurun_
     if (!batch)
         return;
     timing_forget(&batch->events);
-    for (uint32_t i = 0; i < batch->step_count; i++)
-        free((void *)batch->steps[i].views);
+    for (step *each = batch->steps; each < batch->steps + batch->step_count; each++) {
+        for (uint32_t i = 0; each->views && i < each->command->arg_count; i++)
+            view_return(each->views[i]);
+        free((void *)each->views);
+    }
     free(batch);
 }
 

@@ -130,8 +130,8 @@ const gpurun_blas blas_table = {
 };
 
 /* Operands are sub-buffers at offset 0: any other offset puts CLBlast on its slow paths. */
-gpurun_status blas_enqueue(const gpurun_call *call, const view *const *operands,
-                           cl_command_queue queue, gpurun_error *error)
+gpurun_status blas_enqueue(const gpurun_call *call, view *const *operands, cl_command_queue queue,
+                           gpurun_error *error)
 {
     cl_mem a = operands[0]->memory;
     cl_mem b = operands[1]->memory;

@@ -304,8 +304,7 @@ static cl_int bind_memory(cl_kernel handle, uint32_t index, binding *bound, cons
                 : cl.SetKernelArg(handle, index, local_bytes, NULL);
 }
 
-gpurun_status kernel_bind(const gpurun_command *launch, const view *const *views,
-                          gpurun_error *error)
+gpurun_status kernel_bind(const gpurun_command *launch, view *const *views, gpurun_error *error)
 {
     gpurun_kernel *kernel = launch->kernel;
     for (uint32_t i = 0; i < launch->arg_count; i++) {

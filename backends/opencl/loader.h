@@ -12,9 +12,9 @@
 /* clang-format off */
 #define LOADER_REQUIRED(X) \
     X(BuildProgram) X(CreateBuffer) X(CreateCommandQueue) X(CreateContext) X(CreateKernel) \
-    X(CreateProgramWithSource) X(CreateSubBuffer) X(CreateUserEvent) \
-    X(EnqueueBarrierWithWaitList) X(EnqueueCopyBuffer) X(EnqueueFillBuffer) X(EnqueueMapBuffer) \
-    X(EnqueueMarkerWithWaitList) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) \
+    X(CreateProgramWithSource) X(CreateSubBuffer) X(CreateUserEvent) X(EnqueueBarrierWithWaitList) \
+    X(EnqueueCopyBuffer) X(EnqueueFillBuffer) X(EnqueueMapBuffer) X(EnqueueMarkerWithWaitList) \
+    X(EnqueueMigrateMemObjects) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) \
     X(EnqueueUnmapMemObject) X(EnqueueWriteBuffer) X(Finish) X(Flush) X(GetDeviceIDs) \
     X(GetDeviceInfo) X(GetEventProfilingInfo) X(GetExtensionFunctionAddressForPlatform) \
     X(GetKernelArgInfo) X(GetKernelInfo) X(GetKernelWorkGroupInfo) X(GetPlatformIDs) \

@@ -1,8 +1,7 @@
-/* Buffers, their parts, and the copies that complete at once. */
+/* Buffers, and the copies that complete at once. */
 #include "opencl/opencl.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 
 static const cl_map_flags map_flags = CL_MAP_READ | CL_MAP_WRITE;
@@ -95,12 +94,6 @@ gpurun_status opencl_alloc(gpurun_device *device, const gpurun_buffer_desc *desc
     return GPURUN_OK;
 }
 
-static void release_part(void *part)
-{
-    cl.ReleaseMemObject(((view *)part)->memory);
-    free(part);
-}
-
 void opencl_free(gpurun_device *device, gpurun_buffer *buffer)
 {
     if (!device || !buffer)
@@ -115,57 +108,12 @@ void opencl_free(gpurun_device *device, gpurun_buffer *buffer)
             *link = buffer->next_lent;
             break;
         }
-    tdestroy(buffer->parts, release_part);
+    view_release_idle(buffer);
     if (buffer->whole.memory)
         cl.ReleaseMemObject(buffer->whole.memory);
     if (buffer->is_svm)
         cl.SVMFree(device->context, buffer->host);
     free(buffer);
-}
-
-/* ---- Parts ---- */
-
-static int by_range(const void *left, const void *right)
-{
-    const view *a = left;
-    const view *b = right;
-    if (a->offset != b->offset)
-        return a->offset < b->offset ? -1 : 1;
-    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
-}
-
-gpurun_status memory_view(gpurun_device *device, const gpurun_span *span, const view **found,
-                          gpurun_error *error)
-{
-    gpurun_buffer *buffer = span->buffer;
-    if (span->offset == 0) {
-        *found = &buffer->whole;
-        return GPURUN_OK;
-    }
-    view wanted = {.offset = span->offset, .bytes = span->bytes};
-    view *const *known = (view *const *)tfind(&wanted, &buffer->parts, by_range);
-    if (known) {
-        *found = *known;
-        return GPURUN_OK;
-    }
-
-    const cl_buffer_region range = {span->offset, span->bytes};
-    cl_int code = CL_SUCCESS;
-    wanted.memory = cl.CreateSubBuffer(buffer->whole.memory, CL_MEM_READ_WRITE,
-                                       CL_BUFFER_CREATE_TYPE_REGION, &range, &code);
-    if (code != CL_SUCCESS)
-        return loader_check(code, "clCreateSubBuffer", error);
-    wanted.serial = ++device->views_made;
-    view *part = malloc(sizeof *part);
-    if (part)
-        *part = wanted;
-    if (!part || !tsearch(part, &buffer->parts, by_range)) {
-        cl.ReleaseMemObject(wanted.memory);
-        free(part);
-        return plugin_no_host_memory(error);
-    }
-    *found = part;
-    return GPURUN_OK;
 }
 
 /* ---- Shared buffers that are mapped ---- */

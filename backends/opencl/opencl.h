@@ -70,21 +70,24 @@ gpurun_status opencl_open(const gpurun_device_desc *desc, const gpurun_propertie
                           gpurun_device **opened, gpurun_error *error);
 void opencl_close(gpurun_device *device);
 
-/* ---- Memory: memory.c ---- */
+/* ---- Memory: memory.c, view.c ---- */
 
 /* A span as a kernel takes it. The driver reuses handles, but `serial` is never reused. */
 typedef struct view {
     uint64_t offset, bytes;
     cl_mem memory;
     uint64_t serial;
+    uint32_t users; /* arguments of live batches */
+    struct view *next;
 } view;
 
 struct gpurun_buffer {
     view whole;
-    void *parts; /* a search tree of views */
+    view *parts;
     uint32_t kind;
     void *host;
     bool is_svm, is_mapped;
+    bool is_swept; /* it has had more parts than are kept */
     gpurun_buffer *next_lent;
 };
 
@@ -95,9 +98,11 @@ gpurun_status opencl_upload(gpurun_device *device, const gpurun_span *target, co
                             gpurun_error *error);
 gpurun_status opencl_download(gpurun_device *device, const gpurun_span *source, void *host,
                               gpurun_error *error);
-/* Lasts as long as the buffer. */
-gpurun_status memory_view(gpurun_device *device, const gpurun_span *span, const view **found,
-                          gpurun_error *error);
+/* `*taken` lasts until view_return, which accepts NULL. */
+gpurun_status view_take(gpurun_device *device, const gpurun_span *span, view **taken,
+                        gpurun_error *error);
+void view_return(view *taken);
+void view_release_idle(gpurun_buffer *buffer);
 /* OpenCL forbids the device a buffer that is mapped. These queue the unmapping of one such shared
  * buffer, and the mapping of all that were lent. */
 gpurun_status memory_lend(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error);
@@ -128,8 +133,7 @@ void opencl_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel);
 gpurun_status kernel_check_launch(const gpurun_device *device, const gpurun_command *launch,
                                   gpurun_error *error);
 /* Sets the arguments that differ from the kernel's last launch. `views` has a place for each. */
-gpurun_status kernel_bind(const gpurun_command *launch, const view *const *views,
-                          gpurun_error *error);
+gpurun_status kernel_bind(const gpurun_command *launch, view *const *views, gpurun_error *error);
 
 /* ---- Work: queue.c, gate.c, batch.c ---- */
 
@@ -183,8 +187,8 @@ void timing_extend_region(gpurun_device *device, const stamps *batch);
 
 extern const gpurun_blas blas_table;
 
-gpurun_status blas_enqueue(const gpurun_call *call, const view *const *operands,
-                           cl_command_queue queue, gpurun_error *error);
+gpurun_status blas_enqueue(const gpurun_call *call, view *const *operands, cl_command_queue queue,
+                           gpurun_error *error);
 /* CLBlast keeps its programs, and through them the context. */
 void blas_forget_programs(void);
 

@@ -127,6 +127,42 @@ UNIT_TEST(a_new_buffer_is_bound_even_at_a_freed_ones_address)
     }
 }
 
+static cl_int CL_API_CALL count_release(cl_mem memory)
+{
+    calls++;
+    return real.ReleaseMemObject(memory);
+}
+
+UNIT_TEST(a_sweep_of_one_buffer_keeps_few_sub_buffers_and_those_of_live_batches)
+{
+    const uint64_t parts = 1000;
+    const uint64_t stride = 4096;
+    gpurun_span all = {0};
+    succeeds(device_alloc(dev, (parts + 1) * stride, GPURUN_MEMORY_DEVICE, &all, NULL, &why));
+    commands_fill(&commands, all, 0);
+    run(0, 1);
+    launch_add(span_part(all, stride, BYTES), 100);
+    command_list kept = commands;
+    commands = (command_list){0};
+    gpurun_batch *early = NULL;
+    succeeds(device_batch_create(dev, &kept, (batch_options){0}, &early, &why));
+
+    cl.ReleaseMemObject = count_release;
+    for (uint64_t i = 1; i <= parts; i++) {
+        launch_add(span_part(all, i * stride, BYTES), 1);
+        run(0, 1);
+    }
+    assert_in_range(parts - calls, 1, 257);
+    succeeds(device_dispatch(dev, early, GPURUN_WAIT_SPIN, &why));
+    succeeds(device_sync(dev, GPURUN_WAIT_SPIN, &why));
+    assert_int_equal(first_word(span_part(all, stride, BYTES)), 101);
+    assert_int_equal(first_word(span_part(all, parts * stride, BYTES)), 1);
+    device_batch_destroy(dev, early);
+    commands_clear(&kept);
+    device_free(dev, all.buffer);
+    assert_int_equal(calls, parts + 1);
+}
+
 UNIT_TEST(local_arguments_work_up_to_the_devices_limit)
 {
     gpurun_arg local = {.kind = GPURUN_ARG_LOCAL, .bytes = BYTES};
@@ -386,6 +422,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_DEVICE(arguments_are_set_only_when_they_change),
         ON_DEVICE(a_new_buffer_is_bound_even_at_a_freed_ones_address),
+        ON_DEVICE(a_sweep_of_one_buffer_keeps_few_sub_buffers_and_those_of_live_batches),
         ON_DEVICE(local_arguments_work_up_to_the_devices_limit),
         ON_DEVICE(a_wrong_signature_or_entry_is_named),
         ON_DEVICE(a_compiler_that_ignores_line_directives_still_names_the_users_line),
