@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "ops/wake.h"
 #include "plugin/stopwatch.h"
 
 #include <math.h>
@@ -72,7 +73,8 @@ static bool time_recipe(trial *race, const recipe *plan, double *best_ns, fault 
         return false;
     /* The first run may compile, so it only sizes the batches. */
     double ns = *best_ns;
-    bool ran = isfinite(ns) || time_units(race, candidate, 1, &ns, why);
+    bool ran =
+        wake_device(race->dev, why) && (isfinite(ns) || time_units(race, candidate, 1, &ns, why));
     for (double awake = clock_seconds() + race->waking_s; ran && clock_seconds() < awake;)
         ran = time_units(race, candidate, units_for(ns), &ns, why);
     race->waking_s = 0;

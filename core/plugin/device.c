@@ -28,8 +28,13 @@ bool device_open(const gpurun_backend *backend, uint32_t index, const json_t *pr
         return false;
     }
     *dev = memory_zeroed(1, sizeof **dev);
-    **dev = (device){backend, handle, merged, device_traits_of(merged),
-                     memory_zeroed(1, sizeof(struct device_ledger))};
+    **dev = (device){backend,
+                     handle,
+                     merged,
+                     device_traits_of(merged),
+                     memory_zeroed(1, sizeof(struct device_ledger)),
+                     0,
+                     0};
     return true;
 }
 
@@ -185,4 +190,14 @@ bool device_run(device *dev, const command_list *commands, fault *why)
                device_sync(dev, GPURUN_WAIT_SPIN, why);
     device_batch_destroy(dev, batch);
     return ran;
+}
+
+bool device_read_monitor(const device *dev, gpurun_reading *reading)
+{
+    const gpurun_monitor *monitor = device_extension(dev, GPURUN_EXT_MONITOR);
+    *reading = (gpurun_reading){.size = sizeof *reading};
+    fault ignored;
+    gpurun_error error = plugin_error_into(&ignored);
+    return monitor && monitor->read(dev->handle, reading, &error) == GPURUN_OK &&
+           reading->clock_mhz > 0;
 }

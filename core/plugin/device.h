@@ -36,6 +36,7 @@ typedef struct device {
     json_t *properties;
     device_traits traits;
     struct device_ledger *ledger; /* live buffers and cached kernels */
+    double top_mhz, seen_awake_s; /* for ops/wake.c; 0 until known */
 } device;
 
 /* `properties` are that index's from plugin_enumerate; `options` is an object of text, or NULL. */
@@ -45,6 +46,8 @@ void device_close(device *dev);
 /* NULL if the plugin doesn't report it. */
 const char *device_property(const device *dev, const char *key);
 const void *device_extension(const device *dev, const char *name);
+/* False if the plugin can't tell the device's clock. */
+bool device_read_monitor(const device *dev, gpurun_reading *reading);
 
 /* Skips if the device, or the host's or container's free memory, can't take this many more bytes
  * of that GPURUN_MEMORY_ kind. It reads files, so keep it out of timed code. */

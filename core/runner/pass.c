@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "ops/wake.h"
 
 #include <math.h>
 
@@ -79,10 +80,13 @@ static bool ask_samples(entrant *one, uint64_t count, double seconds, bool count
     double idle = json_get_real(one->sum->lane->item->params, "idle");
     bool starts_cold = one->settings->warmup == 0 && one->taken == 0;
     bool lead_in = counted && !starts_cold && idle == 0 && one->unit_s < 1e-3;
+    bool wake =
+        one->settings->warmup != 0 && idle == 0 && json_text_is(one->on->properties, "kind", "gpu");
     json_t *request =
-        json_pack("{sIsfsbsb}", "count", (json_int_t)size_min(count, TURN_SAMPLES), "seconds",
-                  seconds, "lead_in", lead_in, "watch", counted && one->on_device);
-    if (!ask(one, "sample", request, one->settings->timeout + seconds + idle, reply))
+        json_pack("{sIsfsbsbsb}", "count", (json_int_t)size_min(count, TURN_SAMPLES), "seconds",
+                  seconds, "lead_in", lead_in, "wake", wake, "watch", counted && one->on_device);
+    double timeout = one->settings->timeout + seconds + idle + (wake ? WAKE_PATIENCE_S : 0);
+    if (!ask(one, "sample", request, timeout, reply))
         return false;
     uint64_t taken = size_max(1, json_get_count(*reply, "taken"));
     one->unit_s = json_get_real(*reply, "spent") / (double)taken;
@@ -175,7 +179,7 @@ static void take_turn(entrant *one)
     json_t *reply = NULL;
     if (!ask_samples(one, wanted, fmin(budget(one) / TURNS, 0.5), true, &reply))
         return;
-    one->spent += clock_seconds() - start;
+    one->spent += clock_seconds() - start - json_get_real(reply, "waking");
     one->taken += size_max(1, json_get_count(reply, "taken"));
     add_times(&one->sum->host[one->pass], json_object_get(reply, "host"));
     add_times(&one->sum->submit[one->pass], json_object_get(reply, "submit"));
@@ -187,9 +191,9 @@ static void check(entrant *one)
 {
     tally *sum = one->sum;
     /* The few readings that a mostly wrong timer got past the checks are no better. */
-    series *device = &sum->device[one->pass];
-    if (2 * device->count < one->taken)
-        device->count = 0;
+    series *readings = &sum->device[one->pass];
+    if (2 * readings->count < one->taken)
+        readings->count = 0;
 
     json_t *reply = NULL;
     if (!ask(one, "check", json_object(), setup_timeout(one), &reply))

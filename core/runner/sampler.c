@@ -214,13 +214,8 @@ bool sampler_take(sampler *taker, sample *out, fault *why)
 
 void sampler_watch_clocks(sampler *taker)
 {
-    device *dev = taker->exp->device;
-    const gpurun_monitor *monitor = device_extension(dev, GPURUN_EXT_MONITOR);
-    gpurun_reading reading = {.size = sizeof reading};
-    fault ignored;
-    gpurun_error error = plugin_error_into(&ignored);
-    if (!monitor || monitor->read(dev->handle, &reading, &error) != GPURUN_OK ||
-        !(reading.clock_mhz > 0))
+    gpurun_reading reading;
+    if (!device_read_monitor(taker->exp->device, &reading))
         return;
     taker->clock_readings++;
     taker->clock_sum_mhz += reading.clock_mhz;

@@ -72,6 +72,17 @@ void tally_note_interval(result_row *row, const sampling *settings)
                             : "device's clock");
 }
 
+/* The host's time holds the device's, unless the device changed speed between their samples. */
+static void note_slowing(result_row *row, const target *on)
+{
+    if (json_text_is(on->properties, "kind", "gpu") && time_exists(&row->device_us) &&
+        row->device_us.ci_low > 1.1 * row->host_us.ci_high && !row_note_text(row, "clocks_dropped"))
+        row_note(row, "clocks_dropped",
+                 "the device slowed down: its own time is %.0f%% longer "
+                 "than the host's",
+                 100 * (row->device_us.median / row->host_us.median - 1));
+}
+
 static void set_rate(result_row *row, const char *name, double amount, const char *unit)
 {
     bool on_device = time_exists(&row->device_us);
@@ -100,6 +111,7 @@ void tally_finish(tally *sum)
         row->device_us = series_summarize(sum->device, sum->passes);
         row_round_times(row);
         tally_note_interval(row, &item->sampling);
+        note_slowing(row, sum->lane->target);
         set_rate(row, "compute", row->work.flops, "GFLOP/s");
         set_rate(row, "bandwidth", row->work.bytes, "GB/s");
     }

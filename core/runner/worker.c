@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "ops/wake.h"
 #include "runner/child.h"
 #include "runner/sampler.h"
 #include "suites/suite.h"
@@ -154,7 +155,11 @@ static bool do_sample(const exchange *call, fault *why)
 {
     sampler *taker = call->at->taker;
     uint64_t most = json_get_count(call->request, "count");
+    double asked = clock_seconds();
+    if (json_is_true(json_object_get(call->request, "wake")) && !wake_device(call->state->dev, why))
+        return false;
     double start = clock_seconds();
+    json_set_real(call->reply, "waking", start - asked);
     double end = start + json_get_real(call->request, "seconds");
     /* The samples are kept raw, so that nothing but a clock reading lies between two of them. */
     sample *samples = memory_zeroed(most, sizeof *samples);

@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define GUARD_BYTES UINT64_C(4096)
@@ -24,6 +25,9 @@ static gpurun_backend table;
 static bool armed;
 static gpurun_buffer *last_buffer;
 static uint64_t last_bytes;
+static double busy_since; /* the first dispatch after the last download; 0 before it */
+static bool timed;        /* the batch in flight */
+static gpurun_batch *last_timed;
 
 static bool says(const char *variable, const char *value)
 {
@@ -34,6 +38,13 @@ static bool says(const char *variable, const char *value)
 static bool fault_is(const char *name)
 {
     return says("SCRIPT_FAULT", name);
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 static void append(const char *variable, const char *what, uint64_t number)
@@ -154,6 +165,8 @@ static gpurun_status dispatch(gpurun_device *device, gpurun_batch *batch, uint32
                               gpurun_error *error)
 {
     gpurun_status status = armed ? misbehave("case", error) : GPURUN_OK;
+    timed = batch == last_timed;
+    busy_since = busy_since > 0 ? busy_since : now();
     if (fault_is("overrun") && last_buffer) {
         const float stray = 1;
         cpu->upload(device, &(gpurun_span){last_buffer, last_bytes - GUARD_BYTES + 8, sizeof stray},
@@ -169,8 +182,12 @@ static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc
                 (fault_is("idle-timed") && (desc->flags & GPURUN_BATCH_TIMED));
     if (fault_is("no-gate") && (desc->flags & GPURUN_BATCH_GATED))
         return refuse(GPURUN_UNSUPPORTED, "no gate", error);
-    if (!idle || !last_buffer)
-        return cpu->batch_create(device, desc, batch, error);
+    if (!idle || !last_buffer) {
+        gpurun_status status = cpu->batch_create(device, desc, batch, error);
+        if (!status && (desc->flags & GPURUN_BATCH_TIMED))
+            last_timed = *batch;
+        return status;
+    }
     /* It reads a word of a guard, which changes nothing. */
     static uint32_t sink;
     static gpurun_command nothing;
@@ -196,6 +213,8 @@ static gpurun_status sync_device(gpurun_device *device, uint32_t wait, gpurun_er
     /* As on a GPU, the time passes in the wait. */
     if (fault_is("timer-slow") || fault_is("timer-true"))
         usleep(4000);
+    if (fault_is("slowing"))
+        usleep(timed ? 100000 : 2000);
     return cpu->sync(device, wait, error);
 }
 
@@ -217,6 +236,8 @@ static gpurun_status timestamps(gpurun_device *device, gpurun_batch *batch,
         interval->nanoseconds = 4e6 / 40;
     else if (fault_is("timer-true"))
         interval->nanoseconds = 4e6;
+    else if (fault_is("slowing"))
+        interval->nanoseconds = 1e8;
     return status;
 }
 
@@ -239,6 +260,10 @@ static gpurun_status download(gpurun_device *device, const gpurun_span *source, 
                               gpurun_error *error)
 {
     gpurun_status status = cpu->download(device, source, host, error);
+    if (fault_is("dozing")) {
+        usleep(50000);
+        busy_since = 0;
+    }
     bool first_piece = source->offset == GUARD_BYTES && source->bytes > GUARD_BYTES;
     if (fault_is("one-percent") && first_piece) {
         /* One of ordinary size: a 1% change to a value near zero is within rounding. */
@@ -248,6 +273,25 @@ static gpurun_status download(gpurun_device *device, const gpurun_span *source, 
         *value *= 1.01F;
     }
     return status;
+}
+
+/* A dozing card needs 0.3 s of work to reach its clock, and a modest one never does. */
+static gpurun_status read_clock(gpurun_device *device, gpurun_reading *reading, gpurun_error *error)
+{
+    (void)device;
+    (void)error;
+    bool awake = busy_since > 0 && now() > busy_since + 0.3;
+    reading->max_clock_mhz = 2000;
+    reading->clock_mhz = fault_is("modest") ? 1500 : awake ? 2000 : 400;
+    return GPURUN_OK;
+}
+
+static const void *extension(gpurun_device *device, const char *name)
+{
+    static const gpurun_monitor monitor = {.size = sizeof monitor, .read = read_clock};
+    bool has_monitor = fault_is("dozing") || fault_is("modest");
+    return has_monitor && strcmp(name, GPURUN_EXT_MONITOR) == 0 ? &monitor
+                                                                : cpu->extension(device, name);
 }
 
 const gpurun_backend *gpurun_backend_v1(const gpurun_host *host)
@@ -269,5 +313,6 @@ const gpurun_backend *gpurun_backend_v1(const gpurun_host *host)
     table.dispatch = dispatch;
     table.sync = sync_device;
     table.timestamps = timestamps;
+    table.extension = extension;
     return &table;
 }

@@ -85,9 +85,10 @@ class Faults(harness.TestCase):
 
 
 class Timers(harness.TestCase):
-    def row(self, fault):
+    def row(self, fault, *options):
         config = "[stream]\nop = copy\nsize = 100000"
-        results = self.results(config, PLUGIN, "--backend=scripted", env={"SCRIPT_FAULT": fault})
+        env = {"SCRIPT_FAULT": fault}
+        results = self.results(config, PLUGIN, "--backend=scripted", *options, env=env)
         return results["results"][0]
 
     def test_a_reading_that_cannot_be_true_is_dropped_and_reported(self):
@@ -112,6 +113,17 @@ class Timers(harness.TestCase):
     def test_work_that_cannot_be_queued_ahead_is_called_submit_bound(self):
         self.assertIn("submit_bound", notes_of(self.row("no-gate")))
         self.assertNotIn("submit_bound", notes_of(self.row("none")))
+
+    def test_a_clock_that_fell_during_a_check_is_raised_before_the_next_samples(self):
+        row = self.row("dozing", "--set=stream.warmup=1")
+        self.assertEqual(row["metrics"]["clock"]["value"], 2000)
+
+    def test_a_card_that_never_reaches_its_listed_clock_is_measured_all_the_same(self):
+        row = self.row("modest", "--set=stream.warmup=1")
+        self.assertEqual((row["status"], row["metrics"]["clock"]["value"]), ("ok", 1500))
+
+    def test_a_device_time_beyond_the_hosts_is_noted(self):
+        self.assertIn("longer than the host's", notes_of(self.row("slowing"))["clocks_dropped"])
 
 
 class WrongAnswers(harness.TestCase):
