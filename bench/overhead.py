@@ -18,6 +18,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -168,7 +170,7 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
     waits = [wait for wait in ("spin", "block") if f"wait.{wait}" in properties]
     cases = [f"dispatch:{b}:{m}:{w}" for m in modes for w in waits for b in (1, 5, 100)]
     config = (
-        "[dispatch]\nbatch = 1, 5, 100\ntime = 30ms\nnoise = 0.1%\n"
+        "[dispatch]\nbatch = 1, 5, 100\nnoise = 0.1%\n"
         f"mode = {', '.join(modes)}\nwait = {', '.join(waits)}\n"
     )
     ours: dict[str, list[float]] = defaultdict(list)
@@ -184,7 +186,7 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
                 faults[case] = row
 
     def measure_theirs() -> None:
-        for case, microseconds in bench.bare(api, cases, 0.02)[0].items():
+        for case, microseconds in bench.bare(api, cases, 0.1)[0].items():
             theirs[case].append(microseconds)
 
     in_turns(bench.options.rounds, measure_ours, measure_theirs)
@@ -230,29 +232,37 @@ def part_transfer(bench: Bench) -> None:
     config = (
         f"[transfer]\nsize = {size}\ndirection = upload, download\nmemory = pinned\ntime = 80ms"
     )
-    bare: dict[str, Json] = {}
-    measured = {}
-    for api in bench.devices:
-        bare[api] = bench.bare(api, [f"{way}:{size}" for way in directions], 0.05)[0]
-        measured[api] = bench.rows(api, config)
+    # Where the pinned pages happen to lie moves a process's rate by several percent.
+    rates: dict[tuple[str, ...], list[float]] = defaultdict(list)
+    faults = {}
 
-    def bare_rate(api: str, direction: str) -> float | None:
-        microseconds = bare.get(api, {}).get(f"{direction}:{size}")
-        return size / microseconds / 1e3 if microseconds else None
-
-    rows = []
-    for api in bench.devices:
-        for row in measured[api]:
+    def measure_ours(api: str) -> None:
+        for row in bench.rows(api, config):
             direction = row["params"]["direction"]
-            if row["status"] != "ok":
-                rows.append([api, direction, bench.not_ok(row)])
-                continue
-            ours = size / row["host_us"]["median"] / 1e3
-            own = bare_rate(api, direction)
-            beside = [f"{own:.1f}", f"{ours / own:.3f}"] if own else ["", ""]
-            rows.append(
-                [api, direction, *beside, *bench.reach(ours, bare_rate("cuda", direction), 0.93)]
-            )
+            if row["status"] == "ok":
+                rates["gpurun", api, direction].append(size / row["host_us"]["median"] / 1e3)
+            else:
+                faults[api, direction] = row
+
+    def measure_theirs(api: str) -> None:
+        cases = [f"{direction}:{size}" for direction in directions]
+        for case, microseconds in bench.bare(api, cases, 0.05)[0].items():
+            rates["bare", api, case.partition(":")[0]].append(size / microseconds / 1e3)
+
+    def rate(*key: str) -> float | None:
+        return statistics.median(rates[key]) if rates.get(key) else None
+
+    steps = (partial(step, api) for api in bench.devices for step in (measure_theirs, measure_ours))
+    in_turns(bench.options.rounds, *steps)
+    rows = []
+    for api, direction in product(bench.devices, directions):
+        if (api, direction) in faults:
+            rows.append([api, direction, bench.not_ok(faults[api, direction])])
+            continue
+        ours = statistics.median(rates["gpurun", api, direction])
+        own, cuda = rate("bare", api, direction), rate("bare", "cuda", direction)
+        beside = [f"{own:.1f}", f"{ours / own:.3f}"] if own else ["", ""]
+        rows.append([api, direction, *beside, *bench.reach(ours, cuda, 0.93)])
     table(
         f"Pinned copies of {size / MIB:g} MiB",
         "GB/s on the host's clock. Target: 0.93 of the bare CUDA program's.",
@@ -422,7 +432,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=Path, default=SOURCE / "build", help="the build folder")
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
     add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
-    add("--rounds", type=positive, default=5, help="turns of each side in the dispatch part")
+    add("--rounds", type=positive, default=5, help="turns of each side in dispatch and transfer")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)
     add("--python", default=sys.executable, help="an interpreter that has PyTorch")

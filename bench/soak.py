@@ -120,7 +120,9 @@ def main() -> int:
     early, late = seen[quarter : 2 * quarter], seen[-quarter:]
     mib = summary(early).mib, summary(late).mib
     descriptors = typical(early).descriptors, typical(late).descriptors
-    grew = mib[1] > mib[0] * (1 + SLACK_SHARE) + SLACK_MIB or descriptors[1] > descriptors[0]
+    # A run's peak may or may not catch the file that is open for a moment.
+    most_descriptors = descriptors[0] + (0 if args.one_run else 1)
+    grew = mib[1] > mib[0] * (1 + SLACK_SHARE) + SLACK_MIB or descriptors[1] > most_descriptors
     print(
         f"{args.rounds} rounds with no crash, hang or litter. From the second quarter to the last, "
         f"peak memory went from {mib[0]:.0f} to {mib[1]:.0f} MiB, and open descriptors from "

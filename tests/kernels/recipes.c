@@ -219,10 +219,12 @@ static bool open_device(const char *name, fault *why)
     return opened;
 }
 
+/* kernels.recipes BACKEND [PATTERN]: the pattern picks tests, for tools that make them slow. */
 int main(int argc, char **argv)
 {
-    if (argc != 2)
+    if (argc != 2 && argc != 3)
         return 2;
+    cmocka_set_test_filter(argv[2]);
     fault why;
     if (!open_device(argv[1], &why)) {
         printf("no %s device: %s\n", argv[1], why.text);
