@@ -88,6 +88,18 @@ uint64_t search_next(const search *found)
     return best;
 }
 
+/* To two significant digits, or as many more as keep it inside the band. */
+static uint64_t rounded_within(double size, uint64_t low, uint64_t high)
+{
+    size = fmin(fmax(size, (double)low), (double)high);
+    for (uint64_t grain = (uint64_t)pow(10, floor(log10(size)) - 1); grain > 1; grain /= 10) {
+        uint64_t round = (uint64_t)llround(size / (double)grain) * grain;
+        if (round >= low && round <= high)
+            return round;
+    }
+    return (uint64_t)llround(size);
+}
+
 /* Where a line through the band's points, in logarithms, has the two times equal. */
 static uint64_t estimate_crossing(const search *in, change span)
 {
@@ -105,9 +117,8 @@ static uint64_t estimate_crossing(const search *in, change span)
         covariance += x * log(in->points[i].device.median / in->points[i].cpu.median);
         variance += x * x;
     }
-    double size = exp(mean_x - mean_y * variance / covariance);
-    return (uint64_t)llround(
-        fmin(fmax(size, (double)in->points[span.low].size), (double)in->points[span.high].size));
+    return rounded_within(exp(mean_x - mean_y * variance / covariance), in->points[span.low].size,
+                          in->points[span.high].size);
 }
 
 band *search_bands(const search *found, size_t *count)

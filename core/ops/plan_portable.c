@@ -61,7 +61,7 @@ portable_split portable_split_sum(const device_traits *traits, uint64_t terms, u
     /* Half the limit leaves room for the driver's way of counting. */
     uint64_t most_steps = size_max(traits->max_loop_iterations / 2, 1);
     uint64_t steps = size_div_up(size_div_up(terms, step), size_min(wanted, traits->max_groups[2]));
-    uint64_t span = size_min(steps, most_steps) * step;
+    uint64_t span = size_max(size_min(steps, most_steps) * step, 1);
     return (portable_split){.slabs = size_div_up(terms, span), .span = size_min(span, terms)};
 }
 

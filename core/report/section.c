@@ -143,6 +143,8 @@ static void fill_cell(builder *build, cell *into, const measure *shown, const ti
         into->text = text_copy(json_get_text(row->chosen, shown->title));
     else if (is_ratio(shown))
         into->text = ratio_text(taken.value);
+    else if (text_equal(metric_unit(build, shown), "calls") && isfinite(taken.value))
+        into->text = text_format("%.0f", taken.value);
     else
         into->text = figure_text(unit ? taken.value / unit->microseconds : taken.value);
     /* A figure that only rescales the first has the first's spread. */

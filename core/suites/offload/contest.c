@@ -169,11 +169,12 @@ void contest_run(run *session, challenger *field, size_t count, const char *size
     measure_missing(&held);
 
     const result_row *rival = faster_rival(&held);
-    if (held.count > count && !rival)
-        fault_set(&why, OUTCOME_SKIPPED, "unavailable", "the CPU has no time: %s",
-                  held.lanes[count].row.reason);
-    for (size_t i = 0; i < held.count; i++)
-        mark_probe(&held.lanes[i].row, i < count || probe ? probe : "baseline");
+    for (size_t i = 0; i < held.count; i++) {
+        result_row *row = &held.lanes[i].row;
+        if (i == count && !rival)
+            fault_set(&why, OUTCOME_SKIPPED, "unavailable", "the CPU has no time: %s", row->reason);
+        mark_probe(row, i < count || probe ? probe : "baseline");
+    }
     for (size_t i = 0; i < count; i++) {
         judge(&field[i], &held.lanes[i].row, rival, why.text);
         if (!probe)
