@@ -26,13 +26,17 @@ static void annotate_sweep(results *record, const json_t *sweep)
         largest = fmax(largest, row_at(record, sweep, i)->work.ops);
     }
     double last_dear = 0;
-    for (size_t i = 0; i < json_array_size(sweep); i++)
-        if (per_dispatch(row_at(record, sweep, i)) > NEAR_FLOOR * floor_us)
-            last_dear = fmax(last_dear, row_at(record, sweep, i)->work.ops);
+    /* Only what is surely dearer counts against it: one noisy batch must not hide the answer. */
+    for (size_t i = 0; i < json_array_size(sweep); i++) {
+        const result_row *row = row_at(record, sweep, i);
+        if (row->host_us.ci_low / row->work.ops > NEAR_FLOOR * floor_us)
+            last_dear = fmax(last_dear, row->work.ops);
+    }
     result_row *first = NULL;
     for (size_t i = 0; i < json_array_size(sweep); i++) {
         result_row *row = row_at(record, sweep, i);
-        if (row->work.ops > last_dear && (!first || row->work.ops < first->work.ops))
+        if (row->work.ops > last_dear && per_dispatch(row) <= NEAR_FLOOR * floor_us &&
+            (!first || row->work.ops < first->work.ops))
             first = row;
     }
     if (first && first->work.ops < largest)
