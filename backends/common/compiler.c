@@ -222,6 +222,15 @@ static int remove_entry(const char *path, __attribute__((unused)) const struct s
     return 0;
 }
 
+void compiler_source_folder(const gpurun_kernel_desc *desc, char folder[PATH_MAX])
+{
+    const char *slash = desc->source_name ? strrchr(desc->source_name, '/') : NULL;
+    if (slash)
+        snprintf(folder, PATH_MAX, "%.*s", (int)(slash - desc->source_name + 1), desc->source_name);
+    else
+        snprintf(folder, PATH_MAX, ".");
+}
+
 void compiler_release(compiler_output *output)
 {
     if (output->folder[0])

@@ -67,9 +67,11 @@ static const char *const *isa_flags(cpu_isa isa)
     return flags[isa];
 }
 
-static gpurun_status run_compiler(cpu_isa isa, const char *source, compiler_output *output,
-                                  gpurun_error *error)
+static gpurun_status run_compiler(cpu_isa isa, const gpurun_kernel_desc *desc, const char *source,
+                                  compiler_output *output, gpurun_error *error)
 {
+    char folder[PATH_MAX];
+    compiler_source_folder(desc, folder);
     /* Doing without errno and traps changes no result, and lets guarded code use vectors. */
     const char *const argv[] = {"cc",
                                 "-O3",
@@ -78,6 +80,8 @@ static gpurun_status run_compiler(cpu_isa isa, const char *source, compiler_outp
                                 "-Werror=implicit-function-declaration",
                                 "-fPIC",
                                 "-shared",
+                                "-iquote",
+                                folder,
                                 COMPILER_INPUT,
                                 "-o",
                                 COMPILER_OUTPUT,
@@ -135,7 +139,7 @@ gpurun_status cpu_compile(const gpurun_device *device, const gpurun_kernel_desc 
     if (status)
         return status;
     compiler_output output;
-    status = run_compiler(device->isa, source, &output, error);
+    status = run_compiler(device->isa, desc, source, &output, error);
     free(source);
     if (status)
         return status;

@@ -1,6 +1,8 @@
 /* Loading kernels, from PTX or from source. */
 #include "objects.h"
 
+#include "common/compiler.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,12 +29,8 @@ static gpurun_status compile(const compile_options *options, const gpurun_kernel
         .desc = desc,
         .prelude = strcmp(desc->format, "portable") == 0 ? cuda_prelude : NULL,
         .architecture = options->architecture,
-        .folder = ".",
     };
-    const char *slash = desc->source_name ? strrchr(desc->source_name, '/') : NULL;
-    if (slash)
-        snprintf(request.folder, sizeof request.folder, "%.*s",
-                 (int)(slash - desc->source_name + 1), desc->source_name);
+    compiler_source_folder(desc, request.folder);
 
     if (options->compiler == COMPILER_CLANG)
         return clang_compile(&request, out, error);

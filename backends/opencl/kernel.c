@@ -58,23 +58,38 @@ static void explain_build(const gpurun_device *device, cl_program program, const
     free(log);
 }
 
-static gpurun_status compile(const gpurun_device *device, const char *name, const char *source,
-                             cl_program *program, gpurun_error *error)
+/* Empty unless the source asks for headers. Not all drivers take quotes, so only spaces get them.
+ */
+static void include_option(const gpurun_kernel_desc *desc, char *option, size_t capacity)
+{
+    char folder[PATH_MAX];
+    compiler_source_folder(desc, folder);
+    const char *quote = strchr(folder, ' ') ? "\"" : "";
+    *option = '\0';
+    if (memmem(desc->code, desc->code_bytes, "include", strlen("include")))
+        snprintf(option, capacity, "-I %s%s%s ", quote, folder, quote);
+}
+
+static gpurun_status compile(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                             const char *source, cl_program *program, gpurun_error *error)
 {
     cl_int code = CL_SUCCESS;
     *program = cl.CreateProgramWithSource(device->context, 1, &source, NULL, &code);
     if (code != CL_SUCCESS)
         return loader_check(code, "clCreateProgramWithSource", error);
+    char include[PATH_MAX + 8];
+    include_option(desc, include, sizeof include);
     /* With this option, NVIDIA can't compile a file that has a kernel without arguments. */
     char *options = NULL;
-    if (asprintf(&options, "%s %s", device->facts.nvidia ? "" : "-cl-kernel-arg-info",
+    if (asprintf(&options, "%s%s %s", include, device->facts.nvidia ? "" : "-cl-kernel-arg-info",
                  device->build_options) < 0)
         return plugin_no_host_memory(error);
     const gpurun_status status =
         CL_CALL(error, BuildProgram, *program, 1, &device->facts.id, options, NULL, NULL);
     free(options);
     if (status == GPURUN_COMPILE || status == GPURUN_INVALID)
-        explain_build(device, *program, name, source, error);
+        explain_build(device, *program, desc->source_name ? desc->source_name : desc->entry, source,
+                      error);
     return status;
 }
 
@@ -89,8 +104,7 @@ static gpurun_status build(const gpurun_device *device, const gpurun_kernel_desc
     char *source = compiler_join(NULL, portable ? opencl_prelude : NULL, desc, NULL);
     if (!source)
         return plugin_no_host_memory(error);
-    const gpurun_status status = compile(
-        device, desc->source_name ? desc->source_name : desc->entry, source, program, error);
+    const gpurun_status status = compile(device, desc, source, program, error);
     free(source);
     return status;
 }

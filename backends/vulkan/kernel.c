@@ -241,8 +241,10 @@ static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc 
         return plugin_no_host_memory(error);
     /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */
     const char *target = device->gpu->version >= VK_API_VERSION_1_2 ? "vulkan1.2" : "vulkan1.1";
+    char include[PATH_MAX + 2] = "-I";
+    compiler_source_folder(desc, include + 2);
     const char *const argv[] = {
-        "glslangValidator", "--quiet",      "--target-env", target, "-o",
+        "glslangValidator", "--quiet",      "--target-env", target, include, "-o",
         COMPILER_OUTPUT,    COMPILER_INPUT, NULL,
     };
     const compiler_job job = {.argv = argv,

@@ -23,7 +23,7 @@ enum {
     KEY_PREFIX = 1U << 2,   /* `name` ends in a dot, and the user adds a name that keeps its case */
     KEY_LOOSE_SHAPE = 1U << 3, /* 1 to `dimensions` numbers, kept as given */
     KEY_SEARCHABLE = 1U << 4,  /* a shape's number may be '?' */
-    KEY_ANY_CASE = 1U << 5,    /* the name that the user adds to a prefix is made lower-case */
+    KEY_PER_BACKEND = 1U << 5, /* the name that the user adds to a prefix is a backend's */
 };
 
 /* What is wrong with a value; it quotes the value. */

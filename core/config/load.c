@@ -73,6 +73,8 @@ static void check_backends_in(loader *in, const scope *keys)
 {
     for (size_t i = 0; i < keys->count; i++) {
         const setting *key = &keys->settings[i];
+        if (key->spec->flags & KEY_PER_BACKEND)
+            check_backend(in, key->name + strlen(key->spec->name), key->at);
         for (size_t j = 0; j < key->item_count && text_has_word("backend baseline", key->name); j++)
             check_backend(in, json_string_value(key->items[j].value), key->at);
     }

@@ -64,7 +64,7 @@ static char *proper_name(const key_spec *spec, const char *key)
     if (end == own || *end)
         return NULL;
     char *name = text_format("%s%s", spec->name, own);
-    return spec->flags & KEY_ANY_CASE ? scan_to_lower(name) : name;
+    return spec->flags & KEY_PER_BACKEND ? scan_to_lower(name) : name;
 }
 
 /* Gives the entry its proper name. False if it is no key of this section. */

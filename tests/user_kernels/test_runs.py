@@ -263,16 +263,80 @@ class BeforeAnyDriver(KernelCase):
             self.assertIn(f"k.ini:{7 * (i + 1)}: ", message)
             self.assertIn(cause, message)
 
-    def test_a_case_changes_with_its_source_and_the_order_of_its_arguments(self):
-        def case(body, first="a", second="b"):
-            more = f"arg.{first} = f32 1\narg.{second} = f32 1"
-            done = self.launch(self.section("k", body, more=more), "--dry-run")
-            self.assertEqual(done.returncode, 0, done.stderr)
-            return done.stdout
+    def listed(self, text):
+        done = self.launch(text, "--dry-run")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout
 
-        self.assertEqual(case(";"), case(";"))
-        self.assertNotEqual(case(";"), case(";;"))
-        self.assertNotEqual(case(";"), case(";", "b", "a"))
+    def test_a_case_changes_with_its_source_and_the_order_of_its_arguments(self):
+        self.assertEqual(self.listed(self.section("k", ";")), self.listed(self.section("k", ";")))
+        first = self.listed(self.section("k", ";", y="in f32[size]"))
+        self.assertNotEqual(first, self.listed(self.section("k", ";;", y="in f32[size]")))
+        text = self.section("k", ";", y="in f32[size]")
+        swapped = text.replace("arg.x", "arg.t").replace("arg.y", "arg.x").replace("arg.t", "arg.y")
+        self.assertNotEqual(first, self.listed(swapped))
+
+    def test_a_case_is_the_same_wherever_its_source_lies(self):
+        text = self.section("k", ";")
+        for path in ("./k.kernel", str(self.folder / "k.kernel")):
+            self.assertEqual(self.listed(text.replace("k.kernel", path)), self.listed(text))
+
+    def test_arguments_are_held_to_a_portable_kernels_declarations(self):
+        self.save("doubles.npy", X, "d")
+        text = self.section("k", ";")
+        for old, new, cause in [
+            ("arg.n = u32 size", "", "k.ini:2: source: the kernel takes 3 arguments, and the"),
+            ("u32 size", "f32 size", "k.ini:6: arg.n: the kernel declares uint here, which is u32"),
+            ("u32 size", "in u32[1]", "k.ini:6: arg.n: the kernel takes a value"),
+            ("in f32[size]", "in doubles.npy", "k.ini:4: arg.x: the kernel declares float"),
+            ("size =", "source.vulcan = k.kernel\nsize =", "did you mean 'vulkan'"),
+        ]:
+            done = self.launch(text.replace(old, new), "--dry-run")
+            self.assertEqual(done.returncode, 2, new)
+            self.assertIn(cause, done.stderr)
+
+    def test_comments_are_no_declarations_and_macros_leave_them_to_the_compiler(self):
+        text = self.section("k", ";")
+        path = self.folder / "k.kernel"
+        code = path.read_text()
+        for more in (
+            "/* VALUE(int, a) */",
+            "// BUFFER2(IN, int, a)",
+            "#if 0\nVALUE(int, a)\n#endif",
+        ):
+            path.write_text(code.replace("BODY", f"{more}\nBODY"))
+            self.assertIn("kernel", self.listed(text))
+
+
+class Headers(KernelCase):
+    SOURCES = (
+        ("opencl", "k.cl", "", "kernel void k(global float *y) { y[0] = ANSWER; }"),
+        ("cpu", "k.c", "", "void k(const gpurun_native_range *r) { *(float *)*r->args = ANSWER; }"),
+        (
+            "vulkan",
+            "k.comp",
+            "#version 450\n#extension GL_GOOGLE_include_directive : require",
+            "layout(binding = 0) buffer Y { float y[]; };\nvoid main() { y[0] = ANSWER; }",
+        ),
+    )
+
+    def test_those_beside_the_source_are_found_and_an_edit_makes_another_case(self):
+        inner = self.folder / "kernels"
+        inner.mkdir()
+        (inner / "outer.h").write_text('#include "answer.h"\n')
+        text = "[kernel k]\nsize = 1\ngroup = 1\narg.y = out f32[1]\nexpect.y = y.npy\n"
+        for backend, name, head, body in self.SOURCES:
+            (inner / name).write_text(f'{head}\n#include "outer.h"\n{body}\n')
+            entry = "main" if backend == "vulkan" else "k"
+            cases = set()
+            for answer in (1.5, 2.5):
+                (inner / "answer.h").write_text(f"#define ANSWER {answer}f\n")
+                self.save("y.npy", [answer])
+                own = f"entry = {entry}\nsource.{backend} = kernels/{name}\n"
+                row = self.rows(text + own, [backend])["k", backend]
+                self.assert_row(row, "ok", "file")
+                cases.add(row["case"])
+            self.assertEqual(len(cases), 2)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@
 #include "suites/kernel/launch.h"
 #include "suites/kernel/source.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -117,7 +118,7 @@ static bool verify(experiment *exp, fault *why)
     return true;
 }
 
-static bool load_source(experiment *exp, const char *folder, kernel_source *source, fault *why)
+static bool load_source(experiment *exp, kernel_source *source, fault *why)
 {
     const char *backend = exp->device->backend->name;
     char own_key[128];
@@ -126,10 +127,10 @@ static bool load_source(experiment *exp, const char *folder, kernel_source *sour
     if (!json_object_get(exp->params, key))
         return fault_skip(why, "no_source", "the section has no source, and no %s", own_key);
     value_error cause;
-    if (!kernel_source_read(exp->params, key, folder, source, &cause))
+    const json_t *file = json_object_get(json_object_get(exp->attachment, "files"), key);
+    if (!kernel_source_read(exp->params, key, json_get_text(file, "path"), source, &cause))
         return fault_fail(why, "input", "%s", cause.text);
-    if (hash_bytes(HASH_START, source->code, source->bytes) >> 1 !=
-        json_get_count(json_object_get(exp->attachment, "hashes"), key))
+    if (kernel_source_hash(source) >> 1 != json_get_count(file, "hash"))
         return fault_fail(why, "input", "%s changed after the run began", source->path);
     const char *formats = exp->device->traits.formats;
     if (!text_has_word(formats, source->format))
@@ -191,6 +192,10 @@ static bool compile(experiment *exp, user_kernel *user, fault *why)
         if (name)
             constants[desc.constant_count++] = (gpurun_pair){name, launch_param_text(value)};
     }
+    /* A driver's cache may not notice that a header has changed. */
+    if (user->source.headers)
+        constants[desc.constant_count++] =
+            (gpurun_pair){"GPURUN_HEADERS", text_format("h%" PRIx64, user->source.headers)};
     gpurun_kernel *kernel = NULL;
     bool compiled = device_kernel_create(exp->device, &desc, &kernel, why);
     user->command.kernel = compiled ? kernel : NULL;
@@ -232,7 +237,7 @@ bool kernel_prepare(experiment *exp, fault *why)
     exp->record = record;
     exp->verify = verify;
     const char *folder = json_get_text(exp->attachment, "folder");
-    if (!load_source(exp, folder, &user->source, why))
+    if (!load_source(exp, &user->source, why))
         return false;
     launch_error error;
     if (!launch_read(exp->params, folder, &user->launch, &error))

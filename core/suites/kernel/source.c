@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define MOST_SOURCE_BYTES (64 * MIB)
+#define MOST_HEADERS 256
 enum { SPIRV_MAGIC = 0x07230203, SPIRV_HEADER_WORDS = 5, SPIRV_OP_ARRAY_LENGTH = 68 };
 
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
@@ -85,10 +86,50 @@ static bool check_content(kernel_source *source, value_error *why)
     return source->bytes > 0 || value_refuse(why, "%.300s is empty", source->path);
 }
 
-bool kernel_source_read(const json_t *params, const char *key, const char *folder,
+/* The name in `#include "name"`, if the line is one; else NULL. */
+static char *included_name(const char *line)
+{
+    line += strspn(line, " \t");
+    const char *rest = *line == '#' ? scan_prefix(scan_spaces(line + 1), "include") : NULL;
+    rest = rest ? scan_spaces(rest) : "";
+    return *rest == '"' ? scan_trimmed(rest + 1, strcspn(rest + 1, "\"\r\n")) : NULL;
+}
+
+/* One that can't be read may be a system's, or under an #if, so it is the compiler's concern. */
+static void hash_headers(const char *path, const char *code, json_t *seen, uint64_t *hash)
+{
+    char *folder = file_folder(path);
+    for (const char *line = code; *line && json_object_size(seen) < MOST_HEADERS;
+         line += strcspn(line, "\n"), line += *line == '\n') {
+        char *name = included_name(line);
+        char *named = name ? launch_path(folder, name) : NULL;
+        char *header = named ? realpath(named, NULL) : NULL;
+        char *text = NULL;
+        size_t bytes;
+        fault ignored;
+        if (header && !json_object_get(seen, header) && !file_is_stream(header) &&
+            file_read(header, MOST_SOURCE_BYTES, &text, &bytes, &ignored)) {
+            json_object_set_new_nocheck(seen, header, json_true());
+            *hash = hash_bytes(*hash ? *hash : HASH_START, text, bytes);
+            hash_headers(header, text, seen, hash);
+            free(text);
+        }
+        free(header);
+        free(named);
+        free(name);
+    }
+    free(folder);
+}
+
+uint64_t kernel_source_hash(const kernel_source *source)
+{
+    return hash_bytes(HASH_START, source->code, source->bytes) + source->headers;
+}
+
+bool kernel_source_read(const json_t *params, const char *key, const char *path,
                         kernel_source *source, value_error *why)
 {
-    *source = (kernel_source){.path = launch_path(folder, json_get_text(params, key))};
+    *source = (kernel_source){.path = text_copy(path)};
     fault cause;
     if (!file_read(source->path, MOST_SOURCE_BYTES, &source->code, &source->bytes, &cause)) {
         source->code = NULL;
@@ -97,6 +138,11 @@ bool kernel_source_read(const json_t *params, const char *key, const char *folde
     source->format = format_of(source->path, text_equal(key, "source"), source->code);
     if (!check_content(source, why))
         return false;
+    if (text_has_word("portable opencl-c cuda-c glsl c", source->format)) {
+        json_t *seen = json_object();
+        hash_headers(path, source->code, seen, &source->headers);
+        json_decref(seen);
+    }
     const char *entry = json_get_text(params, "entry");
     source->entry = entry ? text_copy(entry) : default_entry(source);
     return source->entry ||

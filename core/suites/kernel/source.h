@@ -11,11 +11,14 @@ typedef struct kernel_source {
     char *entry;
     char *code; /* followed by a NUL */
     size_t bytes;
+    uint64_t headers; /* a hash of the files that it includes in quotes; 0 if there are none */
 } kernel_source;
 
-/* Reads the file that `key`, source or source.BACKEND, names. Clear it even if this fails. */
-bool kernel_source_read(const json_t *params, const char *key, const char *folder,
+/* Reads the file at `path` for `key`: source or source.BACKEND. Clear it even if this fails. */
+bool kernel_source_read(const json_t *params, const char *key, const char *path,
                         kernel_source *source, value_error *why);
+/* Of its text and its headers'. */
+uint64_t kernel_source_hash(const kernel_source *source);
 void kernel_source_clear(kernel_source *source);
 /* Whether the kernel asks how long a buffer is, so that binding more would change its work. */
 bool kernel_source_measures_buffers(const kernel_source *source);

@@ -7,6 +7,7 @@
 #include "runner/run.h"
 #include "suites/kernel/expression.h"
 #include "suites/kernel/launch.h"
+#include "suites/kernel/signature.h"
 #include "suites/kernel/source.h"
 
 #include <inttypes.h>
@@ -41,7 +42,7 @@ static bool check_real(const char *text, value_error *why)
 static const key_spec keys[] = {
     {"source", KEY_TEXT, KEY_SINGLE,
      .help = "a file in the portable dialect, relative to the config"},
-    {"source.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX | KEY_ANY_CASE,
+    {"source.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX | KEY_PER_BACKEND,
      .help = "that backend's own file: .cl, .cu, .ptx, .comp, .glsl or .spv"},
     {"entry", KEY_TEXT, KEY_SINGLE,
      .help = "the kernel's name; OpenCL C, CUDA C and PTX files need it"},
@@ -72,19 +73,26 @@ static bool object_to(case_draft *draft, const char *key, const char *cause)
     return false;
 }
 
-static bool hash_source(case_draft *draft, const char *key, json_t *hashes, uint64_t *total)
+/* Adds its path and hash to `files`. */
+static bool hash_source(case_draft *draft, const char *key, json_t *files, uint64_t *total)
 {
     kernel_source source;
     value_error why;
-    bool ok = kernel_source_read(draft->params, key, draft->folder, &source, &why) ||
+    char *path = launch_path(draft->folder, json_get_text(draft->params, key));
+    bool ok = kernel_source_read(draft->params, key, path, &source, &why) ||
               object_to(draft, key, why.text);
     if (ok) {
-        uint64_t hash = hash_bytes(HASH_START, source.code, source.bytes);
+        uint64_t hash = kernel_source_hash(&source);
         /* JSON's integers have 63 bits. */
-        json_set_count(hashes, key, hash >> 1);
+        json_object_set_new(
+            files, key,
+            json_pack("{sosI}", "path", json_text(path), "hash", (json_int_t)(hash >> 1)));
         *total += hash_bytes(hash, key, strlen(key));
     }
+    if (ok && text_equal(key, "source") && text_equal(source.format, "portable"))
+        json_object_set_new(draft->memo, "signature", signature_read(source.code));
     kernel_source_clear(&source);
+    free(path);
     return ok;
 }
 
@@ -97,16 +105,16 @@ static bool check_macro_name(case_draft *draft, const char *key)
  * arguments, which a case's name does not show. */
 static bool fill_memo(case_draft *draft)
 {
-    json_t *hashes = json_object();
+    json_t *files = json_object();
     json_object_set_new(
         draft->memo, "attachment",
-        json_pack("{s:o, s:o}", "folder", json_text(draft->folder), "hashes", hashes));
+        json_pack("{s:o, s:o}", "folder", json_text(draft->folder), "files", files));
     uint64_t sources = 0;
     uint64_t order = HASH_START;
     const char *key;
     json_t *value;
     json_object_foreach (draft->params, key, value) {
-        if (scan_prefix(key, "source") && !hash_source(draft, key, hashes, &sources))
+        if (scan_prefix(key, "source") && !hash_source(draft, key, files, &sources))
             return false;
         if (scan_prefix(key, "define.") && !check_macro_name(draft, key))
             return false;
@@ -114,7 +122,7 @@ static bool fill_memo(case_draft *draft)
             order = hash_bytes(order, key, strlen(key));
     }
     json_object_set_new(draft->memo, "hash", json_sprintf("%016" PRIx64, sources + order));
-    return json_object_size(hashes) > 0 ||
+    return json_object_size(files) > 0 ||
            object_to(draft, "source", "the section needs source = FILE, or source.BACKEND = FILE");
 }
 
@@ -131,6 +139,26 @@ static void make_defines_numbers(json_t *params)
     }
 }
 
+/* The hash says which kernel it is, so a case is the same wherever its files lie. */
+static void drop_folders(json_t *params)
+{
+    for (void *at = json_object_iter(params); at; at = json_object_iter_next(params, at)) {
+        const char *path = json_string_value(json_object_iter_value(at));
+        const char *slash = path ? strrchr(path, '/') : NULL;
+        if (slash && scan_prefix(json_object_iter_key(at), "source"))
+            json_object_iter_set_new(params, at, json_text(slash + 1));
+    }
+}
+
+static bool check_signature(case_draft *draft, const kernel_launch *launch)
+{
+    const json_t *declared = json_object_get(draft->memo, "signature");
+    char key[sizeof draft->key];
+    value_error why;
+    return !declared || signature_admits(declared, launch, key, sizeof key, &why) ||
+           object_to(draft, key, why.text);
+}
+
 static draft_verdict refine(case_draft *draft)
 {
     json_t *params = draft->params;
@@ -139,6 +167,7 @@ static draft_verdict refine(case_draft *draft)
     json_object_set(params, "hash", json_object_get(draft->memo, "hash"));
     draft->attachment = json_incref(json_object_get(draft->memo, "attachment"));
     make_defines_numbers(params);
+    drop_folders(params);
 
     kernel_launch launch = {0};
     launch_error error;
@@ -147,6 +176,7 @@ static draft_verdict refine(case_draft *draft)
                launch_read(params, draft->folder, &launch, &error) &&
                launch_work(params, &amounts, &error)) ||
               object_to(draft, error.key, error.cause.text);
+    ok = ok && check_signature(draft, &launch);
     launch_clear(&launch);
     return ok ? DRAFT_KEEP : DRAFT_ERROR;
 }

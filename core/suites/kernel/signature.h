@@ -1,0 +1,14 @@
+/* A portable kernel declares its arguments, so a config can be held to them before it runs. */
+#ifndef GPURUN_SUITES_KERNEL_SIGNATURE_H
+#define GPURUN_SUITES_KERNEL_SIGNATURE_H
+
+#include "suites/kernel/launch.h"
+
+/* The declared types, as an array of text with "*" after a buffer's. NULL where the preprocessor
+ * may have a say in them. */
+json_t *signature_read(const char *portable_code);
+/* `key` takes the name of the config's key that is at fault. */
+bool signature_admits(const json_t *declared, const kernel_launch *launch, char *key,
+                      size_t capacity, value_error *why);
+
+#endif
