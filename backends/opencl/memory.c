@@ -108,7 +108,7 @@ void opencl_free(gpurun_device *device, gpurun_buffer *buffer)
             *link = buffer->next_lent;
             break;
         }
-    view_release_idle(buffer);
+    view_release_all(buffer);
     if (buffer->whole.memory)
         cl.ReleaseMemObject(buffer->whole.memory);
     if (buffer->is_svm)

@@ -87,7 +87,7 @@ struct gpurun_buffer {
     uint32_t kind;
     void *host;
     bool is_svm, is_mapped;
-    bool is_swept; /* it has had more parts than are kept */
+    bool is_swept; /* launches step through many parts of it */
     gpurun_buffer *next_lent;
 };
 
@@ -102,7 +102,7 @@ gpurun_status opencl_download(gpurun_device *device, const gpurun_span *source, 
 gpurun_status view_take(gpurun_device *device, const gpurun_span *span, view **taken,
                         gpurun_error *error);
 void view_return(view *taken);
-void view_release_idle(gpurun_buffer *buffer);
+void view_release_all(gpurun_buffer *buffer);
 /* OpenCL forbids the device a buffer that is mapped. These queue the unmapping of one such shared
  * buffer, and the mapping of all that were lent. */
 gpurun_status memory_lend(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error);

@@ -6,13 +6,19 @@
 
 #include <stdlib.h>
 
-enum { MAX_IDLE_PARTS = 256 };
+enum {
+    MAX_IDLE_PARTS = 256,
+    SWEPT_PARTS = 4, /* a buffer with more holds copies of cold data */
+};
 
-void view_release_idle(gpurun_buffer *buffer)
+/* All of them, or with `under` those that overlap it. */
+static void release_idle(gpurun_buffer *buffer, const gpurun_span *under)
 {
     for (view **link = &buffer->parts; *link;) {
         view *part = *link;
-        if (part->users) {
+        const bool apart = under && (part->offset >= under->offset + under->bytes ||
+                                     under->offset >= part->offset + part->bytes);
+        if (part->users || apart) {
             link = &part->next;
             continue;
         }
@@ -22,13 +28,18 @@ void view_release_idle(gpurun_buffer *buffer)
     }
 }
 
-/* In a sweep every launch has a new part, so its first use must not fall in the timed work. */
-static gpurun_status use_once(gpurun_device *device, const view *part, gpurun_error *error)
+void view_release_all(gpurun_buffer *buffer)
+{
+    release_idle(buffer, NULL);
+}
+
+/* In a sweep every launch has a new part, so its first use must not fall in the timed work. A
+ * driver that refuses this can still launch. */
+static void use_once(gpurun_device *device, const view *part)
 {
     cl_command_queue queue = queue_current(device);
-    const gpurun_status status =
-        CL_CALL(error, EnqueueMigrateMemObjects, queue, 1, &part->memory, 0, 0, NULL, NULL);
-    return status ? status : CL_CALL(error, Finish, queue);
+    if (cl.EnqueueMigrateMemObjects(queue, 1, &part->memory, 0, 0, NULL, NULL) == CL_SUCCESS)
+        cl.Finish(queue);
 }
 
 static gpurun_status create_part(gpurun_device *device, const gpurun_span *span,
@@ -48,8 +59,9 @@ static gpurun_status create_part(gpurun_device *device, const gpurun_span *span,
     }
     *part = (view){span->offset, span->bytes, memory, ++device->views_made, 0, buffer->parts};
     buffer->parts = part;
-    return buffer->is_swept && buffer->kind == GPURUN_MEMORY_DEVICE ? use_once(device, part, error)
-                                                                    : GPURUN_OK;
+    if (buffer->is_swept && buffer->kind == GPURUN_MEMORY_DEVICE)
+        use_once(device, part);
+    return GPURUN_OK;
 }
 
 gpurun_status view_take(gpurun_device *device, const gpurun_span *span, view **taken,
@@ -62,15 +74,14 @@ gpurun_status view_take(gpurun_device *device, const gpurun_span *span, view **t
         return GPURUN_OK;
     }
     view *found = buffer->parts;
-    size_t idle = 0;
+    size_t count = 0, idle = 0;
     for (; found && (found->offset != span->offset || found->bytes != span->bytes);
-         found = found->next)
+         found = found->next, count++)
         idle += !found->users;
     if (!found) {
-        if (idle >= MAX_IDLE_PARTS) {
-            view_release_idle(buffer);
-            buffer->is_swept = true;
-        }
+        buffer->is_swept |= count >= SWEPT_PARTS;
+        if (buffer->is_swept)
+            release_idle(buffer, idle >= MAX_IDLE_PARTS ? NULL : span);
         const gpurun_status status = create_part(device, span, error);
         if (status)
             return status;
