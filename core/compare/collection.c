@@ -73,10 +73,8 @@ static void take_rows(collection *all, results *file, const char *label)
 
 static void take_findings(json_t *into, json_t *findings, const char *label)
 {
-    for (size_t i = 0; i < json_array_size(findings); i++) {
+    for (size_t i = 0; i < json_array_size(findings); i++)
         prefix_member(json_array_get(findings, i), "device", label);
-        prefix_member(json_array_get(findings, i), "baseline", label);
-    }
     json_array_extend(into, findings);
 }
 

@@ -48,6 +48,7 @@ void collection_add(collection *all, results *file, source about, bool alone);
 void collection_finish(collection *all);
 void collection_clear(collection *all);
 
+/* Of a row that is no probe. */
 const contest *collection_contest(const collection *all, const result_row *row);
 size_t collection_entrant(const collection *all, const result_row *row);
 /* NULL if the entrant lacks the case. */

@@ -136,9 +136,10 @@ static int fit(const collection *all, const seat *column_at, const char *wanted)
     const entrant *who = &all->entrants[column_at->entrant];
     const char *name = json_get_text(who->device, "name");
     if (text_equal(column_at->title, wanted) || json_text_is(who->device, "id", wanted))
-        return 4;
+        return 5;
+    /* A file's CPU is mostly there as its device's baseline. */
     if (text_equal(all->sources[who->source].label, wanted))
-        return 3;
+        return json_text_is(who->device, "kind", "cpu") ? 3 : 4;
     if (text_equal(who->own_id, wanted) || json_text_is(who->device, "backend", wanted) ||
         json_text_is(who->host, "name", wanted))
         return 2;

@@ -5,6 +5,7 @@
 #include "report/figures.h"
 #include "report/grid.h"
 #include "report/naming.h"
+#include "report/offload.h"
 #include "report/remarks.h"
 #include "report/section.h"
 
@@ -125,7 +126,7 @@ static void fill_time(const comparison *of, sheet *in, cell *into, const heat *l
         footnote(in, into,
                  text_format("method %d; rows that differ in their %s get no ratio and no best",
                              row->method, line->difference));
-    remarks_add(&in->remarks, into, row);
+    remarks_add(&in->remarks, into, row, line->clock);
 }
 
 static bool takes_part(const sheet *in, size_t who)
@@ -163,6 +164,7 @@ static void add_section(const comparison *of, page *into, const row_index *cases
     sheet in = {
         .table = page_add_table(into, text_copy(cases->rows[0]->section), cases->count),
         .lines = memory_zeroed(cases->count, sizeof(heat)),
+        .remarks = {.unshown = "roofline"},
     };
     time_range range = {0};
     size_t on_device = 0;
@@ -199,6 +201,8 @@ static void add_sections(const comparison *of, page *into)
     size_t count = 0;
     for (size_t i = 0; i < all->record->row_count; i++) {
         const result_row *row = &all->record->rows[i];
+        if (row_is_probe(row))
+            continue;
         size_t first = collection_contest(all, row)->showings[0].entrant;
         if (all->entrants[first].source != all->entrants[collection_entrant(all, row)].source)
             continue;
@@ -336,6 +340,7 @@ page comparison_page(const collection *all, const lineup *columns, const report_
     add_sections(&of, &made);
     if (all->contest_count > 0)
         add_means(&of, &made);
+    offload_tables(&made, all->record);
     page_explain_figures(&made, options->stat);
     entries_add(
         &made.closing, NULL,

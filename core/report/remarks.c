@@ -2,12 +2,13 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/figures.h"
 
 #include <string.h>
 
-void remarks_add(remarks *list, cell *shown, const result_row *row)
+void remarks_add(remarks *list, cell *shown, const result_row *row, report_metric clock)
 {
-    *ARRAY_PUSH(list->items, list->count) = (struct remarked){shown, row};
+    *ARRAY_PUSH(list->items, list->count) = (struct remarked){shown, row, clock};
 }
 
 static bool is_unchecked(const result_row *row)
@@ -30,9 +31,11 @@ static void add_remark(json_t *remarks_of_row, const char *text, bool exact)
 }
 
 /* `known` keeps them, since a thousand files' rows may share one array of notes. */
-static json_t *remarks_of(json_t *known, const result_row *row)
+static json_t *remarks_of(json_t *known, const remarks *list, size_t index)
 {
-    const uintptr_t key[] = {(uintptr_t)row->notes, is_unchecked(row)};
+    const result_row *row = list->items[index].row;
+    const report_metric clock = list->items[index].clock;
+    const uintptr_t key[] = {(uintptr_t)row->notes, is_unchecked(row), clock};
     json_t *found = json_object_getn(known, (const char *)key, sizeof key);
     if (found)
         return found;
@@ -42,8 +45,11 @@ static json_t *remarks_of(json_t *known, const result_row *row)
         add_remark(found, "unchecked: nothing confirmed the answer", true);
     for (size_t i = 0; i < json_array_size(row->notes); i++) {
         const json_t *note = json_array_get(row->notes, i);
+        const char *code = json_get_text(note, "code");
         /* A verdict has a column of its own. */
-        if (json_get_text(note, "text") && !json_text_is(note, "code", "verdict"))
+        bool hidden = text_equal(code, "verdict") || (code && text_has_word(list->unshown, code)) ||
+                      json_text_is(note, "clock", clock_name(other_clock(clock)));
+        if (json_get_text(note, "text") && !hidden)
             add_remark(found, json_get_text(note, "text"), json_text_is(note, "code", "best"));
     }
     return found;
@@ -84,9 +90,9 @@ void remarks_finish(remarks *list, table *into)
 {
     json_t *kinds = json_object(), *known = json_object();
     for (size_t i = 0; i < list->count; i++)
-        tally(kinds, remarks_of(known, list->items[i].row));
+        tally(kinds, remarks_of(known, list, i));
     for (size_t i = 0; i < list->count; i++)
-        mark(list, i, remarks_of(known, list->items[i].row), kinds, into);
+        mark(list, i, remarks_of(known, list, i), kinds, into);
     json_decref(known);
     json_decref(kinds);
     free(list->items);

@@ -55,13 +55,18 @@ static void add_sections(page *into, const results *record, const report_options
 static void add_tally(page *into, const results *record)
 {
     size_t counts[OUTCOME_FAILED + 1] = {0};
-    for (size_t i = 0; i < record->row_count; i++)
+    size_t probes = 0;
+    for (size_t i = 0; i < record->row_count; i++) {
         counts[record->rows[i].status]++;
+        probes += row_is_probe(&record->rows[i]);
+    }
     char *text = text_format("%zu ok", counts[OUTCOME_OK]);
     for (outcome each = OUTCOME_SKIPPED; each <= OUTCOME_FAILED; each++) {
         if (counts[each])
             list_append(&text, ", ", text_format("%zu %s", counts[each], outcome_name(each)));
     }
+    if (probes)
+        list_append(&text, "; ", text_format("%zu of them served a search or a model", probes));
     bool bad = counts[OUTCOME_WRONG] || counts[OUTCOME_FAILED] || !counts[OUTCOME_OK];
     entries_add(&into->closing, NULL, text_format("Rows: %s.", text), bad ? TONE_BAD : TONE_PLAIN);
     free(text);

@@ -129,7 +129,7 @@ static void fill_lead(builder *build, cell *into, const result_row *row)
         table_footnote(build->table, into, text, text, TONE_PLAIN);
         free(text);
     }
-    remarks_add(&build->remarks, into, row);
+    remarks_add(&build->remarks, into, row, clock);
 }
 
 static void fill_cell(builder *build, cell *into, const measure *shown, const time_unit *unit,
@@ -207,12 +207,37 @@ static void note_once(builder *build, json_t *said, char *text)
     free(text);
 }
 
+/* "cpu, library, OpenBLAS 0.3.21" */
+static char *baseline_name(const grid *in, const result_row *baseline)
+{
+    char *text = text_copy(device_short_name(in->record, baseline->device));
+    list_append(&text, ", ", text_copy(json_get_text(baseline->params, "variant")));
+    list_append(&text, ", ", library_name(baseline));
+    return text;
+}
+
+/* The first line's is stated, and the others' are footnotes. */
+static void name_baseline(builder *build, cell *shown, const result_row *baseline, char **usual)
+{
+    char *name = baseline_name(build->grid, baseline);
+    if (!*usual) {
+        entries_add(&build->table->notes, NULL,
+                    text_format("Speed-up is over the baseline: %s", name), TONE_PLAIN);
+        *usual = text_copy(name);
+    } else if (!text_equal(name, *usual)) {
+        char *text = text_format("here the baseline is %s", name);
+        table_footnote(build->table, shown, text, text, TONE_PLAIN);
+        free(text);
+    }
+    free(name);
+}
+
 static void add_baseline_column(builder *build)
 {
     const grid *in = build->grid;
     const measure *lead = build->measures;
     column *added = table_add_column(build->table, heading(build, lead), NULL, COLUMN_FIGURE);
-    json_t *said = json_object();
+    char *usual = NULL;
     for (size_t line = 0; line < in->lines.count; line++) {
         const result_row *baseline = line_baseline(in, line);
         if (!baseline)
@@ -221,12 +246,9 @@ static void add_baseline_column(builder *build)
         if (!added->title)
             added->title = text_format("%s baseline", name);
         fill_cell(build, &added->cells[line], lead, unit_of(build, lead), baseline);
-        char *text = text_format("Speed-up is over the baseline: %s", name);
-        list_append(&text, ", ", text_copy(json_get_text(baseline->params, "variant")));
-        list_append(&text, ", ", library_name(baseline));
-        note_once(build, said, text);
+        name_baseline(build, &added->cells[line], baseline, &usual);
     }
-    json_decref(said);
+    free(usual);
 }
 
 static const time_summary *contest_time(const builder *build, const result_row *row)

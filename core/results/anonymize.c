@@ -39,8 +39,9 @@ static size_t uuid_length(const char *text)
 /* Whether the first `length` bytes end like a file that gpurun reads or loads. */
 static bool ends_as_file(const char *text, size_t length)
 {
-    static const char *const endings[] = {".c",   ".cl",   ".comp", ".cu",  ".cuh", ".glsl", ".h",
-                                          ".ini", ".json", ".npy",  ".ptx", ".so",  ".spv"};
+    static const char *const endings[] = {".c",    ".cl",  ".comp", ".cu",   ".cuh",
+                                          ".glsl", ".h",   ".ini",  ".json", ".kernel",
+                                          ".npy",  ".ptx", ".so",   ".spv"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t size = strlen(endings[i]);
         if (length > size && strncmp(text + length - size, endings[i], size) == 0)

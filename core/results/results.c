@@ -221,6 +221,11 @@ void row_note(result_row *row, const char *code, const char *format, ...)
     free(text);
 }
 
+void row_note_is_about(result_row *row, const char *code, const char *clock)
+{
+    json_set_text(find_note(row, code), "clock", clock);
+}
+
 void row_set_metric(result_row *row, const char *name, double value, const char *unit,
                     const char *clock)
 {

@@ -65,11 +65,20 @@ void tally_note_interval(result_row *row, const sampling *settings)
     bool device = is_wide(&row->device_us, settings->noise);
     if (settings->samples || !(host || device))
         return;
-    row_note(row, "unconverged", "the interval did not narrow to %.3g%% in time (%s)",
-             100 * settings->noise,
-             host && device ? "both clocks"
-             : host         ? "host's clock"
-                            : "device's clock");
+    const time_summary *times[] = {host ? &row->host_us : NULL, device ? &row->device_us : NULL};
+    bool few = true;
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        few = few && (!times[i] || times[i]->samples < SERIES_FEWEST);
+    const char *clock = host && device ? NULL : host ? "host" : "device";
+    const char *which = !clock ? "both clocks" : host ? "host's clock" : "device's clock";
+    if (few)
+        row_note(row, "unconverged", "too few samples for a 95%% interval: ± is their range (%s)",
+                 which);
+    else
+        row_note(row, "unconverged", "the interval did not narrow to %.3g%% in time (%s)",
+                 100 * settings->noise, which);
+    if (clock)
+        row_note_is_about(row, "unconverged", clock);
 }
 
 /* The host's time holds the device's, unless the device changed speed between their samples. */

@@ -41,6 +41,11 @@ class SideBySide(samples.TestCase):
         self.assertEqual(rows[-1]["device"], "b/vulkan:0")
         self.assertEqual(rows[-1]["metrics"]["relative_speed"]["value"], 4)
 
+    def test_a_file_stands_for_its_device_rather_than_its_cpu(self):
+        devices = [device("cpu:0", kind="cpu"), device()]
+        self.save("a.json", record(launches({2: 80}, "cpu:0") + launches({2: 40}), devices))
+        self.assertIn("relative to a vulkan", self.compare("a.json", "b.json", "--relative-to=a"))
+
     def test_rows_of_other_methods_or_settings_get_no_ratio(self):
         for change, word in [({"method": 2}, "method"), ({"params": {"batch": 9}}, "settings")]:
             self.save("b.json", record([{**launches({2: 10})[0], **change}]))
@@ -85,6 +90,7 @@ class SideBySide(samples.TestCase):
     def test_anonymous_output_names_no_host_uuid_or_path(self):
         rows = [*launches({1: 10}), row("kernel", {}, status="failed", reason="/home/ann/k.cl:1")]
         content = record(rows, [device(uuid="0a0b0c")], host={"name": "node7"}, title="on node7")
+        content["config"] = "[kernel k]\nsource = home/ann/k.kernel\n"
         paths = [self.save(f"node7/node7-{rank}.json", content) for rank in (0, 1)]
         for mode in ([], paths[1:], ["--outliers"], [f"--baseline={paths[1]}"]):
             for name in ("table", "json", "csv", "markdown"):

@@ -72,6 +72,19 @@ class Layouts(samples.TestCase):
         self.assert_line(text, "8x8 <8x8> 40.0 ±1.0% 10.0 ±1.0% 4.00× vulkan 20.0 40.0")
         self.assert_line(text, "9x9 <9x9> 10.1 ±1.0% 10.0 ±1.0% 1.01× vulkan ≈ cpu 20.0 40.0")
 
+    def test_a_baseline_that_differs_from_the_first_lines_is_a_footnote(self):
+        rows = matvec("4x4", 1, 10) + matvec("8x8", 40, 10)
+        rows[3]["chosen"] = {"library": "OpenBLAS"}
+        text = self.show(record(rows))
+        self.assert_line(text, "Speed-up is over the baseline: cpu, tuned")
+        self.assert_line(text, "a here the baseline is cpu, tuned, OpenBLAS")
+
+    def test_a_note_about_the_clock_that_is_not_shown_is_left_out(self):
+        note = {"code": "unconverged", "text": "a wide host time", "clock": "host"}
+        content = record([gemm("tuned", 10, notes=[note])])
+        self.assertNotIn("a wide host time", self.show(content))
+        self.assertIn("a wide host time", self.show(content, "--metric=HOST"))
+
     def test_chain_has_submit_beside_complete_per_chain_and_per_operation(self):
         params = {"length": 3, "chains": 100}
         text = self.show(

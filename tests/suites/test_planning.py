@@ -53,7 +53,9 @@ class Startup(harness.TestCase):
         done = harness.gpurun(CPU, "--format=json", config=config)
         (row,) = json.loads(done.stdout)["results"]
         self.assertEqual(row["host_us"]["samples"], 3)
-        self.assertIn("unconverged", [note["code"] for note in row["notes"]])
+        (note,) = (each for each in row["notes"] if each["code"] == "unconverged")
+        self.assertIn("too few samples", note["text"])
+        self.assertEqual(note["clock"], "host")
 
     def test_resuming_measures_only_the_missing_steps(self):
         path = self.folder / "run.json"
