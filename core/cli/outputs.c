@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/predecessor.h"
 #include "results/journal.h"
 
 #include <math.h>
@@ -26,7 +27,8 @@ struct outputs {
     output *files;
     size_t count;
     report_options options;
-    bool anonymous;
+    bool anonymous, resuming;
+    bool refused; /* a snapshot or the journal could not be written */
     journal *log;
     size_t saved_rows;
     double next_snapshot;
@@ -94,6 +96,7 @@ int outputs_plan(const json_t *flags, outputs **planned)
     files->options = flags_report_options(flags, NULL);
     files->anonymous = flags_text(flags, "anonymous");
     const char *resumed = flags_text(flags, "resume");
+    files->resuming = resumed;
     int status = resumed && *resumed ? add_output(files, resumed, report_format_named("json")) : 0;
     const json_t *patterns = json_object_get(flags, "output");
     for (size_t i = 0; status == EXIT_OK && i < json_array_size(patterns); i++)
@@ -155,9 +158,26 @@ static bool snapshot(outputs *files, const results *record)
 {
     double start = clock_seconds();
     bool written = write_files(files, record, true);
+    files->refused |= !written;
     files->saved_rows = record->row_count;
     files->next_snapshot = start + fmax(SNAPSHOT_S, (clock_seconds() - start) / SNAPSHOT_SHARE);
     return written;
+}
+
+static void for_live_files(const outputs *files, void (*act)(const char *path))
+{
+    for (size_t i = 0; i < files->count; i++)
+        if (files->files[i].live)
+            act(files->files[i].path);
+}
+
+/* A resumed run's files hold its own rows, so the newest version is the one to keep. */
+static void settle_predecessors(const outputs *files)
+{
+    if (!files->refused)
+        for_live_files(files, predecessor_forget);
+    else if (!files->resuming)
+        for_live_files(files, predecessor_restore);
 }
 
 bool outputs_begin(outputs *files, const results *record)
@@ -165,14 +185,17 @@ bool outputs_begin(outputs *files, const results *record)
     const char *path = outputs_results_path(files);
     if (!path)
         return true;
+    if (!files->resuming)
+        for_live_files(files, predecessor_keep);
     /* In this order, since a resumed run's journal has rows that the old file lacks. */
-    if (!snapshot(files, record))
-        return false;
     fault why;
-    if (journal_open(path, record, &files->log, &why))
-        return true;
-    text_complain("%s", why.text);
-    return false;
+    if (snapshot(files, record) && !journal_open(path, record, &files->log, &why)) {
+        text_complain("%s", why.text);
+        files->refused = true;
+    }
+    if (files->refused)
+        settle_predecessors(files);
+    return !files->refused;
 }
 
 bool outputs_add_row(outputs *files, const result_row *row)
@@ -181,6 +204,7 @@ bool outputs_add_row(outputs *files, const result_row *row)
     if (!files->log || journal_add(files->log, row, &why))
         return true;
     text_complain("%s", why.text);
+    files->refused = true;
     return false;
 }
 
@@ -195,5 +219,7 @@ bool outputs_finish(outputs *files, const results *record)
     bool saved = write_files(files, record, true);
     journal_close(files->log, saved);
     files->log = NULL;
+    files->refused = !saved || (files->refused && !record->complete);
+    settle_predecessors(files);
     return write_files(files, record, false) && saved;
 }

@@ -300,7 +300,8 @@ static int measure(invocation *call)
         return EXIT_FAILED;
     if (!call->record->complete)
         text_complain("stopped after %zu rows%s", call->record->row_count,
-                      outputs_results_path(call->files) ? "; --resume finishes the run" : "");
+                      saved && outputs_results_path(call->files) ? "; --resume finishes the run"
+                                                                 : "");
     return status_of_rows(call->record) == EXIT_OK && saved ? EXIT_OK : EXIT_FAILED;
 }
 

@@ -145,6 +145,23 @@ class Outputs(harness.TestCase):
                 self.assertEqual(old.read_text(), "the old results")
                 self.assertEqual(list(self.folder.glob(".gpurun-*")), [])
 
+    def test_a_disk_that_fills_in_mid_run_gives_the_old_file_back_and_keeps_the_new_rows(self):
+        self.output.write_text("the old results")
+        self.config.write_text("[stream]\nop = copy\nsize = 1..12+1\n")
+        done = subprocess.run(
+            [harness.PROGRAM, *ON_SCRIPTED, f"--output={self.output}", self.config],
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.assertEqual(done.returncode, 1)
+        self.assertEqual(self.output.read_text(), "the old results")
+        self.assertIn(f"--resume={self.output}.partial", done.stderr)
+        done = harness.gpurun(PLUGIN, f"--resume={self.output}.partial", "--format=json")
+        self.assertEqual(len(json.loads(done.stdout)["results"]), 12, done.stderr)
+        self.assertEqual(list(self.folder.glob("*.replaced")), [])
+
     def test_a_full_standard_output_is_an_error(self):
         with open("/dev/full", "w") as full:
             done = subprocess.run(
