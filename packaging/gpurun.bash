@@ -18,7 +18,8 @@ _gpurun() {
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
 
     case $previous in
-    --backend | --fallback) _gpurun_offer -W "$backends" -- "$current" ;;
+    --backend) _gpurun_offer -P "${current%"${current##*,}"}" -W "$backends" -- "${current##*,}" ;;
+    --fallback) _gpurun_offer -W cpu -- "$current" ;;
     --device) _gpurun_offer -W "all gpu local-rank" -- "$current" ;;
     --format) _gpurun_offer -W "table json csv markdown html gbench" -- "$current" ;;
     --stat) _gpurun_offer -W "median mean min" -- "$current" ;;
@@ -26,7 +27,8 @@ _gpurun() {
     --op) _gpurun_offer -W "add matvec gemm" -- "$current" ;;
     --data) _gpurun_offer -W "resident vectors all shared" -- "$current" ;;
     suites | --section)
-        _gpurun_offer -W "$("$program" suites | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p')" -- "$current"
+        _gpurun_offer -W "$("$program" suites --format=markdown | sed -n 's/^## \([a-z]*\)$/\1/p')" \
+            -- "$current"
         ;;
     *)
         if [[ $current == -* ]]; then

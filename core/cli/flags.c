@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "config/scan.h"
 #include "config/values.h"
 
 #include <string.h>
@@ -63,7 +64,7 @@ static void store(json_t *flags, const char *name, const char *value)
 }
 
 /* `value` is NULL if none was given. */
-static bool accept_flag(json_t *flags, const flag_spec *flag, const char *value)
+static bool accept_value(json_t *flags, const flag_spec *flag, const char *value)
 {
     const char *earlier = flags_text(flags, flag->name);
     if (value && !flag->value)
@@ -79,6 +80,15 @@ static bool accept_flag(json_t *flags, const flag_spec *flag, const char *value)
         return true;
     }
     return false;
+}
+
+/* Keywords ignore letter case, as they do in a config. */
+static bool accept_flag(json_t *flags, const flag_spec *flag, const char *value)
+{
+    char *keyword = value && flag->choices ? scan_to_lower(text_copy(value)) : NULL;
+    bool accepted = accept_value(flags, flag, keyword ? keyword : value);
+    free(keyword);
+    return accepted;
 }
 
 json_t *flags_parse(const flag_spec *specs, int argc, char **argv)

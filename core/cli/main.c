@@ -1,11 +1,14 @@
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/run_flags.h"
+#include "config/values.h"
 #include "conform/conform.h"
 #include "runner/worker.h"
 #include "suites/startup.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define CHILD_FLAG "--child="
 
@@ -51,6 +54,19 @@ static int first_operand(int argc, char **argv)
     return at;
 }
 
+/* A word that is no file and nearly a subcommand is a typo. */
+static bool is_misspelt(const char *operand)
+{
+    char *meant = NULL;
+    for (size_t i = 0; !meant && i < COUNT_OF(subcommands); i++)
+        meant = nearest_word(operand, subcommands[i].name);
+    bool misspelt = meant && !strpbrk(operand, "./") && access(operand, F_OK) != 0;
+    if (misspelt)
+        text_complain("there is no file or command '%s'; did you mean '%s'?", operand, meant);
+    free(meant);
+    return misspelt;
+}
+
 int main(int argc, char **argv)
 {
     json_set_alloc_funcs(json_allocate, free);
@@ -67,5 +83,5 @@ int main(int argc, char **argv)
             return cli_finish(subcommands[i].run(argc - 1, argv + 1));
         }
     }
-    return cli_finish(cli_run(argc, argv));
+    return at < argc && is_misspelt(argv[at]) ? EXIT_USAGE : cli_finish(cli_run(argc, argv));
 }

@@ -52,8 +52,8 @@ static void add_override(json_t *overrides, const json_t *flags, const char *key
     char *override = NULL;
     for (size_t i = 0; i < json_array_size(values); i++) {
         const char *value = json_string_value(json_array_get(values, i));
-        char *longer = override ? text_format("%s, %s", override, value)
-                                : text_format("global.%s=%s", key, value);
+        char *longer =
+            override ? text_format("%s, %s", override, value) : text_format("--%s=%s", key, value);
         free(override);
         override = longer;
     }

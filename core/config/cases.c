@@ -137,6 +137,20 @@ static place place_of_key(const expansion *work, const char *name)
     return key && key->given ? key->at : work->at;
 }
 
+/* One copy of each, since a range's label stands on all its cases. */
+static const char *kept_label(const expansion *work, const char *label)
+{
+    plan_section *section = work->section;
+    if (!label)
+        return NULL;
+    if (!section->labels)
+        section->labels = json_object();
+    const char *key = (const char *)&label;
+    if (!json_object_getn(section->labels, key, sizeof label))
+        json_object_setn_new_nocheck(section->labels, key, sizeof label, json_text(label));
+    return json_string_value(json_object_getn(section->labels, key, sizeof label));
+}
+
 /* Takes over the draft's params and attachment, unless an equal case is there already. */
 static void keep_draft(expansion *work, case_draft *draft, const char *label)
 {
@@ -148,7 +162,7 @@ static void keep_draft(expansion *work, case_draft *draft, const char *label)
     if (!earlier) {
         json_set_count(work->index_by_name, name, section->case_count);
         item.attachment = draft->attachment;
-        item.label = text_copy(label);
+        item.label = kept_label(work, label);
         *ARRAY_PUSH(section->cases, section->case_count) = item;
         draft->params = draft->attachment = NULL;
     } else if (label && !text_equal(label, section->cases[json_integer_value(earlier)].label)) {

@@ -45,7 +45,7 @@ static bool is_named(const document_section *section, const char *name)
 
 static place place_of_option(document *doc, const char *option, const char *value)
 {
-    char *text = text_format("%s %s", option, value);
+    char *text = text_format("%s%s", option, value);
     json_t *kept = json_text(text);
     free(text);
     json_array_append_new(doc->options, kept);
@@ -96,8 +96,12 @@ static void set_entry(document *doc, const char *name, document_entry entry, com
 
 void document_override(document *doc, const char *setting, complaints *log)
 {
-    place at = place_of_option(doc, "--set", setting);
-    char *text = decode_text(setting, strlen(setting), at, log);
+    /* `--backend=x` is `--set global.backend=x`, but is quoted as it was typed. */
+    const char *flag = scan_prefix(setting, "--");
+    place at = place_of_option(doc, flag ? "" : "--set ", setting);
+    char *whole = text_format("%s%s", flag ? "global." : "", flag ? flag : setting);
+    char *text = decode_text(whole, strlen(whole), at, log);
+    free(whole);
     if (!text)
         return;
     char *dot = strchr(text, '.');
@@ -141,7 +145,7 @@ void document_select(document *doc, const json_t *names, bool (*selectable)(cons
             }
         }
         if (!found)
-            complain_no_section(doc, place_of_option(doc, "--section", given), name, log);
+            complain_no_section(doc, place_of_option(doc, "--section ", given), name, log);
         free(name);
     }
 }

@@ -89,4 +89,5 @@ const key_spec global_keys[] = {
     {0},
 };
 
-const key_spec backend_option = {.name = "", .type = KEY_TEXT, .flags = KEY_PREFIX | KEY_ANY_CASE};
+const key_spec backend_option = {
+    .name = "", .type = KEY_TEXT, .flags = KEY_PREFIX | KEY_PER_BACKEND};

@@ -19,7 +19,7 @@ typedef struct plan_request {
     const char *text;   /* raw, in any encoding */
     size_t bytes;
     const json_t *sections;  /* an array of --section values, or NULL */
-    const json_t *overrides; /* an array of --set values, or NULL */
+    const json_t *overrides; /* an array of --set values and "--KEY=VALUE" for [global], or NULL */
     const char *backends;    /* the plugins' names, between spaces; NULL if they aren't known */
 } plan_request;
 

@@ -48,13 +48,13 @@ char *plan_case_name(const plan_case *item)
 static void section_clear(plan_section *section)
 {
     for (size_t i = 0; i < section->case_count; i++) {
-        free(section->cases[i].label);
         json_decref(section->cases[i].params);
         json_decref(section->cases[i].attachment);
     }
     free(section->cases);
     free(section->name);
     free(section->baseline);
+    json_decref(section->labels);
 }
 
 void plan_destroy(plan *made)

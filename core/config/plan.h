@@ -19,7 +19,7 @@ typedef struct sampling {
 typedef struct plan_case {
     const suite *suite;
     const char *section; /* "matvec llm" */
-    char *label;         /* or NULL */
+    const char *label;   /* or NULL */
     /* The suite's keys in table order, then `mode` and `wait`, then `idle` (seconds) if not 0. */
     json_t *params;
     /* What the worker needs and is no part of the experiment's name, such as a file's path; or
@@ -35,6 +35,7 @@ typedef struct plan_section {
     plan_case *cases; /* the first key varies slowest */
     size_t case_count;
     char *baseline; /* what its cases point to */
+    json_t *labels; /* likewise, as the values of an object */
 } plan_section;
 
 typedef struct plan {

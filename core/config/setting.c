@@ -42,6 +42,32 @@ static bool is_ambiguous(const key_spec *spec, const char *text, const char *com
     return *unit && strchr("kmgt", scan_lower(*unit));
 }
 
+typedef enum grouping { GROUPING_LIST, GROUPING_MAYBE, GROUPING_LIKELY } grouping;
+
+/* How much the item at `start` and those that touch it look like one number in thousands. Sizes in
+ * a list mostly rise, or are powers of two. */
+static grouping grouping_of(const key_spec *spec, const char *text, const char *start)
+{
+    size_t digits = strspn(start, "0123456789");
+    if (spec->type == KEY_TEXT || digits < 1 || digits > 3 || start[digits] != ',' ||
+        (start != text && start[-1] == ',' && start - 1 != text && scan_is_digit(start[-2])))
+        return GROUPING_LIST;
+    bool rising = true, powers = true;
+    unsigned long last = 0;
+    for (const char *at = start;; at += digits + 1, digits = strspn(at, "0123456789")) {
+        if (at != start && digits != 3)
+            return GROUPING_LIST;
+        unsigned long part = strtoul(at, NULL, 10);
+        rising = rising && part > last;
+        powers = powers && (part & (part - 1)) == 0;
+        last = part;
+        if (at[digits] != ',' || !scan_is_digit(at[digits + 1]))
+            return at == start || powers ? GROUPING_LIST
+                   : rising              ? GROUPING_MAYBE
+                                         : GROUPING_LIKELY;
+    }
+}
+
 static void warn_of_bytes(const splitter *in, const char *body)
 {
     key_type type = in->key->spec->type;
@@ -110,7 +136,13 @@ static void split_list(splitter *in, const char *text)
             return;
         advance_lines(&in->at, at, start);
         const char *end = find_outside(text, start, ",");
-        bool ambiguous = is_ambiguous(in->key->spec, text, end);
+        grouping grouped = grouping_of(in->key->spec, text, start);
+        bool ambiguous = grouped == GROUPING_LIKELY || is_ambiguous(in->key->spec, text, end);
+        if (grouped == GROUPING_MAYBE && !ambiguous)
+            complain_mildly(in->log, in->at,
+                            "%.80s: '%.*s' is read as a list; if it is one number, leave out the "
+                            "commas, and if not, put a space after them",
+                            in->key->name, (int)size_min(strspn(start, "0123456789,"), 80), start);
         while (ambiguous && *end == ',' && scan_is_digit(end[1]))
             end = find_outside(text, end + 1, ",");
 

@@ -35,6 +35,17 @@ class Configs(harness.TestCase):
             self.assertEqual(done.returncode, 0, done.stderr)
             self.assertNotIn("warning", done.stderr)
 
+    def test_a_list_that_may_be_one_number_gets_a_warning(self):
+        for sizes, warned in {
+            "65,536": True,
+            "64,128": False,
+            "256,128": False,
+            "65, 536": False,
+        }.items():
+            done = harness.gpurun("--dry-run", config=f"[stream]\nop = add\nsize = {sizes}")
+            self.assertEqual((done.returncode, done.stdout.count("size=")), (0, 2), sizes)
+            self.assertEqual("is read as a list" in done.stderr, warned, sizes)
+
     def test_a_misspelt_backend_is_named_with_its_line_before_any_driver_loads(self):
         config = "[global]\nbackend = CPU, cuad\n[backend cpuu]\n[gemm]\nbaseline = cup\n"
         done = harness.gpurun("--dry-run", config=config)

@@ -142,6 +142,15 @@ class Running(harness.TestCase):
         self.assertEqual((row["status"], row["reason_code"]), ("skipped", "time_limit"))
         self.assertRegex(row["reason"], r"predict [\d.]+ s .* timeout is 1 s")
 
+    def test_a_misspelt_command_or_backend_is_quoted_as_typed(self):
+        for args, cause in [
+            (["compar", "a.json"], "did you mean 'compare'"),
+            (["--backend=vulcan"], "--backend=vulcan: unknown backend"),
+        ]:
+            done = harness.gpurun(*args)
+            self.assertEqual(done.returncode, 2)
+            self.assertIn(cause, done.stderr)
+
     def test_an_interval_that_stays_wide_is_noted(self):
         config = "[stream]\nop = copy\nsize = 1Mi\ntime = 1us\nnoise = 0.0001%"
         done = harness.gpurun("--backend=cpu", "--format=json", config=config)

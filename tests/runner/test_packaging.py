@@ -30,6 +30,8 @@ class Packaging(harness.TestCase):
         self.assertEqual(complete("--dr"), ["--dry-run"])
         self.assertEqual(complete("--format", "=", "ma"), ["markdown"])
         self.assertEqual(complete("suites", "ge"), ["gemm"])
+        self.assertEqual(complete("suites", "tim"), ["timer"])
+        self.assertEqual(complete("--backend", "=", "vulkan,cu"), ["vulkan,cuda"])
         self.assertEqual(complete("compare", "--thr"), ["--threshold"])
 
 
