@@ -40,14 +40,20 @@ static bool is_plain(const result_row *row, const char *device_id)
            json_text_is(row->params, "wait", "spin") && !json_object_get(row->params, "idle");
 }
 
-/* Of the rows for one call, ours and a library's, the faster stands for the device. */
-static void observe_call(evidence *seen, const result_row *row)
+static bool has_settings_of(evidence *seen, const result_row *row)
 {
     offload_call call = call_of(row->params);
     bool copies = call.copied[op_operand_count(call.problem.kind) - 1];
-    if ((copies && !agrees(&seen->memory, row, "memory")) ||
-        (call.has_weights && !agrees(&seen->cache, row, "cache")))
+    return (!copies || agrees(&seen->memory, row, "memory")) &&
+           (!call.has_weights || agrees(&seen->cache, row, "cache"));
+}
+
+/* Of the rows for one call, ours and a library's, the faster stands for the device. */
+static void observe_call(evidence *seen, const result_row *row)
+{
+    if (!has_settings_of(seen, row))
         return;
+    offload_call call = call_of(row->params);
     observation made = {row, usage_of_call(&call), row->host_us.median, true,
                         json_text_is(row->chosen, "probe", "test")};
     char *key = text_format("%s %s %s", json_get_text(row->params, "op"),
@@ -185,9 +191,19 @@ static json_t *model_from(const evidence *seen, const char *device_id)
     return model;
 }
 
+static bool is_calibration(const result_row *row)
+{
+    return text_equal(row->suite, "offload") && (json_text_is(row->chosen, "probe", "fit") ||
+                                                 json_text_is(row->chosen, "probe", "test"));
+}
+
 static void fit_device(results *record, const char *device_id)
 {
     evidence seen = {.places = json_object()};
+    /* The section that calibrated decides the settings, whichever ran first. */
+    for (const result_row *row = record->rows; row < record->rows + record->row_count; row++)
+        if (is_calibration(row) && is_plain(row, device_id))
+            has_settings_of(&seen, row);
     for (size_t i = 0; i < record->row_count; i++)
         if (text_equal(record->rows[i].suite, "offload") && is_plain(&record->rows[i], device_id))
             observe_call(&seen, &record->rows[i]);

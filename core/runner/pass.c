@@ -22,10 +22,13 @@ typedef struct entrant {
     target *on;
     const sampling *settings;
     size_t slot;
+    struct entrant *host; /* the first of the pass on its device */
+    bool worker_shaken;   /* kept by the host */
     unsigned pass;
     bool prepared, device_clock;
-    bool shaken;   /* it met a fault after which the worker can't be trusted */
-    double unit_s; /* of one sample, as last seen */
+    bool shaken;    /* it met a fault after which the worker can't be trusted */
+    bool bystander; /* it failed in a worker that another case had shaken */
+    double unit_s;  /* of one sample, as last seen */
     /* Of the current clock. */
     bool on_device;
     uint64_t taken;
@@ -41,6 +44,8 @@ static bool ask(entrant *one, const char *verb, json_t *request, double timeout,
     if (child_ask(one->on->worker, request, timeout, reply, &why))
         return true;
     one->shaken = why.outcome != OUTCOME_SKIPPED && !text_has_word("compile invalid", why.code);
+    one->bystander = one->shaken && one->host->worker_shaken;
+    one->host->worker_shaken |= one->shaken;
     tally_fail(one->sum, &why);
     return false;
 }
@@ -85,7 +90,8 @@ static bool ask_samples(entrant *one, uint64_t count, double seconds, bool count
     json_t *request =
         json_pack("{sIsfsbsbsb}", "count", (json_int_t)size_min(count, TURN_SAMPLES), "seconds",
                   seconds, "lead_in", lead_in, "wake", wake, "watch", counted && one->on_device);
-    double timeout = one->settings->timeout + seconds + idle + (wake ? WAKE_PATIENCE_S : 0);
+    double timeout =
+        one->settings->timeout + seconds + idle + (wake ? WAKE_PATIENCE_S + SETUP_GRACE_S : 0);
     if (!ask(one, "sample", request, timeout, reply))
         return false;
     uint64_t taken = size_max(1, json_get_count(*reply, "taken"));
@@ -126,6 +132,7 @@ static void warm_up_until_settled(entrant *one)
         add_times(&times, json_object_get(reply, one->on_device ? "device" : "host"));
         double median = series_median(&times);
         free(times.values);
+        start += json_get_real(reply, "waking");
         json_decref(reply);
         double elapsed = clock_seconds() - start;
         if (elapsed >= most || (elapsed >= least && !(median < 0.98 * previous)))
@@ -255,14 +262,16 @@ static void release(entrant *one)
     json_decref(reply);
 }
 
-void tally_pass(run *session, tally *sums, size_t count, unsigned pass)
+static void run_field(run *session, entrant *field, tally *sums, size_t count, unsigned pass)
 {
-    entrant *field = memory_zeroed(count, sizeof *field);
     for (size_t i = 0; i < count; i++) {
         const lane *one = sums[i].lane;
-        field[i] = (entrant){&sums[i], one->target, &one->item->sampling, .pass = pass};
-        for (size_t j = 0; j < i; j++)
+        field[i] =
+            (entrant){&sums[i], one->target, &one->item->sampling, .host = &field[i], .pass = pass};
+        for (size_t j = i; j-- > 0;) {
             field[i].slot += field[j].on == one->target;
+            field[i].host = field[j].on == one->target ? &field[j] : field[i].host;
+        }
         fault why;
         if (!sums[i].fault && !target_start(one->target, &why))
             tally_fail(&sums[i], &why);
@@ -274,5 +283,31 @@ void tally_pass(run *session, tally *sums, size_t count, unsigned pass)
     sample_clock(session, field, count, true);
     for (size_t i = 0; i < count; i++)
         release(&field[i]);
+}
+
+/* A fault costs only its own case. All the rest start again, since they must take turns. */
+static bool acquit_bystanders(entrant *field, size_t count)
+{
+    bool any = false;
+    for (size_t i = 0; i < count; i++)
+        any |= field[i].bystander;
+    for (entrant *one = field; any && one < field + count; one++) {
+        tally *sum = one->sum;
+        if (one->bystander) {
+            free(sum->fault);
+            sum->fault = NULL;
+        }
+        sum->host[one->pass].count = sum->submit[one->pass].count = 0;
+        sum->device[one->pass].count = 0;
+    }
+    return any;
+}
+
+void tally_pass(run *session, tally *sums, size_t count, unsigned pass)
+{
+    entrant *field = memory_zeroed(count, sizeof *field);
+    do
+        run_field(session, field, sums, count, pass);
+    while (!run_stopped(session) && acquit_bystanders(field, count));
     free(field);
 }

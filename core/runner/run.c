@@ -190,6 +190,8 @@ bool run_plan(const run_options *options)
     child_set_heartbeat(beat, &session);
     for (size_t i = 0; i < todo->section_count && run_tick(&session); i++) {
         const plan_section *section = &todo->sections[i];
+        if (i > 0 && section[-1].suite->forget && section[-1].suite != section->suite)
+            run_stop_workers(&session);
         session.progress.section = section->name;
         session.section_end += section->case_count * session.target_count;
         (section->suite->conduct ? section->suite->conduct : run_section)(&session, section);

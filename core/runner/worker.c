@@ -21,7 +21,6 @@ typedef struct worker_state {
     const gpurun_backend *backend;
     json_t *devices;
     device *dev;
-    const suite *last_suite;
     slot slots[MAX_SLOTS];
 } worker_state;
 
@@ -104,13 +103,6 @@ static bool check_mode_and_wait(experiment *exp, fault *why)
     return true;
 }
 
-static void turn_to(worker_state *state, const suite *next)
-{
-    if (state->last_suite && state->last_suite != next && state->last_suite->forget)
-        state->last_suite->forget();
-    state->last_suite = next;
-}
-
 static bool do_prepare(const exchange *call, fault *why)
 {
     const suite *workload = suite_find(json_get_text(call->request, "suite"));
@@ -118,7 +110,6 @@ static bool do_prepare(const exchange *call, fault *why)
         return fault_fail(why, "protocol", "a worker has no such suite");
     slot *at = call->at;
     clear_slot(at);
-    turn_to(call->state, workload);
     at->exp = experiment_create(call->state->dev, call->request);
     if (!check_mode_and_wait(at->exp, why) || !workload->prepare(at->exp, why))
         return false;
@@ -242,7 +233,9 @@ void worker_serve(void)
     child_serve(handle, &state);
     for (size_t i = 0; i < MAX_SLOTS; i++)
         clear_slot(&state.slots[i]);
-    turn_to(&state, NULL);
+    for (size_t i = 0; suite_at(i); i++)
+        if (suite_at(i)->forget)
+            suite_at(i)->forget();
     device_close(state.dev);
     json_decref(state.devices);
 }

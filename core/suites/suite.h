@@ -50,7 +50,8 @@ struct suite {
 
     /* In the worker: allocates, compiles, and sets the experiment's hooks. */
     bool (*prepare)(experiment *exp, fault *why);
-    /* Optional: frees what it keeps between cases, when the worker turns to something else. */
+    /* Optional: frees what it keeps between cases, as the worker ends. The next section of another
+     * suite gets fresh workers, so neither that memory nor a fault in freeing it is its concern. */
     void (*forget)(void);
 };
 

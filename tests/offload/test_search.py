@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 
 import harness
 import schema
@@ -60,6 +61,24 @@ class Search(Priced):
                 self.assertAlmostEqual(band["estimate"] / truth, 1, delta=0.1)
                 held += band["low"] <= truth <= band["high"]
         self.assertGreaterEqual(held, 95)
+
+    def test_a_comparison_shows_each_files_crossing_and_no_probe(self):
+        for name, launches in (("a", ""), ("b", "[dispatch]\nbatch = 1\nbaseline = none\n")):
+            self.run_config(f"{launches}[offload]\n{SEARCH}")
+            self.output.rename(self.folder / f"{name}.json")
+        for files in (["a.json", "--label=a.json=one"], ["a.json", "b.json"]):
+            done = harness.gpurun("compare", *files, cwd=self.folder)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            both = "b.json" in files
+            self.assertEqual(done.stdout.count("the device wins from about"), 1 + both)
+            self.assertEqual(len(re.findall(r"±\d", done.stdout)), both, done.stdout)
+
+    def test_an_earlier_section_with_other_settings_does_not_decide_the_model(self):
+        call = "op = matvec\nsize = 64x64\ndata = vectors\nsamples = 3\n"
+        other = f"[offload a]\n{call}memory = pinned\ncache = warm\nmodel = off\n"
+        _, results = self.run_config(f"{other}[offload b]\n{call}cache = warm\ntimeout = 20ms\n")
+        (model,) = (each for each in results["models"] if each["device"] == "card:0")
+        self.assertEqual((model["memory"], model["tested_shapes"]), ("pageable", 20))
 
     def test_a_device_that_never_wins(self):
         table, results = self.run_config(f"[offload]\n{SEARCH}", card="5 0 0 0 0.0012")

@@ -1,7 +1,8 @@
 /* The CPU plugin posing as a GPU that misbehaves as the environment says:
  *
  *   SCRIPT_FAULT   what goes wrong; see misbehave, timestamps, upload and download
- *   SCRIPT_AT      load, enumerate, open, exit, or case: once a buffer of SCRIPT_BYTES is made
+ *   SCRIPT_AT      load, enumerate, open, exit, shared (such a buffer is made), or case: once a
+ *                  buffer of SCRIPT_BYTES is made
  *   SCRIPT_LATCH   a file; once the fault has struck, every later worker fails at open
  *   SCRIPT_LOG     a file that takes a line for each opening and each large allocation
  *   SCRIPT_GPUS    "KIND@PCI ..." of the devices to list
@@ -155,6 +156,8 @@ static gpurun_status alloc(gpurun_device *device, const gpurun_buffer_desc *desc
     if (desc->bytes > 2 * GUARD_BYTES)
         append("SCRIPT_LOG", "alloc", desc->bytes - 2 * GUARD_BYTES);
     armed = !trigger || desc->bytes == strtoull(trigger, NULL, 10) + 2 * GUARD_BYTES;
+    if (says("SCRIPT_AT", "shared") && desc->memory == GPURUN_MEMORY_SHARED)
+        misbehave("shared", error);
     gpurun_status status = cpu->alloc(device, desc, buffer, host, error);
     last_buffer = status ? NULL : *buffer;
     last_bytes = desc->bytes;

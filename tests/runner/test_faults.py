@@ -26,6 +26,12 @@ class Faults(harness.TestCase):
         arguments = ("--format=json", PLUGIN, "--device=scripted,cpu:0", *harness.BRIEF)
         return harness.gpurun(*arguments, "--fallback=cpu", config=THREE_CASES, env=env)
 
+    def test_a_crash_costs_no_other_case_of_its_worker(self):
+        config = "[offload]\nop = add\nsize = 64\ndata = resident, shared, all\nmodel = off"
+        env = script("crash", at="shared")
+        results = self.results(config, PLUGIN, "--backend=scripted", env=env, status=1)
+        self.assertEqual(statuses(results, "scripted:0"), ["ok", "failed", "ok"])
+
     def test_a_fault_in_mid_suite_costs_one_row(self):
         for fault, cause in CAUSES.items():
             with self.subTest(fault):

@@ -5,6 +5,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #define POOL_STREAM 2000
@@ -68,5 +69,9 @@ bool pool_get(experiment *exp, uint32_t memory, uint64_t stride, weight_pool **p
         region_randomize(exp, &wanted->all, bytes, stream, false, why))
         return true;
     free_pool(wanted);
+    size_t length = strlen(why->text);
+    if (why->outcome == OUTCOME_SKIPPED)
+        snprintf(why->text + length, sizeof why->text - length,
+                 "; that is for cold weights, and cache = warm needs none");
     return false;
 }
