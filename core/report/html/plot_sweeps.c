@@ -98,12 +98,14 @@ static position position_of(const sweep *kind, const result_row *row)
     if (!shape)
         return (position){json_get_real(row->params, kind->along), false};
     double product = 1, shortest = INFINITY, longest = 0;
-    for (char *end = NULL; !end || *end == 'x'; shape = end + 1) {
+    char *end;
+    do {
         double side = (double)strtoull(shape, &end, 10);
         product *= side;
         shortest = fmin(shortest, side);
         longest = fmax(longest, side);
-    }
+        shape = end + 1;
+    } while (*end == 'x');
     if (kind->by_variant)
         return (position){cbrt(product), longest > shortest};
     return (position){product, longest > MOST_OBLONG * shortest};
