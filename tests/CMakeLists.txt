@@ -5,9 +5,12 @@ if(NOT CMOCKA_FOUND OR NOT Python3_FOUND)
     return()
 endif()
 
+# LeakSanitizer sometimes misreads a plugin's thread-local storage and crashes, unless it leaves
+# __tls_get_addr alone.
+set(leaks suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp:print_suppressions=0)
 set(test_environment GPURUN_BUILD=${PROJECT_BINARY_DIR} GPURUN_SOURCE=${PROJECT_SOURCE_DIR}
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1
-    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp:print_suppressions=0)
+    LSAN_OPTIONS=${leaks}:intercept_tls_get_addr=0)
 
 # Registers each test_*.c (cmocka, linked with the core) and test_*.py (unittest) of the calling
 # folder as FOLDER.NAME. Arguments are more libraries for the C tests. Exit status 77 is a skip.
