@@ -2,10 +2,12 @@
 #include "common/compiler.h"
 #include "opencl/opencl.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 extern const char opencl_prelude[];
 
@@ -58,16 +60,23 @@ static void explain_build(const gpurun_device *device, cl_program program, const
     free(log);
 }
 
-/* Empty unless the source asks for headers. Not all drivers take quotes, so only spaces get them.
- */
-static void include_option(const gpurun_kernel_desc *desc, char *option, size_t capacity)
+/* Empty unless the source may ask for headers. Drivers can't be given a name with a space or a
+ * quote, so such a folder is opened; close the result unless it is -1. */
+static int include_option(const gpurun_kernel_desc *desc, char *option, size_t capacity)
 {
     char folder[PATH_MAX];
     compiler_source_folder(desc, folder);
-    const char *quote = strchr(folder, ' ') ? "\"" : "";
     *option = '\0';
-    if (memmem(desc->code, desc->code_bytes, "include", strlen("include")))
-        snprintf(option, capacity, "-I %s%s%s ", quote, folder, quote);
+    if (!memmem(desc->code, desc->code_bytes, "include", strlen("include")))
+        return -1;
+    if (!strpbrk(folder, " \t\"'\\")) {
+        snprintf(option, capacity, "-I %s ", folder);
+        return -1;
+    }
+    const int opened = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (opened >= 0)
+        snprintf(option, capacity, "-I /proc/%d/fd/%d ", (int)getpid(), opened);
+    return opened;
 }
 
 static gpurun_status compile(const gpurun_device *device, const gpurun_kernel_desc *desc,
@@ -78,14 +87,17 @@ static gpurun_status compile(const gpurun_device *device, const gpurun_kernel_de
     if (code != CL_SUCCESS)
         return loader_check(code, "clCreateProgramWithSource", error);
     char include[PATH_MAX + 8];
-    include_option(desc, include, sizeof include);
+    const int folder = include_option(desc, include, sizeof include);
     /* With this option, NVIDIA can't compile a file that has a kernel without arguments. */
+    const char *info = device->facts.nvidia ? "" : "-cl-kernel-arg-info";
     char *options = NULL;
-    if (asprintf(&options, "%s%s %s", include, device->facts.nvidia ? "" : "-cl-kernel-arg-info",
-                 device->build_options) < 0)
-        return plugin_no_host_memory(error);
+    if (asprintf(&options, "%s%s %s", include, info, device->build_options) < 0)
+        options = NULL;
     const gpurun_status status =
-        CL_CALL(error, BuildProgram, *program, 1, &device->facts.id, options, NULL, NULL);
+        options ? CL_CALL(error, BuildProgram, *program, 1, &device->facts.id, options, NULL, NULL)
+                : plugin_no_host_memory(error);
+    if (folder >= 0)
+        close(folder);
     free(options);
     if (status == GPURUN_COMPILE || status == GPURUN_INVALID)
         explain_build(device, *program, desc->source_name ? desc->source_name : desc->entry, source,

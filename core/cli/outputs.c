@@ -20,7 +20,8 @@
 typedef struct output {
     char *path;
     const report_format *format;
-    bool live; /* takes snapshots */
+    bool live;  /* takes snapshots */
+    bool stale; /* the last attempt to write it failed */
 } output;
 
 struct outputs {
@@ -82,7 +83,7 @@ static int add_output(outputs *files, const char *pattern, const report_format *
         return format ? EXIT_OK : EXIT_USAGE;
     }
     bool live = format == report_format_named("json") && !file_is_stream(path);
-    *ARRAY_PUSH(files->files, files->count) = (output){path, format, live};
+    *ARRAY_PUSH(files->files, files->count) = (output){path, format, live, false};
     fault why;
     if (file_check_writable(path, &why))
         return EXIT_OK;
@@ -142,10 +143,13 @@ static bool write_files(outputs *files, const results *record, bool live)
         results_anonymize(anonymous);
     bool written = true;
     for (size_t i = 0; i < files->count; i++) {
-        const output *file = &files->files[i];
+        output *file = &files->files[i];
+        if (file->live != live)
+            continue;
         contents what = {anonymous ? anonymous : record, file->format, &files->options};
         fault why;
-        if (file->live == live && !file_replace(file->path, write_contents, &what, &why)) {
+        file->stale = !file_replace(file->path, write_contents, &what, &why);
+        if (file->stale) {
             text_complain("%s", why.text);
             written = false;
         }
@@ -164,20 +168,15 @@ static bool snapshot(outputs *files, const results *record)
     return written;
 }
 
-static void for_live_files(const outputs *files, void (*act)(const char *path))
-{
-    for (size_t i = 0; i < files->count; i++)
-        if (files->files[i].live)
-            act(files->files[i].path);
-}
-
 /* A resumed run's files hold its own rows, so the newest version is the one to keep. */
-static void settle_predecessors(const outputs *files)
+static void settle_predecessors(const outputs *files, bool cut_short)
 {
-    if (!files->refused)
-        for_live_files(files, predecessor_forget);
-    else if (!files->resuming)
-        for_live_files(files, predecessor_restore);
+    for (const output *file = files->files; file < files->files + files->count; file++) {
+        if (file->live && !file->stale && !cut_short)
+            predecessor_forget(file->path);
+        else if (file->live && !files->resuming)
+            predecessor_restore(file->path);
+    }
 }
 
 bool outputs_begin(outputs *files, const results *record)
@@ -185,8 +184,9 @@ bool outputs_begin(outputs *files, const results *record)
     const char *path = outputs_results_path(files);
     if (!path)
         return true;
-    if (!files->resuming)
-        for_live_files(files, predecessor_keep);
+    for (size_t i = 0; !files->resuming && i < files->count; i++)
+        if (files->files[i].live)
+            predecessor_keep(files->files[i].path);
     /* In this order, since a resumed run's journal has rows that the old file lacks. */
     fault why;
     if (snapshot(files, record) && !journal_open(path, record, &files->log, &why)) {
@@ -194,7 +194,7 @@ bool outputs_begin(outputs *files, const results *record)
         files->refused = true;
     }
     if (files->refused)
-        settle_predecessors(files);
+        settle_predecessors(files, true);
     return !files->refused;
 }
 
@@ -219,7 +219,6 @@ bool outputs_finish(outputs *files, const results *record)
     bool saved = write_files(files, record, true);
     journal_close(files->log, saved);
     files->log = NULL;
-    files->refused = !saved || (files->refused && !record->complete);
-    settle_predecessors(files);
+    settle_predecessors(files, files->refused && !record->complete);
     return write_files(files, record, false) && saved;
 }

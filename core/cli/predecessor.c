@@ -18,17 +18,19 @@ static char *beside(const char *path, const char *ending)
 
 void predecessor_keep(const char *path)
 {
-    char *target = beside(path, ""), *kept = beside(path, ".replaced");
-    /* Not every file system has hard links, and snapshots matter more. */
-    if (target && kept)
+    char *target = beside(path, ""), *kept = beside(path, ".gpurun-old");
+    if (target && kept) {
+        unlink(kept);
+        /* Not every file system has hard links, and snapshots matter more. */
         (void)!link(target, kept);
+    }
     free(target);
     free(kept);
 }
 
 void predecessor_forget(const char *path)
 {
-    char *kept = beside(path, ".replaced");
+    char *kept = beside(path, ".gpurun-old");
     if (kept)
         unlink(kept);
     free(kept);
@@ -49,7 +51,7 @@ static void set_snapshot_aside(const char *path, const char *target)
 
 void predecessor_restore(const char *path)
 {
-    char *target = beside(path, ""), *kept = beside(path, ".replaced");
+    char *target = beside(path, ""), *kept = beside(path, ".gpurun-old");
     struct stat now, before;
     if (target && kept && stat(target, &now) == 0 && stat(kept, &before) == 0) {
         if (now.st_ino == before.st_ino) {

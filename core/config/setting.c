@@ -45,7 +45,7 @@ static bool is_ambiguous(const key_spec *spec, const char *text, const char *com
 typedef enum grouping { GROUPING_LIST, GROUPING_MAYBE, GROUPING_LIKELY } grouping;
 
 /* How much the item at `start` and those that touch it look like one number in thousands. Sizes in
- * a list mostly rise, or are powers of two. */
+ * a list mostly rise, or are powers of two; and such a number is often one itself. */
 static grouping grouping_of(const key_spec *spec, const char *text, const char *start)
 {
     size_t digits = strspn(start, "0123456789");
@@ -53,17 +53,19 @@ static grouping grouping_of(const key_spec *spec, const char *text, const char *
         (start != text && start[-1] == ',' && start - 1 != text && scan_is_digit(start[-2])))
         return GROUPING_LIST;
     bool rising = true, powers = true;
-    unsigned long last = 0;
+    uint64_t last = 0, whole = 0;
     for (const char *at = start;; at += digits + 1, digits = strspn(at, "0123456789")) {
         if (at != start && digits != 3)
             return GROUPING_LIST;
-        unsigned long part = strtoul(at, NULL, 10);
+        uint64_t part = strtoul(at, NULL, 10);
         rising = rising && part > last;
         powers = powers && (part & (part - 1)) == 0;
         last = part;
+        whole = whole * 1000 + part;
+        bool plausible = rising && (whole & (whole - 1)) != 0;
         if (at[digits] != ',' || !scan_is_digit(at[digits + 1]))
             return at == start || powers ? GROUPING_LIST
-                   : rising              ? GROUPING_MAYBE
+                   : plausible           ? GROUPING_MAYBE
                                          : GROUPING_LIKELY;
     }
 }

@@ -23,11 +23,11 @@ typedef struct entrant {
     const sampling *settings;
     size_t slot;
     struct entrant *host; /* the first of the pass on its device */
-    bool worker_shaken;   /* kept by the host */
+    bool worker_broken;   /* kept by the host */
     unsigned pass;
     bool prepared, device_clock;
     bool shaken;    /* it met a fault after which the worker can't be trusted */
-    bool bystander; /* it failed in a worker that another case had shaken */
+    bool bystander; /* it failed in a worker that another case had broken */
     double unit_s;  /* of one sample, as last seen */
     /* Of the current clock. */
     bool on_device;
@@ -44,8 +44,10 @@ static bool ask(entrant *one, const char *verb, json_t *request, double timeout,
     if (child_ask(one->on->worker, request, timeout, reply, &why))
         return true;
     one->shaken = why.outcome != OUTCOME_SKIPPED && !text_has_word("compile invalid", why.code);
-    one->bystander = one->shaken && one->host->worker_shaken;
-    one->host->worker_shaken |= one->shaken;
+    /* A wrong answer is never excused: it may come from a race that the next try would miss. */
+    bool broke = one->shaken && why.outcome == OUTCOME_FAILED;
+    one->bystander = broke && one->host->worker_broken;
+    one->host->worker_broken |= broke;
     tally_fail(one->sum, &why);
     return false;
 }

@@ -74,6 +74,7 @@ UNIT_TEST(each_fault_is_refused_at_its_line_with_its_cause)
 {
     static const char *const lines[][2] = {
         {"size = 1,000,000", "ambiguous"},
+        {"size = 4,194,304", "ambiguous"},
         {"size = 16,777,216", "ambiguous"},
         {"size = 4, 262,144", "ambiguous"},
         {"size = 1,5M", "ambiguous"},

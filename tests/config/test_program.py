@@ -37,7 +37,7 @@ class Configs(harness.TestCase):
 
     def test_a_list_that_may_be_one_number_gets_a_warning(self):
         for sizes, warned in {
-            "65,536": True,
+            "1,500": True,
             "64,128": False,
             "256,128": False,
             "65, 536": False,

@@ -32,6 +32,14 @@ class Faults(harness.TestCase):
         results = self.results(config, PLUGIN, "--backend=scripted", env=env, status=1)
         self.assertEqual(statuses(results, "scripted:0"), ["ok", "failed", "ok"])
 
+    def test_a_wrong_answer_gets_no_second_try(self):
+        config = "[offload]\nop = add\nsize = 64\ndata = resident, shared, all\nmodel = off"
+        log = self.folder / "log"
+        env = {"SCRIPT_FAULT": "overrun", "SCRIPT_LOG": str(log)}
+        results = self.results(config, PLUGIN, "--backend=scripted", env=env, status=1)
+        self.assertEqual(statuses(results, "scripted:0"), ["wrong"] * 3)
+        self.assertEqual(log.read_text().count("open"), 1)
+
     def test_a_fault_in_mid_suite_costs_one_row(self):
         for fault, cause in CAUSES.items():
             with self.subTest(fault):

@@ -147,6 +147,7 @@ class Outputs(harness.TestCase):
 
     def test_a_disk_that_fills_in_mid_run_gives_the_old_file_back_and_keeps_the_new_rows(self):
         self.output.write_text("the old results")
+        Path(f"{self.output}.gpurun-old").write_text("left by a killed run")
         self.config.write_text("[stream]\nop = copy\nsize = 1..12+1\n")
         done = subprocess.run(
             [harness.PROGRAM, *ON_SCRIPTED, f"--output={self.output}", self.config],
@@ -160,7 +161,7 @@ class Outputs(harness.TestCase):
         self.assertIn(f"--resume={self.output}.partial", done.stderr)
         done = harness.gpurun(PLUGIN, f"--resume={self.output}.partial", "--format=json")
         self.assertEqual(len(json.loads(done.stdout)["results"]), 12, done.stderr)
-        self.assertEqual(list(self.folder.glob("*.replaced")), [])
+        self.assertEqual(list(self.folder.glob("*.gpurun-old")), [])
 
     def test_a_full_standard_output_is_an_error(self):
         with open("/dev/full", "w") as full:

@@ -321,18 +321,18 @@ class Headers(KernelCase):
     )
 
     def test_those_beside_the_source_are_found_and_an_edit_makes_another_case(self):
-        inner = self.folder / "kernels"
-        inner.mkdir()
-        (inner / "outer.h").write_text('#include "answer.h"\n')
+        inner = self.folder / "my kernels"
+        (inner / "more").mkdir(parents=True)
+        (inner / "more/outer.h").write_text('#include "answer.h"\n')
         text = "[kernel k]\nsize = 1\ngroup = 1\narg.y = out f32[1]\nexpect.y = y.npy\n"
         for backend, name, head, body in self.SOURCES:
-            (inner / name).write_text(f'{head}\n#include "outer.h"\n{body}\n')
+            (inner / name).write_text(f'{head}\n#include "more/outer.h"\n{body}\n')
             entry = "main" if backend == "vulkan" else "k"
             cases = set()
             for answer in (1.5, 2.5):
                 (inner / "answer.h").write_text(f"#define ANSWER {answer}f\n")
                 self.save("y.npy", [answer])
-                own = f"entry = {entry}\nsource.{backend} = kernels/{name}\n"
+                own = f"entry = {entry}\nsource.{backend} = my kernels/{name}\n"
                 row = self.rows(text + own, [backend])["k", backend]
                 self.assert_row(row, "ok", "file")
                 cases.add(row["case"])

@@ -86,39 +86,51 @@ static bool check_content(kernel_source *source, value_error *why)
     return source->bytes > 0 || value_refuse(why, "%.300s is empty", source->path);
 }
 
-/* The name in `#include "name"`, if the line is one; else NULL. */
+/* The name in `#include "name"` or `<name>`, if the line is one; else NULL. */
 static char *included_name(const char *line)
 {
     line += strspn(line, " \t");
     const char *rest = *line == '#' ? scan_prefix(scan_spaces(line + 1), "include") : NULL;
     rest = rest ? scan_spaces(rest) : "";
-    return *rest == '"' ? scan_trimmed(rest + 1, strcspn(rest + 1, "\"\r\n")) : NULL;
+    return *rest == '"' || *rest == '<' ? scan_trimmed(rest + 1, strcspn(rest + 1, "\">\r\n"))
+                                        : NULL;
+}
+
+/* Beside the file that names it, or else beside the source. NULL if it is in neither place. */
+static char *find_header(const char *name, const char *includer, const char *source_path)
+{
+    const char *const neighbours[] = {includer, source_path};
+    char *found = NULL;
+    for (size_t i = 0; !found && i < COUNT_OF(neighbours); i++) {
+        char *folder = file_folder(neighbours[i]);
+        char *path = launch_path(folder, name);
+        found = realpath(path, NULL);
+        free(path);
+        free(folder);
+    }
+    return found;
 }
 
 /* One that can't be read may be a system's, or under an #if, so it is the compiler's concern. */
-static void hash_headers(const char *path, const char *code, json_t *seen, uint64_t *hash)
+static void hash_headers(kernel_source *source, const char *path, const char *code, json_t *seen)
 {
-    char *folder = file_folder(path);
     for (const char *line = code; *line && json_object_size(seen) < MOST_HEADERS;
          line += strcspn(line, "\n"), line += *line == '\n') {
         char *name = included_name(line);
-        char *named = name ? launch_path(folder, name) : NULL;
-        char *header = named ? realpath(named, NULL) : NULL;
+        char *header = name ? find_header(name, path, source->path) : NULL;
         char *text = NULL;
         size_t bytes;
         fault ignored;
         if (header && !json_object_get(seen, header) && !file_is_stream(header) &&
             file_read(header, MOST_SOURCE_BYTES, &text, &bytes, &ignored)) {
             json_object_set_new_nocheck(seen, header, json_true());
-            *hash = hash_bytes(*hash ? *hash : HASH_START, text, bytes);
-            hash_headers(header, text, seen, hash);
+            source->headers = hash_bytes(source->headers ^ HASH_START, text, bytes);
+            hash_headers(source, header, text, seen);
             free(text);
         }
         free(header);
-        free(named);
         free(name);
     }
-    free(folder);
 }
 
 uint64_t kernel_source_hash(const kernel_source *source)
@@ -140,7 +152,7 @@ bool kernel_source_read(const json_t *params, const char *key, const char *path,
         return false;
     if (text_has_word("portable opencl-c cuda-c glsl c", source->format)) {
         json_t *seen = json_object();
-        hash_headers(path, source->code, seen, &source->headers);
+        hash_headers(source, path, source->code, seen);
         json_decref(seen);
     }
     const char *entry = json_get_text(params, "entry");

@@ -11,7 +11,7 @@ typedef struct kernel_source {
     char *entry;
     char *code; /* followed by a NUL */
     size_t bytes;
-    uint64_t headers; /* a hash of the files that it includes in quotes; 0 if there are none */
+    uint64_t headers; /* a hash of its own headers; 0 if there are none */
 } kernel_source;
 
 /* Reads the file at `path` for `key`: source or source.BACKEND. Clear it even if this fails. */
