@@ -90,6 +90,16 @@ def typical(seen: Sequence[Usage]) -> Usage:
     return Usage(statistics.median(each.mib for each in seen), descriptors)
 
 
+def peaks_of_runs(command: Sequence[str], config: str, rounds: int) -> list[Usage]:
+    """Prints each as it comes, so that a soak which is cut short still shows how far it got."""
+    peaks = []
+    for number in range(1, rounds + 1):
+        most = peak(watch(command, config, SECONDS_A_ROUND))
+        print(f"round {number}: {most.mib:.0f} MiB, {most.descriptors} descriptors", flush=True)
+        peaks.append(most)
+    return peaks
+
+
 def repeated(config: str, rounds: int) -> str:
     """The config with each of its suites' sections given again and again, under new names."""
     head, *sections = re.split(r"^(?=\[(?!global))", config, flags=re.MULTILINE)
@@ -113,7 +123,7 @@ def main() -> int:
     if args.one_run:
         seen = watch(command, repeated(config, args.rounds), SECONDS_A_ROUND * args.rounds)
     else:
-        seen = [peak(watch(command, config, SECONDS_A_ROUND)) for _ in range(args.rounds)]
+        seen = peaks_of_runs(command, config, args.rounds)
     # The first quarter is left out: it holds what drivers and compilers set up once.
     quarter = len(seen) // 4
     summary = peak if args.one_run else typical
