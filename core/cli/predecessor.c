@@ -1,11 +1,14 @@
 #include "cli/predecessor.h"
 
 #include "base/text.h"
+#include "results/journal.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define KEPT_ENDING ".gpurun-old"
 
 /* Beside the file itself, if the path is a link. NULL if there is no file. */
 static char *beside(const char *path, const char *ending)
@@ -18,7 +21,7 @@ static char *beside(const char *path, const char *ending)
 
 void predecessor_keep(const char *path)
 {
-    char *target = beside(path, ""), *kept = beside(path, ".gpurun-old");
+    char *target = beside(path, ""), *kept = beside(path, KEPT_ENDING);
     if (target && kept) {
         unlink(kept);
         /* Not every file system has hard links, and snapshots matter more. */
@@ -30,7 +33,7 @@ void predecessor_keep(const char *path)
 
 void predecessor_forget(const char *path)
 {
-    char *kept = beside(path, ".gpurun-old");
+    char *kept = beside(path, KEPT_ENDING);
     if (kept)
         unlink(kept);
     free(kept);
@@ -39,19 +42,19 @@ void predecessor_forget(const char *path)
 static void set_snapshot_aside(const char *path, const char *target)
 {
     char *partial = text_format("%s.partial", target);
-    char *journal = text_format("%s.journal", path), *moved = text_format("%s.journal", partial);
+    char *log = journal_path(path), *moved = journal_path(partial);
     if (rename(target, partial) == 0) {
-        (void)rename(journal, moved);
+        (void)rename(log, moved);
         text_complain("%s is as it was; --resume=%s finishes this run", path, partial);
     }
     free(moved);
-    free(journal);
+    free(log);
     free(partial);
 }
 
 void predecessor_restore(const char *path)
 {
-    char *target = beside(path, ""), *kept = beside(path, ".gpurun-old");
+    char *target = beside(path, ""), *kept = beside(path, KEPT_ENDING);
     struct stat now, before;
     if (target && kept && stat(target, &now) == 0 && stat(kept, &before) == 0) {
         if (now.st_ino == before.st_ino) {

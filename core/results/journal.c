@@ -16,7 +16,7 @@ struct journal {
     FILE *out;
 };
 
-static char *journal_path(const char *path)
+char *journal_path(const char *path)
 {
     return text_format("%s.journal", path);
 }

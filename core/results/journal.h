@@ -7,6 +7,8 @@
 
 typedef struct journal journal;
 
+/* Of the results file `path`. The caller frees it. */
+char *journal_path(const char *path);
 /* Starts an empty one for the run that `record` describes, beside the results file `path`. */
 bool journal_open(const char *path, const results *record, journal **opened, fault *why);
 bool journal_add(journal *log, const result_row *row, fault *why);

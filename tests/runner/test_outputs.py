@@ -128,18 +128,21 @@ class Outputs(harness.TestCase):
                 self.assertIn(cause, done.stderr)
                 self.assertEqual(self.logged("open"), [])
 
+    def run_with_room_for(self, most_bytes, output):
+        return subprocess.run(
+            [harness.PROGRAM, *ON_SCRIPTED, f"--output={output}", self.config],
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes, most_bytes)),
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+
     def test_a_full_disk_leaves_the_old_file_whole(self):
         for name in ("results.json", "results.csv"):
             with self.subTest(name):
                 old = self.folder / name
                 old.write_text("the old results")
-                done = subprocess.run(
-                    [harness.PROGRAM, *ON_SCRIPTED, f"--output={old}", self.config],
-                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
-                    capture_output=True,
-                    text=True,
-                    check=False,
-                )
+                done = self.run_with_room_for(100, old)
                 self.assertEqual(done.returncode, 1)
                 self.assertIn(f"cannot write {old}", done.stderr)
                 self.assertEqual(old.read_text(), "the old results")
@@ -149,13 +152,7 @@ class Outputs(harness.TestCase):
         self.output.write_text("the old results")
         Path(f"{self.output}.gpurun-old").write_text("left by a killed run")
         self.config.write_text("[stream]\nop = copy\nsize = 1..12+1\n")
-        done = subprocess.run(
-            [harness.PROGRAM, *ON_SCRIPTED, f"--output={self.output}", self.config],
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)),
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+        done = self.run_with_room_for(6000, self.output)
         self.assertEqual(done.returncode, 1)
         self.assertEqual(self.output.read_text(), "the old results")
         self.assertIn(f"--resume={self.output}.partial", done.stderr)
