@@ -254,13 +254,16 @@ static void release(entrant *one)
         return;
     }
     /* Its row is complete, so a fault here costs only the worker. */
-    fault ignored;
+    fault why;
     json_t *request = json_pack("{sssI}", "do", "release", "slot", (json_int_t)one->slot);
     json_t *reply = NULL;
-    if (!child_ask(one->on->worker, request, setup_timeout(one), &reply, &ignored))
+    if (!child_ask(one->on->worker, request, setup_timeout(one), &reply, &why)) {
+        free(one->sum->release_fault);
+        one->sum->release_fault = text_copy(why.text);
         target_distrust(one->on);
-    else if (json_is_true(json_object_get(reply, "spent")))
+    } else if (json_is_true(json_object_get(reply, "spent"))) {
         target_stop(one->on);
+    }
     json_decref(reply);
 }
 

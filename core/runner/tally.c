@@ -121,6 +121,9 @@ void tally_finish(tally *sum)
         row_round_times(row);
         tally_note_interval(row, &item->sampling);
         note_slowing(row, sum->lane->target);
+        if (sum->release_fault)
+            row_note(row, "release_fault", "while freeing, after the check: %s",
+                     sum->release_fault);
         set_rate(row, "compute", row->work.flops, "GFLOP/s");
         set_rate(row, "bandwidth", row->work.bytes, "GB/s");
     }
@@ -136,6 +139,7 @@ void tally_finish(tally *sum)
     free_series(sum->device, sum->passes);
     row_clear(&sum->remarks);
     free(sum->fault);
+    free(sum->release_fault);
     free(sum->hint);
     *sum = (tally){0};
 }

@@ -13,6 +13,7 @@ typedef struct tally {
     unsigned passes;
     series *host, *submit, *device; /* one for each pass */
     result_row remarks;             /* the worker's notes, metrics and choices */
+    char *release_fault;            /* met in any pass, once its answer was checked */
 } tally;
 
 tally tally_begin(lane *one, unsigned passes, const char *hint);

@@ -1,8 +1,8 @@
 /* The CPU plugin posing as a GPU that misbehaves as the environment says:
  *
  *   SCRIPT_FAULT   what goes wrong; see misbehave, timestamps, upload and download
- *   SCRIPT_AT      load, enumerate, open, exit, shared (such a buffer is made), or case: once a
- *                  buffer of SCRIPT_BYTES is made
+ *   SCRIPT_AT      load, enumerate, open, exit, shared (such a buffer is made), or, once a
+ *                  buffer of SCRIPT_BYTES is made, case (a dispatch) or free
  *   SCRIPT_LATCH   a file; once the fault has struck, every later worker fails at open
  *   SCRIPT_LOG     a file that takes a line for each opening and each large allocation
  *   SCRIPT_GPUS    "KIND@PCI ..." of the devices to list
@@ -206,6 +206,8 @@ static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc
 
 static void free_buffer(gpurun_device *device, gpurun_buffer *buffer)
 {
+    if (armed)
+        misbehave("free", NULL);
     if (buffer == last_buffer)
         last_buffer = NULL;
     cpu->free(device, buffer);

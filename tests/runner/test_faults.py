@@ -73,6 +73,15 @@ class Faults(harness.TestCase):
         self.assertEqual(done.returncode, 3)
         self.assertIn("libgpurun-scripted.so", done.stderr)
 
+    def test_a_fault_while_freeing_keeps_the_row_and_is_noted(self):
+        for fault in ("crash", "abort", "hang"):
+            with self.subTest(fault):
+                results = self.run_both(script(fault, "free"), status=0)
+                self.assertEqual(statuses(results, "scripted:0"), ALL_OK)
+                notes = [notes_of(row) for row in rows_of(results, "scripted:0")]
+                self.assertEqual(["release_fault" in each for each in notes], [False, True, False])
+                self.assertIn(CAUSES[fault], notes[1]["release_fault"])
+
     def test_a_crash_at_exit_costs_nothing(self):
         for fault in ("crash", "abort"):
             with self.subTest(fault):
