@@ -26,6 +26,7 @@ from typing import Any
 SOURCE = Path(__file__).resolve().parent.parent
 APIS = ("cuda", "vulkan", "opencl")
 MIB = 1 << 20
+TRANSFER_ROUNDS = 3
 Json = dict[str, Any]
 
 TORCH_ADD = """
@@ -170,7 +171,7 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
     waits = [wait for wait in ("spin", "block") if f"wait.{wait}" in properties]
     cases = [f"dispatch:{b}:{m}:{w}" for m in modes for w in waits for b in (1, 5, 100)]
     config = (
-        "[dispatch]\nbatch = 1, 5, 100\nnoise = 0.1%\n"
+        "[dispatch]\nbatch = 1, 5, 100\nnoise = 0.1%\ntime = 60ms\n"
         f"mode = {', '.join(modes)}\nwait = {', '.join(waits)}\n"
     )
     ours: dict[str, list[float]] = defaultdict(list)
@@ -186,7 +187,7 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
                 faults[case] = row
 
     def measure_theirs() -> None:
-        for case, microseconds in bench.bare(api, cases, 0.1)[0].items():
+        for case, microseconds in bench.bare(api, cases, 0.03)[0].items():
             theirs[case].append(microseconds)
 
     in_turns(bench.options.rounds, measure_ours, measure_theirs)
@@ -253,7 +254,7 @@ def part_transfer(bench: Bench) -> None:
         return statistics.median(rates[key]) if rates.get(key) else None
 
     steps = (partial(step, api) for api in bench.devices for step in (measure_theirs, measure_ours))
-    in_turns(bench.options.rounds, *steps)
+    in_turns(min(bench.options.rounds, TRANSFER_ROUNDS), *steps)
     rows = []
     for api, direction in product(bench.devices, directions):
         if (api, direction) in faults:
@@ -432,7 +433,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=Path, default=SOURCE / "build", help="the build folder")
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
     add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
-    add("--rounds", type=positive, default=5, help="turns of each side in dispatch and transfer")
+    add("--rounds", type=positive, default=31, help="turns of each side in dispatch")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)
     add("--python", default=sys.executable, help="an interpreter that has PyTorch")

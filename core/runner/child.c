@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -20,6 +21,7 @@
 #define MAX_RELAYED_BYTES 65536
 #define EXIT_GRACE_S 5.0
 #define KILL_GRACE_S 5.0 /* a process stuck inside a driver may never die */
+#define LINGER_S 0.005
 
 struct child {
     pid_t pid; /* 0 once it has ended */
@@ -255,6 +257,15 @@ void child_stop(child *process)
     free(process);
 }
 
+/* A core that has slept is slower for a while: launches took 4 to 7% longer for the next 10 ms. */
+static void linger(void)
+{
+    struct pollfd channel = {CHANNEL, POLLIN, 0};
+    double end = clock_seconds() + LINGER_S;
+    while (poll(&channel, 1, 0) == 0 && clock_seconds() < end)
+        sched_yield();
+}
+
 void child_serve(child_handler handle, void *context)
 {
     /* A compiler that a plugin starts must not keep the channel open after a crash. */
@@ -271,9 +282,12 @@ void child_serve(child_handler handle, void *context)
             json_decref(reply);
             reply = message_of_fault(&why);
         }
+        bool lingers = json_is_true(json_object_get(request, "linger"));
         json_decref(request);
         if (!message_send(CHANNEL, reply))
             break;
+        if (lingers)
+            linger();
     }
     free(box.bytes);
 }

@@ -28,7 +28,8 @@ void child_set_heartbeat(bool (*beat)(void *context), void *context);
 
 /* Fills the object `reply`, or `why`. */
 typedef bool (*child_handler)(void *context, const json_t *request, json_t *reply, fault *why);
-/* In the child: answers requests until the parent has no more. */
+/* In the child: answers requests until the parent has no more. After one with `"linger": true` it
+ * polls for the next for a few milliseconds before it sleeps. */
 void child_serve(child_handler handle, void *context);
 
 #endif

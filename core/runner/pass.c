@@ -25,6 +25,7 @@ typedef struct entrant {
     struct entrant *host; /* the first of the pass on its device */
     bool worker_broken;   /* kept by the host */
     unsigned pass;
+    bool lingers; /* no other worker takes part, so this one may keep its core between requests */
     bool prepared, device_clock;
     bool shaken;    /* it met a fault after which the worker can't be trusted */
     bool bystander; /* it failed in a worker that another case had broken */
@@ -40,6 +41,7 @@ static bool ask(entrant *one, const char *verb, json_t *request, double timeout,
 {
     json_set_text(request, "do", verb);
     json_set_count(request, "slot", one->slot);
+    json_object_set_new(request, "linger", json_boolean(one->lingers));
     fault why;
     if (child_ask(one->on->worker, request, timeout, reply, &why))
         return true;
@@ -267,12 +269,22 @@ static void release(entrant *one)
     json_decref(reply);
 }
 
+static bool is_one_gpu(const tally *sums, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (sums[i].lane->target != sums[0].lane->target ||
+            !json_text_is(sums[i].lane->target->properties, "kind", "gpu"))
+            return false;
+    return true;
+}
+
 static void run_field(run *session, entrant *field, tally *sums, size_t count, unsigned pass)
 {
     for (size_t i = 0; i < count; i++) {
         const lane *one = sums[i].lane;
         field[i] =
             (entrant){&sums[i], one->target, &one->item->sampling, .host = &field[i], .pass = pass};
+        field[i].lingers = is_one_gpu(sums, count);
         for (size_t j = i; j-- > 0;) {
             field[i].slot += field[j].on == one->target;
             field[i].host = field[j].on == one->target ? &field[j] : field[i].host;
