@@ -1,6 +1,7 @@
 #include "runner/worker.h"
 
 #include "base/clock.h"
+#include "base/interrupts.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "ops/wake.h"
@@ -59,6 +60,7 @@ static bool do_open(const exchange *call, fault *why)
     if (!device_open(state->backend, (uint32_t)index, properties,
                      json_object_get(call->request, "options"), &state->dev, why))
         return false;
+    interrupts_avoid(device_property(state->dev, "pci"));
     const gpurun_monitor *monitor = device_extension(state->dev, GPURUN_EXT_MONITOR);
     json_t *described = json_deep_copy(state->dev->properties);
     if (monitor && GPURUN_HAS(monitor, gpurun_monitor, describe) && monitor->describe) {
