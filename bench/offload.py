@@ -48,7 +48,8 @@ def expectations(found: Json) -> list[tuple[Json, str, str]]:
 
 
 def disagreements(program: Path, backend: str, expected: list[tuple[Json, str, str]]) -> list[str]:
-    config = "[global]\ntime = 10ms\n"
+    # The whole default budget: on a shared machine one core can be slow for tens of milliseconds.
+    config = "[global]\nnoise = 0.1%\n"
     for index, (params, size, _) in enumerate(expected):
         config += f"[offload {index}]\nmodel = off\nsize = {size}\n"
         config += "".join(f"{key} = {params[key]}\n" for key in ("op", "data", "memory", "cache"))

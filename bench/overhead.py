@@ -171,7 +171,7 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
     waits = [wait for wait in ("spin", "block") if f"wait.{wait}" in properties]
     cases = [f"dispatch:{b}:{m}:{w}" for m in modes for w in waits for b in (1, 5, 100)]
     config = (
-        "[dispatch]\nbatch = 1, 5, 100\nnoise = 0.1%\ntime = 60ms\n"
+        "[dispatch]\nbatch = 1, 5, 100\nnoise = 0.1%\n"
         f"mode = {', '.join(modes)}\nwait = {', '.join(waits)}\n"
     )
     ours: dict[str, list[float]] = defaultdict(list)
@@ -187,7 +187,7 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
                 faults[case] = row
 
     def measure_theirs() -> None:
-        for case, microseconds in bench.bare(api, cases, 0.03)[0].items():
+        for case, microseconds in bench.bare(api, cases, 0.1)[0].items():
             theirs[case].append(microseconds)
 
     in_turns(bench.options.rounds, measure_ours, measure_theirs)
@@ -433,7 +433,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=Path, default=SOURCE / "build", help="the build folder")
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
     add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
-    add("--rounds", type=positive, default=31, help="turns of each side in dispatch")
+    add("--rounds", type=positive, default=21, help="turns of each side in dispatch")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)
     add("--python", default=sys.executable, help="an interpreter that has PyTorch")

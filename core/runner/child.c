@@ -257,7 +257,7 @@ void child_stop(child *process)
     free(process);
 }
 
-/* A core that has slept is slower for a while: launches took 4 to 7% longer for the next 10 ms. */
+/* A core that has slept is slower for a while: in a virtual machine, by 5% for 20 ms. */
 static void linger(void)
 {
     struct pollfd channel = {CHANNEL, POLLIN, 0};

@@ -6,12 +6,14 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "ops/wake.h"
+#include "runner/session.h"
 
 #include <math.h>
 
 #define TURNS 10          /* into which a clock's budget is cut */
 #define TURN_SAMPLES 1000 /* at most; sending more would take longer than taking them */
 #define MAX_SAMPLES 20000
+#define LEAST_SHARE 0.2   /* of a clock's budget, that must pass before its interval counts */
 #define SETUP_GRACE_S 2.0 /* on top of `timeout`, for steps in which a driver may compile */
 #define IDLE_AFTER_S 0.3  /* a GPU's clocks may have fallen after this long */
 #define CLOCK_RISE_S 0.04
@@ -25,7 +27,7 @@ typedef struct entrant {
     struct entrant *host; /* the first of the pass on its device */
     bool worker_broken;   /* kept by the host */
     unsigned pass;
-    bool lingers; /* no other worker takes part, so this one may keep its core between requests */
+    bool alone; /* on a GPU, with no other case to take turns with */
     bool prepared, device_clock;
     bool shaken;    /* it met a fault after which the worker can't be trusted */
     bool bystander; /* it failed in a worker that another case had broken */
@@ -41,7 +43,7 @@ static bool ask(entrant *one, const char *verb, json_t *request, double timeout,
 {
     json_set_text(request, "do", verb);
     json_set_count(request, "slot", one->slot);
-    json_object_set_new(request, "linger", json_boolean(one->lingers));
+    json_object_set_new(request, "linger", json_boolean(one->alone));
     fault why;
     if (child_ask(one->on->worker, request, timeout, reply, &why))
         return true;
@@ -92,8 +94,8 @@ static bool ask_samples(entrant *one, uint64_t count, double seconds, bool count
     bool wake =
         one->settings->warmup != 0 && idle == 0 && json_text_is(one->on->properties, "kind", "gpu");
     json_t *request =
-        json_pack("{sIsfsbsbsb}", "count", (json_int_t)size_min(count, TURN_SAMPLES), "seconds",
-                  seconds, "lead_in", lead_in, "wake", wake, "watch", counted && one->on_device);
+        json_pack("{sIsfsbsbsb}", "count", (json_int_t)count, "seconds", seconds, "lead_in",
+                  lead_in, "wake", wake, "watch", counted && one->on_device);
     double timeout =
         one->settings->timeout + seconds + idle + (wake ? WAKE_PATIENCE_S + SETUP_GRACE_S : 0);
     if (!ask(one, "sample", request, timeout, reply))
@@ -114,7 +116,8 @@ static void warm_up_by_count(entrant *one)
 {
     json_t *reply = NULL;
     for (uint64_t left = (uint64_t)one->settings->warmup;
-         left && ask_samples(one, left, 0.1, false, &reply); json_decref(reply))
+         left && ask_samples(one, size_min(left, TURN_SAMPLES), 0.1, false, &reply);
+         json_decref(reply))
         left -= size_min(left, size_max(1, json_get_count(reply, "taken")));
 }
 
@@ -179,16 +182,20 @@ static bool has_enough(const entrant *one)
         return false;
     /* A burst of equal samples says little of the next millisecond, so some time must pass. */
     return one->spent >= budget(one) || one->taken >= MAX_SAMPLES ||
-           (one->spent >= budget(one) / 5 && series_converged(samples, settings->noise));
+           (one->spent >= LEAST_SHARE * budget(one) && series_converged(samples, settings->noise));
 }
 
 static void take_turn(entrant *one)
 {
-    uint64_t wanted = one->settings->samples;
-    wanted = wanted ? wanted - deciding_series(one)->count : TURN_SAMPLES;
+    /* Each exchange with the worker disturbs its core, and with it the host's times. */
+    bool long_turn = one->alone && !one->on_device;
+    double share = !long_turn ? 1.0 / TURNS : one->taken ? (1 - LEAST_SHARE) / 2 : LEAST_SHARE;
+    uint64_t wanted = long_turn ? MAX_SAMPLES / 2 : TURN_SAMPLES;
+    if (one->settings->samples)
+        wanted = size_min(wanted, one->settings->samples - deciding_series(one)->count);
     double start = clock_seconds();
     json_t *reply = NULL;
-    if (!ask_samples(one, wanted, fmin(budget(one) / TURNS, 0.5), true, &reply))
+    if (!ask_samples(one, wanted, fmin(share * budget(one), 0.5), true, &reply))
         return;
     one->spent += clock_seconds() - start - json_get_real(reply, "waking");
     one->taken += size_max(1, json_get_count(reply, "taken"));
@@ -247,7 +254,7 @@ static void sample_clock(run *session, entrant *field, size_t count, bool on_dev
             check(&field[i]);
 }
 
-static void release(entrant *one)
+static void release(entrant *one, bool more_follow)
 {
     if (!one->prepared || !one->on->open)
         return;
@@ -257,7 +264,8 @@ static void release(entrant *one)
     }
     /* Its row is complete, so a fault here costs only the worker. */
     fault why;
-    json_t *request = json_pack("{sssI}", "do", "release", "slot", (json_int_t)one->slot);
+    json_t *request = json_pack("{sssIsb}", "do", "release", "slot", (json_int_t)one->slot,
+                                "linger", one->alone && more_follow);
     json_t *reply = NULL;
     if (!child_ask(one->on->worker, request, setup_timeout(one), &reply, &why)) {
         free(one->sum->release_fault);
@@ -269,22 +277,13 @@ static void release(entrant *one)
     json_decref(reply);
 }
 
-static bool is_one_gpu(const tally *sums, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (sums[i].lane->target != sums[0].lane->target ||
-            !json_text_is(sums[i].lane->target->properties, "kind", "gpu"))
-            return false;
-    return true;
-}
-
 static void run_field(run *session, entrant *field, tally *sums, size_t count, unsigned pass)
 {
     for (size_t i = 0; i < count; i++) {
         const lane *one = sums[i].lane;
         field[i] =
             (entrant){&sums[i], one->target, &one->item->sampling, .host = &field[i], .pass = pass};
-        field[i].lingers = is_one_gpu(sums, count);
+        field[i].alone = count == 1 && json_text_is(one->target->properties, "kind", "gpu");
         for (size_t j = i; j-- > 0;) {
             field[i].slot += field[j].on == one->target;
             field[i].host = field[j].on == one->target ? &field[j] : field[i].host;
@@ -299,7 +298,7 @@ static void run_field(run *session, entrant *field, tally *sums, size_t count, u
     sample_clock(session, field, count, false);
     sample_clock(session, field, count, true);
     for (size_t i = 0; i < count; i++)
-        release(&field[i]);
+        release(&field[i], session->more_on_device);
 }
 
 /* A fault costs only its own case. All the rest start again, since they must take turns. */

@@ -159,8 +159,10 @@ static void run_cases(run *session, target *on, const plan_case *cases, size_t c
         for (; next < case_count && count < block; next++)
             if (!run_find(session, on, &cases[next]))
                 plan_job(session, jobs, count++, on, &cases[next]);
+        session->more_on_device = next < case_count;
         run_jobs(session, jobs, count);
     }
+    session->more_on_device = false;
     free(jobs);
 }
 

@@ -13,6 +13,7 @@ struct run {
     run_progress progress;
     size_t section_end; /* `progress.done` when this section is over */
     char *scratch;
+    bool more_on_device; /* the next case is for the device that is measuring now */
     bool stopped;
 };
 
