@@ -6,8 +6,8 @@
 
 /* Intervals cover one process's samples; another run of the same case differs by about this. */
 #define MARGIN 1.05
-#define RESOLUTION 1.05 /* neighbours this close are not parted further */
-#define CROWDED 1.3     /* a winner that lasts for less than this factor of sizes is a ripple */
+#define RESOLUTION 1.1 /* closer neighbours are not parted: noise would decide between them */
+#define CROWDED 1.3    /* a winner that lasts for less than this factor of sizes is a ripple */
 
 winner winner_of(const time_summary *cpu, const time_summary *device)
 {
