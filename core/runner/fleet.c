@@ -157,7 +157,7 @@ json_t *fleet_unavailable(const fleet *all)
 
 static int merit(const target *on)
 {
-    if (!json_text_is(on->properties, "kind", "gpu"))
+    if (!target_is_gpu(on))
         return 0;
     return json_text_is(on->properties, "integrated", "1") ? 1 : 2;
 }

@@ -91,8 +91,7 @@ static bool ask_samples(entrant *one, uint64_t count, double seconds, bool count
     double idle = json_get_real(one->sum->lane->item->params, "idle");
     bool starts_cold = one->settings->warmup == 0 && one->taken == 0;
     bool lead_in = counted && !starts_cold && idle == 0 && one->unit_s < 1e-3;
-    bool wake =
-        one->settings->warmup != 0 && idle == 0 && json_text_is(one->on->properties, "kind", "gpu");
+    bool wake = one->settings->warmup != 0 && idle == 0 && target_is_gpu(one->on);
     json_t *request =
         json_pack("{sIsfsbsbsb}", "count", (json_int_t)count, "seconds", seconds, "lead_in",
                   lead_in, "wake", wake, "watch", counted && one->on_device);
@@ -126,7 +125,7 @@ static void warm_up_until_settled(entrant *one)
 {
     double start = clock_seconds();
     bool rested = start - one->on->last_busy > IDLE_AFTER_S;
-    double least = rested && json_text_is(one->on->properties, "kind", "gpu") ? CLOCK_RISE_S : 0;
+    double least = rested && target_is_gpu(one->on) ? CLOCK_RISE_S : 0;
     double most = least + budget(one) / 4;
     if (one->unit_s > CLOCK_RISE_S && one->on_device)
         return;
@@ -187,10 +186,13 @@ static bool has_enough(const entrant *one)
 
 static void take_turn(entrant *one)
 {
-    /* Each exchange with the worker disturbs its core, and with it the host's times. */
-    bool long_turn = one->alone && !one->on_device;
-    double share = !long_turn ? 1.0 / TURNS : one->taken ? (1 - LEAST_SHARE) / 2 : LEAST_SHARE;
-    uint64_t wanted = long_turn ? MAX_SAMPLES / 2 : TURN_SAMPLES;
+    double share = 1.0 / TURNS;
+    uint64_t wanted = TURN_SAMPLES;
+    /* Three long turns: each exchange disturbs the worker's core, and with it the host's times. */
+    if (one->alone && !one->on_device) {
+        share = one->taken ? (1 - LEAST_SHARE) / 2 : LEAST_SHARE;
+        wanted = MAX_SAMPLES / 2;
+    }
     if (one->settings->samples)
         wanted = size_min(wanted, one->settings->samples - deciding_series(one)->count);
     double start = clock_seconds();
@@ -283,7 +285,7 @@ static void run_field(run *session, entrant *field, tally *sums, size_t count, u
         const lane *one = sums[i].lane;
         field[i] =
             (entrant){&sums[i], one->target, &one->item->sampling, .host = &field[i], .pass = pass};
-        field[i].alone = count == 1 && json_text_is(one->target->properties, "kind", "gpu");
+        field[i].alone = count == 1 && target_is_gpu(one->target);
         for (size_t j = i; j-- > 0;) {
             field[i].slot += field[j].on == one->target;
             field[i].host = field[j].on == one->target ? &field[j] : field[i].host;

@@ -84,7 +84,7 @@ void tally_note_interval(result_row *row, const sampling *settings)
 /* The host's time holds the device's, unless the device changed speed between their samples. */
 static void note_slowing(result_row *row, const target *on)
 {
-    if (json_text_is(on->properties, "kind", "gpu") && time_exists(&row->device_us) &&
+    if (target_is_gpu(on) && time_exists(&row->device_us) &&
         row->device_us.ci_low > 1.1 * row->host_us.ci_high && !row_note_text(row, "clocks_dropped"))
         row_note(row, "clocks_dropped",
                  "the device slowed down: its own time is %.0f%% longer "

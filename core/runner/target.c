@@ -90,6 +90,11 @@ void target_distrust(target *on)
     on->suspect = true;
 }
 
+bool target_is_gpu(const target *on)
+{
+    return json_text_is(on->properties, "kind", "gpu");
+}
+
 json_t *target_describe(const target *on)
 {
     json_t *entry = json_object();

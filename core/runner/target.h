@@ -29,6 +29,8 @@ void target_stop(target *on);
 /* After a fault that may have left the driver or the process damaged. */
 void target_distrust(target *on);
 
+/* False for the CPU and for software devices. */
+bool target_is_gpu(const target *on);
 /* Its entry in a results file's `devices`. */
 json_t *target_describe(const target *on);
 
