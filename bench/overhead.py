@@ -10,6 +10,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import random
 import statistics
 import subprocess
 import sys
@@ -26,7 +27,8 @@ from typing import Any
 SOURCE = Path(__file__).resolve().parent.parent
 APIS = ("cuda", "vulkan", "opencl")
 MIB = 1 << 20
-TRANSFER_ROUNDS = 3
+TRANSFER_ROUNDS = 7
+RESAMPLES = 1000
 Json = dict[str, Any]
 
 TORCH_ADD = """
@@ -165,6 +167,25 @@ def in_turns(rounds: int, *steps: Callable[[], None]) -> None:
             step()
 
 
+def trimmed_mean(rounds: Sequence[float]) -> float:
+    """A shared host has a fast and a slow state, and a median would jump between the two."""
+    tenth = len(rounds) // 10
+    return statistics.fmean(sorted(rounds)[tenth : len(rounds) - tenth])
+
+
+def ratio_interval(ours: Sequence[float], theirs: Sequence[float]) -> tuple[float, float]:
+    """95%, by drawing whole rounds, since a round's two sides share the host's state."""
+    pairs = list(zip(ours, theirs, strict=True))
+    generator = random.Random(0)
+    draws = (zip(*generator.choices(pairs, k=len(pairs)), strict=True) for _ in range(RESAMPLES))
+    cuts = statistics.quantiles((trimmed_mean(a) / trimmed_mean(b) for a, b in draws), n=40)
+    return cuts[0], cuts[-1]
+
+
+def dispatch_agrees(ours: float, bare: float) -> bool:
+    return abs(ours - bare) <= max(0.05 * bare, 0.5)
+
+
 def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
     properties = bench.devices[api]["properties"]
     modes = properties["modes"].split()
@@ -200,29 +221,19 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
         elif case not in theirs:
             yield [api, mode, wait, batch, "no baseline"]
         else:
-            mine, bare = statistics.median(ours[case]), statistics.median(theirs[case])
-            met = bench.verdict(mine - bare <= max(0.05 * bare, 0.5))
+            mine, bare = trimmed_mean(ours[case]), trimmed_mean(theirs[case])
             figures = [f"{mine:.2f}", f"{bare:.2f}", f"{mine / bare:.3f}"]
-            ranges = [f"{min(side[case]):.1f}–{max(side[case]):.1f}" for side in (ours, theirs)]
-            yield [api, mode, wait, batch, *figures, *ranges, met]
+            low, high = ratio_interval(ours[case], theirs[case])
+            interval = f"{low:.3f}–{high:.3f}" if len(ours[case]) >= 10 else "too few rounds"
+            met = bench.verdict(dispatch_agrees(mine, bare))
+            yield [api, mode, wait, batch, *figures, interval, met]
 
 
 def part_dispatch(bench: Bench) -> None:
     table(
         "Empty kernels",
-        "Host time of a batch and its wait. Target: at most 5% or 0.5 µs over the bare program's.",
-        [
-            "API",
-            "mode",
-            "wait",
-            "batch",
-            "gpurun µs",
-            "bare µs",
-            "ratio",
-            "gpurun rounds",
-            "bare rounds",
-            "target",
-        ],
+        "Host time of a batch and its wait. Target: within 5% or 0.5 µs of the bare program's.",
+        ["API", "mode", "wait", "batch", "gpurun µs", "bare µs", "ratio", "95% interval", "target"],
         [row for api in bench.devices for row in dispatch_rows(bench, api)],
     )
 
@@ -433,7 +444,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=Path, default=SOURCE / "build", help="the build folder")
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
     add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
-    add("--rounds", type=positive, default=17, help="turns of each side in dispatch")
+    add("--rounds", type=positive, default=100, help="turns of each side in dispatch")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)
     add("--python", default=sys.executable, help="an interpreter that has PyTorch")
