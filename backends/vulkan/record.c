@@ -4,6 +4,8 @@
 #include "vulkan/kernel.h"
 #include "vulkan/memory.h"
 
+enum { LONG_COPY_BYTES = 1 << 19, COPY_UNIT_BYTES = 16 };
+
 typedef struct recorder {
     gpurun_device *device;
     const segment *work;
@@ -33,11 +35,16 @@ static void record_launch(recorder *out, const gpurun_command *launch, bound_arg
     vk->CmdDispatch(out->commands, launch->groups[0], launch->groups[1], launch->groups[2]);
 }
 
+/* NVIDIA copies a whole region in units that divide its size, and bytes go at under half the
+ * link's rate. So a long copy's odd end is a region of its own. */
 static void record_copy(const recorder *out, gpurun_span source, gpurun_span target)
 {
-    const VkBufferCopy region = {source.offset, target.offset, source.bytes};
-    out->device->vk.CmdCopyBuffer(out->commands, source.buffer->handle, target.buffer->handle, 1,
-                                  &region);
+    const uint64_t tail = source.bytes >= LONG_COPY_BYTES ? source.bytes % COPY_UNIT_BYTES : 0;
+    const uint64_t body = source.bytes - tail;
+    const VkBufferCopy regions[] = {{source.offset, target.offset, body},
+                                    {source.offset + body, target.offset + body, tail}};
+    out->device->vk.CmdCopyBuffer(out->commands, source.buffer->handle, target.buffer->handle,
+                                  tail ? 2 : 1, regions);
 }
 
 static void record_staged(recorder *out, const gpurun_command *transfer)

@@ -97,6 +97,28 @@ UNIT_TEST(overlapping_pageable_transfers_keep_their_order)
         check_random_transfers(seed);
 }
 
+UNIT_TEST(a_long_copy_with_an_odd_end_moves_its_bytes_and_no_others)
+{
+    enum { BYTES = (1 << 20) + 7, FROM = 32, TO = 64, ROOM = BYTES + 128 };
+    static char expected[ROOM];
+    const gpurun_span source = allocate(ROOM, GPURUN_MEMORY_PINNED);
+    const gpurun_span target = allocate(ROOM, GPURUN_MEMORY_PINNED);
+    char *given = source.buffer->host;
+    uint32_t seed = 1;
+    for (size_t i = 0; i < ROOM; i++)
+        given[i] = (char)(1 + draw(&seed, 127));
+    memset(target.buffer->host, 0, ROOM);
+    memcpy(expected + TO, given + FROM, BYTES);
+    const gpurun_command copy = {.size = sizeof copy,
+                                 .kind = GPURUN_COMMAND_COPY,
+                                 .source = {source.buffer, FROM, BYTES},
+                                 .target = {target.buffer, TO, BYTES}};
+    run_batch(&copy, 1, (gpurun_batch_desc){0});
+    assert_int_equal(memcmp(target.buffer->host, expected, ROOM), 0);
+    vulkan_free(device, source.buffer);
+    vulkan_free(device, target.buffer);
+}
+
 static PFN_vkFlushMappedMemoryRanges real_flush;
 static PFN_vkInvalidateMappedMemoryRanges real_invalidate;
 static uint64_t flushed, invalidated;
@@ -324,6 +346,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(overlapping_pageable_transfers_keep_their_order),
+        cmocka_unit_test(a_long_copy_with_an_odd_end_moves_its_bytes_and_no_others),
         cmocka_unit_test(incoherent_staging_is_flushed_and_invalidated_in_whole_atoms),
         cmocka_unit_test(more_batches_in_flight_than_fences_run_in_order),
         cmocka_unit_test(replay_records_once_and_binds_only_what_changes),
