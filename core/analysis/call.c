@@ -10,9 +10,24 @@ unsigned call_dimensions(const char *op_name)
     return text_equal(op_name, "gemm") ? 3 : text_equal(op_name, "matvec") ? 2 : 1;
 }
 
-offload_call call_of(const json_t *params)
+char *call_size(const json_t *params)
+{
+    const char *shape = json_get_text(params, "size");
+    return shape ? text_copy(shape) : text_format("%" PRIu64, json_get_count(params, "size"));
+}
+
+void call_set_size(json_t *params, const char *size)
 {
     uint64_t sides[3] = {0};
+    if (shape_read(size, sides) == 1 && sides[0])
+        json_set_count(params, "size", sides[0]);
+    else
+        json_set_text(params, "size", size);
+}
+
+offload_call call_of(const json_t *params)
+{
+    uint64_t sides[3] = {json_get_count(params, "size")};
     const char *size = json_get_text(params, "size");
     if (size)
         shape_read(size, sides);

@@ -56,8 +56,10 @@ static void observe_call(evidence *seen, const result_row *row)
     offload_call call = call_of(row->params);
     observation made = {row, usage_of_call(&call), row->host_us.median, true,
                         json_text_is(row->chosen, "probe", "test")};
-    char *key = text_format("%s %s %s", json_get_text(row->params, "op"),
-                            json_get_text(row->params, "size"), json_get_text(row->params, "data"));
+    char *size = call_size(row->params);
+    char *key = text_format("%s %s %s", json_get_text(row->params, "op"), size,
+                            json_get_text(row->params, "data"));
+    free(size);
     const json_t *place = json_object_get(seen->places, key);
     if (!place) {
         json_set_count(seen->places, key, seen->count);

@@ -79,8 +79,8 @@ static void print_json(const fleet *all)
     for (size_t i = 0; i < all->count; i++)
         for (size_t j = 0; j < all->backends[i].target_count; j++)
             json_array_append_new(devices, target_describe(&all->backends[i].targets[j]));
-    json_t *listing =
-        json_pack("{soso}", "devices", devices, "unavailable", fleet_unavailable(all));
+    json_t *listing = json_pack("{sssisoso}", "format", "gpurun-devices", "format_version", 1,
+                                "devices", devices, "unavailable", fleet_unavailable(all));
     json_dumpf(listing, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     putchar('\n');
     json_decref(listing);

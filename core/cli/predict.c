@@ -55,6 +55,7 @@ static json_t *params_of(const json_t *flags)
     char *shape = call_size_text(sides, needed);
     json_t *params = json_pack("{ssssss}", "op", op_name, "size", shape, "data",
                                needed == 1 && text_equal(way, "vectors") ? "all" : way);
+    call_set_size(params, shape);
     free(shape);
     return params;
 }
@@ -99,7 +100,8 @@ static void print_json(const json_t *params, const ranked *list, size_t count)
                       json_object_get(each->device, "name"), "host_us", each->made.microseconds,
                       "median_error", json_object_get(each->model, "median_error"), "dominant",
                       each->made.dominant, "extrapolated", each->made.extrapolated));
-    json_t *answer = json_pack("{sOso}", "params", params, "ranking", ranking);
+    json_t *answer = json_pack("{sssisOso}", "format", "gpurun-prediction", "format_version", 1,
+                               "params", params, "ranking", ranking);
     json_dumpf(answer, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
     putchar('\n');
     json_decref(answer);
@@ -137,9 +139,10 @@ static void print_page(const json_t *flags, const results *record, const json_t 
                        const ranked *list, size_t count)
 {
     page shown = {0};
-    table *ranking = page_add_table(
-        &shown, text_format("%s %s", json_get_text(params, "op"), json_get_text(params, "size")),
-        count);
+    char *size = call_size(params);
+    table *ranking =
+        page_add_table(&shown, text_format("%s %s", json_get_text(params, "op"), size), count);
+    free(size);
     ranking->subtitle = text_format("predicted; data=%s", json_get_text(params, "data"));
     for (size_t i = 0; i < count && !ranking->notes.count; i++) {
         const char *memory = json_get_text(list[i].model, "memory");

@@ -97,6 +97,21 @@ static bool read_flags(invocation *call)
     return call->format;
 }
 
+/* A saved run is resumed or repeated with its own count. */
+static bool settle_repeats(invocation *call)
+{
+    const results *saved = call->source.resumed ? call->source.resumed : call->source.earlier;
+    if (!saved || !saved->repeat || saved->repeat > MAX_REPEATS)
+        return true;
+    if (!flags_text(call->flags, "repeat"))
+        call->repeats = (unsigned)saved->repeat;
+    if (!call->source.resumed || call->repeats == saved->repeat)
+        return true;
+    text_complain("cannot resume with --repeat=%u: the run was started with %u", call->repeats,
+                  (unsigned)saved->repeat);
+    return false;
+}
+
 static int load(invocation *call)
 {
     int status = read_flags(call) ? outputs_plan(call->flags, &call->files) : EXIT_USAGE;
@@ -113,7 +128,8 @@ static int load(invocation *call)
         text_complain("--output would overwrite %s, which is the config", config);
         return EXIT_USAGE;
     }
-    return source_load(call->flags, resume_path, &call->source) ? EXIT_OK : EXIT_USAGE;
+    bool loaded = source_load(call->flags, resume_path, &call->source) && settle_repeats(call);
+    return loaded ? EXIT_OK : EXIT_USAGE;
 }
 
 static void list_cases(const plan *todo)
@@ -219,6 +235,7 @@ static results *new_record(const invocation *call)
     record->title = text_copy(todo->title);
     record->unit = text_copy(todo->unit);
     record->config = text_copy(todo->text);
+    record->repeat = call->repeats;
     json_decref(record->host);
     record->host = host_describe();
     char *folder = call->source.folder ? realpath(call->source.folder, NULL) : NULL;

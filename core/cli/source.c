@@ -14,21 +14,26 @@
 
 extern const char quick_config[];
 
-static bool starts_as_json(const char *text)
+/* Passes over byte order marks, and the zeros of UTF-16. */
+static bool starts_as_json(const char *text, size_t bytes)
 {
-    return text[strspn(text, "\xef\xbb\xbf \t\r\n")] == '{';
+    size_t at = 0;
+    while (at < bytes && (!text[at] || strchr("\xef\xbb\xbf\xff\xfe \t\r\n", text[at])))
+        at++;
+    return at < bytes && text[at] == '{';
 }
 
 /* By a look at its start, since a results file may be far larger than a config. */
 static bool is_results_file(const char *path)
 {
-    char start[256] = "";
+    char start[256];
+    size_t bytes = 0;
     FILE *in = strcmp(path, "-") != 0 && !file_is_stream(path) ? fopen(path, "re") : NULL;
     if (in) {
-        start[fread(start, 1, sizeof start - 1, in)] = '\0';
+        bytes = fread(start, 1, sizeof start, in);
         fclose(in);
     }
-    return starts_as_json(start);
+    return starts_as_json(start, bytes);
 }
 
 static bool read_results(const char *path, const char *piped, size_t bytes, results **record)
@@ -120,7 +125,7 @@ static bool load_file(const json_t *flags, const char *path, run_source *source)
         return false;
     const char *name = strcmp(path, "-") == 0 ? "<stdin>" : path;
     bool loaded;
-    if (memchr(text, '{', bytes) && starts_as_json(text)) {
+    if (starts_as_json(text, bytes)) {
         loaded = read_results(name, text, bytes, &source->earlier) &&
                  load_saved(flags, name, source->earlier, source);
     } else {

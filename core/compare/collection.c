@@ -226,6 +226,9 @@ const char *rows_differ_in(const result_row *first, const result_row *second)
 {
     if (first->method != second->method)
         return "method";
+    /* A user kernel's params are as written, and its case says what they come to. */
+    if (text_equal(first->suite, "kernel") && text_equal(first->case_name, second->case_name))
+        return NULL;
     return same_params(first->params, second->params) ? NULL : "settings";
 }
 

@@ -35,9 +35,11 @@ char *plan_case_name(const plan_case *item)
     if (!out)
         memory_exhausted();
     fputs(item->suite->name, out);
+    const json_t *identity = json_object_get(item->attachment, "identity");
     for (size_t i = 0; i < count; i++) {
         fprintf(out, " %s=", keys[i]);
-        write_value(json_object_get(item->params, keys[i]), out);
+        const json_t *meant = json_object_get(identity, keys[i]);
+        write_value(meant ? meant : json_object_get(item->params, keys[i]), out);
     }
     if (fclose(out) != 0)
         memory_exhausted();

@@ -22,8 +22,8 @@ typedef struct plan_case {
     const char *label;   /* or NULL */
     /* The suite's keys in table order, then `mode` and `wait`, then `idle` (seconds) if not 0. */
     json_t *params;
-    /* What the worker needs and is no part of the experiment's name, such as a file's path; or
-     * NULL. */
+    /* What the worker needs beside the params, such as a file's path; or NULL. The values in its
+     * `identity` stand for those params in the case's name. */
     json_t *attachment;
     sampling sampling;
     const char *baseline; /* the backend to show beside the row, or NULL */

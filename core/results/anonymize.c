@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define PATH_STARTS "\n\r\"'`,;:([<="
@@ -180,6 +181,10 @@ static void scrub_json(json_t **value, const secrets *known)
 static void learn(secrets *known, const char *text, const char *ends, const char *stand_in)
 {
     int length = text ? (int)strcspn(text, ends) : 0;
+    for (size_t i = 0; length > 0 && i < known->count; i++)
+        if (strncmp(known->items[i].text, text, (size_t)length) == 0 &&
+            !known->items[i].text[length])
+            return;
     if (length > 0)
         *ARRAY_PUSH(known->items, known->count) =
             (secret){text_format("%.*s", length, text), stand_in};
@@ -197,23 +202,91 @@ static void scrub_row(result_row *row, const secrets *known)
     scrub_text(&row->reason, known);
     scrub_json(&row->notes, known);
     scrub_json(&row->chosen, known);
+    scrub_json(&row->unknown, known);
+}
+
+static void learn_host(secrets *known, const json_t *host)
+{
+    learn(known, json_get_text(host, "name"), "", "<host>");
+    learn(known, json_get_text(host, "name"), ".", "<host>");
+}
+
+/* A merged file's ids begin with the names of files, which often name hosts. Those are numbered,
+ * so that ids stay apart. Gives {old id: new id}. */
+static json_t *new_ids(const json_t *devices, const secrets *known)
+{
+    json_t *ids = json_object(), *numbers = json_object();
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const char *id = json_get_text(json_array_get(devices, i), "id");
+        const char *own = id ? strrchr(id, '/') : NULL;
+        if (!own)
+            continue;
+        char *label = text_format("%.*s", (int)(own - id), id);
+        char *clean = scrubbed(label, known);
+        if (!text_equal(clean, label)) {
+            if (!json_object_get(numbers, label))
+                json_set_count(numbers, label, json_object_size(numbers) + 1);
+            json_object_set_new(
+                ids, id, json_sprintf("<run%" PRIu64 ">%s", json_get_count(numbers, label), own));
+        }
+        free(clean);
+        free(label);
+    }
+    json_decref(numbers);
+    return ids;
+}
+
+static void rename_id(char **id, const json_t *ids)
+{
+    const char *new_id = *id ? json_get_text(ids, *id) : NULL;
+    if (new_id) {
+        free(*id);
+        *id = text_copy(new_id);
+    }
+}
+
+static void rename_members(json_t *objects, const char *key, const json_t *ids)
+{
+    for (size_t i = 0; i < json_array_size(objects); i++) {
+        const char *id = json_get_text(json_array_get(objects, i), key);
+        if (id && json_object_get(ids, id))
+            json_object_set(json_array_get(objects, i), key, json_object_get(ids, id));
+    }
+}
+
+static void rename_devices(results *record, const secrets *known)
+{
+    json_t *ids = new_ids(record->devices, known);
+    rename_members(record->devices, "id", ids);
+    rename_members(record->crossovers, "device", ids);
+    rename_members(record->models, "device", ids);
+    for (size_t i = 0; i < record->row_count; i++) {
+        rename_id(&record->rows[i].device, ids);
+        rename_id(&record->rows[i].baseline_device, ids);
+    }
+    json_decref(ids);
 }
 
 void results_anonymize(results *record)
 {
     secrets known = {0};
-    learn(&known, json_get_text(record->host, "name"), "", "<host>");
-    learn(&known, json_get_text(record->host, "name"), ".", "<host>");
-    for (size_t i = 0; i < json_array_size(record->devices); i++)
-        learn(&known, json_get_text(json_array_get(record->devices, i), "uuid"), "", "<uuid>");
+    learn_host(&known, record->host);
+    for (size_t i = 0; i < json_array_size(record->devices); i++) {
+        const json_t *device = json_array_get(record->devices, i);
+        learn_host(&known, json_object_get(device, "host"));
+        learn(&known, json_get_text(device, "uuid"), "", "<uuid>");
+    }
 
     scrub_text(&record->title, &known);
     scrub_text(&record->config, &known);
-    json_t **trees[] = {&record->host, &record->devices, &record->unavailable, &record->crossovers,
-                        &record->models};
+    json_t **trees[] = {&record->host,       &record->devices, &record->unavailable,
+                        &record->crossovers, &record->models,  &record->unknown};
     for (size_t i = 0; i < COUNT_OF(trees); i++)
         scrub_json(trees[i], &known);
     json_object_del(record->host, "name");
+    for (size_t i = 0; i < json_array_size(record->devices); i++)
+        json_object_del(json_object_get(json_array_get(record->devices, i), "host"), "name");
+    rename_devices(record, &known);
     for (size_t i = 0; i < record->row_count; i++)
         scrub_row(&record->rows[i], &known);
 

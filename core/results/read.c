@@ -1,4 +1,4 @@
-/* Results from JSON. Tables say which member fills which field; others are skipped. */
+/* Results from JSON. Tables say which member fills which field; others are kept as they are. */
 #include "results/results.h"
 
 #include "base/memory.h"
@@ -11,10 +11,6 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/stat.h>
-
-/* Far beyond any real figure, and near enough that no product or ratio of them overflows. */
-#define LEAST_AMOUNT 1e-30
-#define MOST_AMOUNT 1e60
 
 typedef struct field {
     const char *name;
@@ -42,7 +38,34 @@ static void name_in_error(scanner *scan, const char *name)
     snprintf(scan->message + length, sizeof scan->message - length, ", in \"%s\"", name);
 }
 
-static void read_fields(scanner *scan, const field *fields, size_t count, void *owner)
+static results_thrift thrift_of(const scanner *scan)
+{
+    return scan->context ? *(const results_thrift *)scan->context : (results_thrift){0};
+}
+
+/* Where the members that no field names are kept. */
+typedef struct leftovers {
+    json_t **parts;
+    const char *part;
+} leftovers;
+
+static void keep_unknown(scanner *scan, leftovers into)
+{
+    if (thrift_of(scan).no_metrics) {
+        scan_skip(scan);
+        return;
+    }
+    if (!*into.parts)
+        *into.parts = json_object();
+    if (!json_object_get(*into.parts, into.part))
+        json_object_set_new(*into.parts, into.part, json_object());
+    char *name = text_copy(scan->text);
+    json_object_set_new_nocheck(json_object_get(*into.parts, into.part), name, scan_value(scan));
+    free(name);
+}
+
+static void read_fields(scanner *scan, const field *fields, size_t count, void *owner,
+                        leftovers unknown)
 {
     uint32_t seen = 0;
     size_t next = 0;
@@ -50,7 +73,7 @@ static void read_fields(scanner *scan, const field *fields, size_t count, void *
     while (scan_member(scan)) {
         size_t at = find_field(fields, count, next, scan->text);
         if (at == count) {
-            scan_skip(scan);
+            keep_unknown(scan, unknown);
             continue;
         }
         next = at + 1;
@@ -81,7 +104,7 @@ static void read_flag(scanner *scan, void *place)
 static void read_amount(scanner *scan, void *place)
 {
     double amount = scan_number(scan);
-    if (amount != 0 && (amount < LEAST_AMOUNT || amount > MOST_AMOUNT))
+    if (amount != 0 && (amount < RESULTS_LEAST_AMOUNT || amount > RESULTS_MOST_AMOUNT))
         scan_refuse(scan, "%g is %s", amount, amount < 0 ? "negative" : "out of range");
     *(double *)place = amount;
 }
@@ -141,11 +164,6 @@ static void read_objects(scanner *scan, void *place)
     keep_objects(scan, place, scan_value(scan));
 }
 
-static results_thrift thrift_of(const scanner *scan)
-{
-    return scan->context ? *(const results_thrift *)scan->context : (results_thrift){0};
-}
-
 static void read_shared_object(scanner *scan, void *place)
 {
     keep_object(scan, place, scan_shared(scan, thrift_of(scan).shared));
@@ -182,7 +200,7 @@ static void read_runs(scanner *scan, void *place)
     }
 }
 
-static void read_time(scanner *scan, void *place)
+static void read_time(scanner *scan, time_summary *time, leftovers unknown)
 {
     static const field fields[] = {
         {"median", read_amount, offsetof(time_summary, median), true},
@@ -194,28 +212,48 @@ static void read_time(scanner *scan, void *place)
         {"samples", read_count, offsetof(time_summary, samples), true},
         {"runs", read_runs, 0, false},
     };
-    read_fields(scan, fields, COUNT_OF(fields), place);
-    if (!time_exists(place))
+    read_fields(scan, fields, COUNT_OF(fields), time, unknown);
+    if (!time_exists(time))
         scan_refuse(scan, "the median or the number of samples is zero");
+}
+
+static void read_host_time(scanner *scan, void *place)
+{
+    result_row *row = place;
+    read_time(scan, &row->host_us, (leftovers){&row->unknown, "host_us"});
+}
+
+static void read_submit_time(scanner *scan, void *place)
+{
+    result_row *row = place;
+    read_time(scan, &row->submit_us, (leftovers){&row->unknown, "submit_us"});
+}
+
+static void read_device_time(scanner *scan, void *place)
+{
+    result_row *row = place;
+    read_time(scan, &row->device_us, (leftovers){&row->unknown, "device_us"});
 }
 
 static void read_work(scanner *scan, void *place)
 {
+    result_row *row = place;
     static const field fields[] = {
         {"ops", read_amount, offsetof(work_count, ops), false},
         {"flops", read_amount, offsetof(work_count, flops), false},
         {"bytes", read_amount, offsetof(work_count, bytes), false},
     };
-    read_fields(scan, fields, COUNT_OF(fields), place);
+    read_fields(scan, fields, COUNT_OF(fields), &row->work, (leftovers){&row->unknown, "work"});
 }
 
-static void read_baseline(scanner *scan, void *row)
+static void read_baseline(scanner *scan, void *place)
 {
+    result_row *row = place;
     static const field fields[] = {
         {"device", read_text, offsetof(result_row, baseline_device), true},
         {"case", read_text, offsetof(result_row, baseline_case), true},
     };
-    read_fields(scan, fields, COUNT_OF(fields), row);
+    read_fields(scan, fields, COUNT_OF(fields), row, (leftovers){&row->unknown, "baseline"});
 }
 
 static void read_row(scanner *scan, result_row *row)
@@ -234,14 +272,14 @@ static void read_row(scanner *scan, result_row *row)
         {"check", read_text, offsetof(result_row, check), false},
         {"notes", read_notes, offsetof(result_row, notes), false},
         {"chosen", read_shared_object, offsetof(result_row, chosen), false},
-        {"work", read_work, offsetof(result_row, work), false},
-        {"host_us", read_time, offsetof(result_row, host_us), false},
-        {"submit_us", read_time, offsetof(result_row, submit_us), false},
-        {"device_us", read_time, offsetof(result_row, device_us), false},
+        {"work", read_work, 0, false},
+        {"host_us", read_host_time, 0, false},
+        {"submit_us", read_submit_time, 0, false},
+        {"device_us", read_device_time, 0, false},
         {"metrics", read_metrics, offsetof(result_row, metrics), false},
         {"baseline", read_baseline, 0, false},
     };
-    read_fields(scan, fields, COUNT_OF(fields), row);
+    read_fields(scan, fields, COUNT_OF(fields), row, (leftovers){&row->unknown, ""});
     bool timed = row->host_us.samples || row->submit_us.samples || row->device_us.samples;
     if (row->status != OUTCOME_OK && timed)
         scan_refuse(scan, "a %s row has times", outcome_name(row->status));
@@ -315,6 +353,7 @@ static void read_document(scanner *scan, document *file)
         {"started", read_text, offsetof(document, record.started), false},
         {"title", read_text, offsetof(document, record.title), false},
         {"unit", read_text, offsetof(document, record.unit), false},
+        {"repeat", read_count, offsetof(document, record.repeat), false},
         {"host", read_object, offsetof(document, record.host), false},
         {"config", read_text, offsetof(document, record.config), false},
         {"devices", read_objects, offsetof(document, record.devices), true},
@@ -323,7 +362,7 @@ static void read_document(scanner *scan, document *file)
         {"crossovers", read_objects, offsetof(document, record.crossovers), false},
         {"models", read_objects, offsetof(document, record.models), false},
     };
-    read_fields(scan, fields, COUNT_OF(fields), file);
+    read_fields(scan, fields, COUNT_OF(fields), file, (leftovers){&file->record.unknown, ""});
 }
 
 static bool explain(const scanner *scan, const document *file, const char *name, fault *why)
@@ -398,12 +437,12 @@ bool results_read_thriftily(const char *path, results_thrift thrift, results **r
         return fault_fail(why, "bad-results", "%s: %s", path, strerror(errno));
     struct stat about = {0};
     fstat(fileno(in), &about);
+    char refusal[256];
     bool read;
     if (S_ISDIR(about.st_mode))
         read = fault_fail(why, "bad-results", "%s: is a folder, not a results file", path);
-    else if ((uint64_t)about.st_size > SCAN_MAX_BYTES)
-        read = fault_fail(why, "bad-results", "%s: its %llu bytes are over the limit of 256 MiB",
-                          path, (unsigned long long)about.st_size);
+    else if (!scan_admits((uint64_t)about.st_size, refusal, sizeof refusal))
+        read = fault_fail(why, "bad-results", "%s: %s", path, refusal);
     else
         read = read_stream(in, path, &thrift, record, why);
     fclose(in);

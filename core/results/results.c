@@ -28,6 +28,8 @@ results *results_copy(const results *record)
         .title = text_copy(record->title),
         .unit = text_copy(record->unit),
         .config = text_copy(record->config),
+        .repeat = record->repeat,
+        .unknown = json_deep_copy(record->unknown),
         .host = json_deep_copy(record->host),
         .devices = json_deep_copy(record->devices),
         .unavailable = json_deep_copy(record->unavailable),
@@ -56,6 +58,7 @@ void results_destroy(results *record)
     json_decref(record->unavailable);
     json_decref(record->crossovers);
     json_decref(record->models);
+    json_decref(record->unknown);
     free(record);
 }
 
@@ -105,7 +108,8 @@ const json_t *results_device(const results *record, const char *id)
 
 bool time_exists(const time_summary *time)
 {
-    return time->samples > 0 && time->median > 0 && time->min >= 0 && time->ci_low >= 0 &&
+    return time->samples > 0 && time->median >= RESULTS_LEAST_AMOUNT &&
+           time->median <= RESULTS_MOST_AMOUNT && time->min >= 0 && time->ci_low >= 0 &&
            isfinite(time->median + time->mean + time->min + time->p95 + time->ci_low +
                     time->ci_high);
 }
@@ -136,6 +140,7 @@ void row_clear(result_row *row)
     json_decref(row->params);
     json_decref(row->notes);
     json_decref(row->chosen);
+    json_decref(row->unknown);
     *row = (result_row){0};
 }
 
@@ -171,6 +176,7 @@ result_row row_copy(const result_row *row)
         .metrics = json_deep_copy(row->metrics),
         .baseline_device = text_copy(row->baseline_device),
         .baseline_case = text_copy(row->baseline_case),
+        .unknown = json_deep_copy(row->unknown),
     };
 }
 

@@ -10,6 +10,11 @@
 #define RESULTS_FORMAT "gpurun-results"
 #define RESULTS_FORMAT_VERSION 1
 
+/* What a file's times and work lie within, unless they are 0: beyond anything that a config can
+ * ask for, and near enough that no product or ratio of two overflows. */
+#define RESULTS_LEAST_AMOUNT 1e-30
+#define RESULTS_MOST_AMOUNT 1e120
+
 /* Microseconds for one unit of work. No samples: the time doesn't exist. */
 typedef struct time_summary {
     double median, mean, min, p95;
@@ -40,11 +45,15 @@ typedef struct result_row {
     json_t *metrics;
     /* The row of this section to show beside this one; or both NULL. */
     char *baseline_device, *baseline_case;
+    /* Members that a later version or a script added, to be written back: {PART: {...}}, where
+     * the row's own are part "". Or NULL. */
+    json_t *unknown;
 } result_row;
 
 typedef struct results {
     bool complete;
     char *gpurun_version, *started, *title, *unit, *config;
+    uint64_t repeat; /* --repeat; 0 if the rows are of several runs */
     json_t *host;
     /* Objects with id, backend, name, kind, integrated, driver, pci and uuid, and the plugin's
      * other text under `properties`. */
@@ -53,6 +62,7 @@ typedef struct results {
     result_row *rows;
     size_t row_count;
     json_t *crossovers, *models; /* arrays */
+    json_t *unknown;             /* as a row's */
 } results;
 
 /* Empty, with every JSON member an empty object or array. */
@@ -105,8 +115,8 @@ typedef struct results_thrift {
     /* An object, the same for all files: equal params, notes and chosen become one value, which
      * must then not be changed. */
     json_t *shared;
-    bool no_metrics;
-    bool no_rates; /* leave out the metrics that follow from `work` */
+    bool no_metrics; /* nor unknown members */
+    bool no_rates;   /* leave out the metrics that follow from `work` */
 } results_thrift;
 bool results_read_thriftily(const char *path, results_thrift thrift, results **record, fault *why);
 

@@ -8,6 +8,9 @@
 #include <stdarg.h>
 #include <string.h>
 
+#define LIMIT_VARIABLE "GPURUN_MAX_RESULTS_MIB"
+#define DEFAULT_LIMIT_MIB "256"
+
 #define WINDOW_BYTES ((size_t)48 * 1024)
 #define MOST_SHARED 65536
 #define ESCAPE_BYTES 6 /* \uXXXX */
@@ -56,14 +59,29 @@ static size_t read_utf8(scanner *scan, size_t most)
     return length;
 }
 
+bool scan_admits(uint64_t bytes, char *refusal, size_t capacity)
+{
+    const char *given = getenv(LIMIT_VARIABLE);
+    const char *text = given && *given ? given : DEFAULT_LIMIT_MIB;
+    const uint64_t limit = text[strspn(text, "0123456789")] ? 0 : strtoull(text, NULL, 10);
+    if (!limit)
+        snprintf(refusal, capacity, LIMIT_VARIABLE " takes a whole number above 0, not '%.40s'",
+                 text);
+    else if (bytes > size_mul(limit, MIB))
+        snprintf(refusal, capacity,
+                 "the file is over the limit of %s MiB, which " LIMIT_VARIABLE " raises", text);
+    return limit && bytes <= size_mul(limit, MIB);
+}
+
 static void show_window(scanner *scan, size_t length)
 {
     scan->at = scan->window;
     scan->end = scan->window + length;
     if (ferror(scan->in))
         stop(scan, SCAN_UNREADABLE, strerror(errno));
-    if (scan->bytes_read > SCAN_MAX_BYTES)
-        stop(scan, SCAN_UNREADABLE, "the file is over the limit of 256 MiB");
+    char refusal[sizeof scan->message];
+    if (!scan_admits(scan->bytes_read, refusal, sizeof refusal))
+        stop(scan, SCAN_UNREADABLE, refusal);
 }
 
 static bool refill(scanner *scan)

@@ -11,7 +11,6 @@
 
 #include <stdio.h>
 
-#define SCAN_MAX_BYTES (256 * MIB)
 #define SCAN_MAX_DEPTH 64
 
 typedef enum scan_error {
@@ -35,6 +34,9 @@ typedef struct scanner {
     unsigned depth;
     bool just_opened;
 } scanner;
+
+/* Whether a file of this size is within the limit, which the user may raise. If not, says why. */
+bool scan_admits(uint64_t bytes, char *refusal, size_t capacity);
 
 /* Takes UTF-8, or UTF-16 that has a byte order mark. */
 scanner scan_begin(FILE *in);

@@ -4,7 +4,10 @@
 #include "base/memory.h"
 #include "results/emit.h"
 
-#include <math.h>
+static bool is_amount(double value)
+{
+    return value >= RESULTS_LEAST_AMOUNT && value <= RESULTS_MOST_AMOUNT;
+}
 
 /* `lead` is all that stands before the value: its name, and the comma or bracket before that. */
 static void put_text(const char *lead, const char *text, FILE *out)
@@ -16,7 +19,7 @@ static void put_text(const char *lead, const char *text, FILE *out)
 static void put_number(const char *lead, double value, FILE *out)
 {
     fputs_unlocked(lead, out);
-    emit_number(isfinite(value) && value > 0 ? value : 0, out);
+    emit_number(is_amount(value) ? value : 0, out);
 }
 
 static void put_value(const char *lead, const json_t *value, const char *empty, FILE *out)
@@ -28,9 +31,20 @@ static void put_value(const char *lead, const json_t *value, const char *empty, 
         fputs_unlocked(empty, out);
 }
 
-static void put_time(const char *lead, const result_row *row, const time_summary *time, FILE *out)
+static void put_unknown(const char *lead, const json_t *unknown, const char *part, FILE *out)
 {
-    fputs_unlocked(lead, out);
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(unknown, part), name, value) {
+        put_text(lead, name, out);
+        put_value(": ", value, "null", out);
+    }
+}
+
+static void put_time(const char *name, const result_row *row, const time_summary *time, FILE *out)
+{
+    put_text(", ", name, out);
+    fputs_unlocked(": ", out);
     if (row->status != OUTCOME_OK || !time_exists(time)) {
         fputs_unlocked("null", out);
         return;
@@ -44,10 +58,12 @@ static void put_time(const char *lead, const result_row *row, const time_summary
     put_number(", \"samples\": ", (double)time->samples, out);
     fputs_unlocked(", \"runs\": [", out);
     for (size_t i = 0, written = 0; i < time->run_count; i++) {
-        if (isfinite(time->runs[i]) && time->runs[i] > 0)
+        if (is_amount(time->runs[i]))
             put_number(written++ ? ", " : "", time->runs[i], out);
     }
-    fputs_unlocked("]}", out);
+    putc_unlocked(']', out);
+    put_unknown(", ", row->unknown, name, out);
+    putc_unlocked('}', out);
 }
 
 static void put_row(const result_row *row, FILE *out)
@@ -68,17 +84,22 @@ static void put_row(const result_row *row, FILE *out)
     put_number(", \"work\": {\"ops\": ", row->work.ops, out);
     put_number(", \"flops\": ", row->work.flops, out);
     put_number(", \"bytes\": ", row->work.bytes, out);
-    put_time("}, \"host_us\": ", row, &row->host_us, out);
-    put_time(", \"submit_us\": ", row, &row->submit_us, out);
-    put_time(", \"device_us\": ", row, &row->device_us, out);
+    put_unknown(", ", row->unknown, "work", out);
+    putc_unlocked('}', out);
+    put_time("host_us", row, &row->host_us, out);
+    put_time("submit_us", row, &row->submit_us, out);
+    put_time("device_us", row, &row->device_us, out);
     put_value(", \"metrics\": ", row->status == OUTCOME_OK ? row->metrics : NULL, "{}", out);
     if (row->baseline_device && row->baseline_case) {
         put_text(", \"baseline\": {\"device\": ", row->baseline_device, out);
         put_text(", \"case\": ", row->baseline_case, out);
-        fputs_unlocked("}}", out);
+        put_unknown(", ", row->unknown, "baseline", out);
+        putc_unlocked('}', out);
     } else {
-        fputs_unlocked(", \"baseline\": null}", out);
+        fputs_unlocked(", \"baseline\": null", out);
     }
+    put_unknown(", ", row->unknown, "", out);
+    putc_unlocked('}', out);
 }
 
 json_t *row_to_json(const result_row *row)
@@ -113,6 +134,8 @@ bool results_write(const results *record, FILE *out)
     put_text(",\n  \"started\": ", record->started, out);
     put_text(",\n  \"title\": ", record->title, out);
     put_text(",\n  \"unit\": ", record->unit ? record->unit : "auto", out);
+    if (record->repeat)
+        put_number(",\n  \"repeat\": ", (double)record->repeat, out);
     put_value(",\n  \"host\": ", record->host, "{}", out);
     put_text(",\n  \"config\": ", record->config, out);
     put_list("devices", record->devices, out);
@@ -125,6 +148,7 @@ bool results_write(const results *record, FILE *out)
     fputs(record->row_count ? "\n  ]" : "]", out);
     put_list("crossovers", record->crossovers, out);
     put_list("models", record->models, out);
+    put_unknown(",\n  ", record->unknown, "", out);
     fputs("\n}\n", out);
     return fflush(out) == 0 && !ferror(out);
 }

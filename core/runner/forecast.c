@@ -18,6 +18,7 @@ static char *family_of(const target *on, const plan_case *item)
     plan_case sizeless = *item;
     sizeless.params = json_copy(item->params);
     json_object_del(sizeless.params, "size");
+    sizeless.attachment = NULL; /* its identity follows the size */
     char *name = plan_case_name(&sizeless);
     char *family = text_format("%s %s", on->id, name);
     free(name);

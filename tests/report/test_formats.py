@@ -175,6 +175,32 @@ class Input(samples.TestCase):
             big.truncate((256 << 20) + 1)
         self.assertIn("limit of 256 MiB", self.compare("big.json", status=2))
 
+    def test_the_limit_can_be_set(self):
+        path = self.save("big.json", record([row("gemm", {}, 5)], title="x" * (3 << 19)))
+        for limit, status, words in (("1", 2, "of 1 MiB"), ("2", 0, ""), ("2G", 2, "not '2G'")):
+            for given in ({"config": path.read_text()}, {}):
+                operands = () if given else (path,)
+                env = {"GPURUN_MAX_RESULTS_MIB": limit}
+                done = harness.gpurun("compare", *operands, env=env, **given)
+                self.assertEqual(done.returncode, status, done.stderr)
+                self.assertIn(words, done.stderr)
+
+    def test_unknown_members_are_written_back(self):
+        later = {"later": [1, {"a": "b"}]}
+        one = row("gemm", {}, {**time(5), **later}, work={"ops": 1, **later}, **later)
+        one["baseline"] = {"device": "vulkan:0", "case": "gemm", **later}
+        again = json.loads(self.show(record([one], **later), "--format=json"))
+        (kept,) = again["results"]
+        for part in (again, kept, kept["host_us"], kept["work"], kept["baseline"]):
+            self.assertEqual(part["later"], later["later"])
+
+    def test_the_most_work_that_a_config_can_ask_for_reads_back(self):
+        config = "[chain]\nop = matmul\nsize = 9e18\nlength = 1000\nchains = 1"
+        path = self.folder / "huge.json"
+        self.results(config, "--backend=cpu", f"--output={path}", status=1)
+        (again,) = json.loads(self.compare(path, "--format=json"))["results"]
+        self.assertAlmostEqual(again["work"]["flops"] / (2 * 9e18**3 * 1000), 1)
+
 
 if __name__ == "__main__":
     harness.main()

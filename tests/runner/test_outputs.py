@@ -111,6 +111,20 @@ class Outputs(harness.TestCase):
         self.assertIn("another config", done.stderr)
         self.assertEqual(self.output.read_text(), before)
 
+    def test_a_saved_run_is_resumed_and_repeated_with_its_own_count(self):
+        harness.gpurun(*ON_SCRIPTED, "--repeat=2", f"--output={self.output}", self.config)
+        saved = self.saved()
+        unfinished = json.dumps({**saved, "complete": False, "results": saved["results"][:1]})
+        self.output.write_text(unfinished, encoding="utf-16")
+        done = harness.gpurun(PLUGIN, f"--resume={self.output}", "--repeat=3")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("started with 2", done.stderr)
+        for how in (self.output, f"--resume={self.output}"):
+            done = harness.gpurun(PLUGIN, "--format=json", how)
+            self.assertEqual(done.returncode, 0, done.stderr)
+            rows = json.loads(done.stdout)["results"]
+            self.assertEqual([len(row["host_us"]["runs"]) for row in rows], [2, 2, 2])
+
     def test_a_closed_pipe_ends_the_run_quietly(self):
         process = self.start_and_reach_the_hang(stdout=subprocess.PIPE)
         process.stdout.close()

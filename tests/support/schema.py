@@ -12,7 +12,7 @@ import json, sys, jsonschema
 schema = json.load(open(sys.argv[1], encoding="utf-8"))
 jsonschema.Draft202012Validator.check_schema(schema)
 # Readers allow unknown members, but ours must all be documented.
-names = ("row", "time", "device", "crossover", "model")
+names = ("row", "time", "host", "device", "crossover", "model")
 for part in [schema, *(schema["$defs"][name] for name in names)]:
     part["additionalProperties"] = False
 jsonschema.Draft202012Validator(schema).validate(json.load(sys.stdin))

@@ -153,6 +153,18 @@ class Checks(KernelCase):
         rows = self.rows(text, ["vulkan"])
         self.assertEqual([row["check"] for row in rows.values()], ["peer", "peer"])
 
+    def test_a_respelt_and_anonymous_run_is_gated_against_the_first(self):
+        (self.folder / "data").mkdir()
+        self.save("data/x.npy", X)
+        text = self.section("k", "if (i < n) y[i] = x[i];", more="bytes = 8 * size")
+        text = text.replace("in f32[size]", "in data/x.npy")
+        old, new = self.folder / "old.json", self.folder / "new.json"
+        self.rows(text, ["cpu"], f"--output={old}")
+        self.rows(text.replace("8 * size", "8*size"), ["cpu"], f"--output={new}", "--anonymous")
+        done = harness.gpurun("compare", f"--baseline={old}", new, "--format=json")
+        cases = json.loads(done.stdout)["cases"]
+        self.assertTrue(cases and all(case.get("ratio") for case in cases), cases)
+
     def test_the_best_of_each_size_is_its_fastest_row(self):
         text = self.section("sweep", "if (i < n) y[i] = x[i] + TO_FLOAT(K);", more="define.K = 1,2")
         self.rows(text, ["cpu"], "--set", "kernel.size=10,20")
@@ -280,6 +292,33 @@ class BeforeAnyDriver(KernelCase):
         text = self.section("k", ";")
         for path in ("./k.kernel", str(self.folder / "k.kernel")):
             self.assertEqual(self.listed(text.replace("k.kernel", path)), self.listed(text))
+
+    def test_a_case_is_what_its_expressions_come_to(self):
+        plain = self.section("k", ";", more="bytes = 8 * size")
+        listing = self.listed(plain)
+        self.assertIn('arg.n="u32 1000" arg.x="in f32[1000] random(1)"', listing)
+        for old, new in {
+            "8 * size": "SIZE*8.0",
+            "in f32[size]": "IN F32[ 1k ] random",
+            "u32 size": "uint 10 * 100",
+            "bytes": "group = 64x1\nthreads = (size, 1)\nbytes",
+        }.items():
+            self.assertEqual(self.listed(plain.replace(old, new)), listing, new)
+        for old, new in {
+            "8 *": "4 *",
+            "in f32[size]": "in f32[size] zeros",
+            "u32 size": "u32 9",
+        }.items():
+            self.assertNotEqual(self.listed(plain.replace(old, new)), listing, new)
+
+    def test_data_files_of_one_name_stay_two_cases(self):
+        for folder in "ab":
+            (self.folder / folder).mkdir()
+            self.save(f"{folder}/x.npy", X)
+        listing = self.listed(
+            self.section("k", ";").replace("in f32[size]", "in a/x.npy, in b/x.npy")
+        )
+        self.assertRegex(listing, r'(?s) x\.npy".* x\.npy#2".*\n2 cases')
 
     def test_arguments_are_held_to_a_portable_kernels_declarations(self):
         self.save("doubles.npy", X, "d")

@@ -139,10 +139,16 @@ static bool read_buffer(const char *text, const json_t *names, argument *arg, va
                                   rest);
 }
 
+static const char *const roles[] = {
+    [ROLE_IN] = "in", [ROLE_OUT] = "out", [ROLE_INOUT] = "inout", [ROLE_LOCAL] = "local"};
+
+const char *argument_role_name(argument_role role)
+{
+    return roles[role];
+}
+
 bool argument_read(const char *text, const json_t *names, argument *arg, value_error *why)
 {
-    static const char *const roles[] = {
-        [ROLE_IN] = "in", [ROLE_OUT] = "out", [ROLE_INOUT] = "inout", [ROLE_LOCAL] = "local"};
     *arg = (argument){.role = ROLE_SCALAR};
     char *word = take_word(&text);
     for (size_t i = 0; i < COUNT_OF(roles); i++)

@@ -33,6 +33,8 @@ typedef struct argument {
 /* `names` are as for expression_whole. Clear the argument even if this fails. */
 bool argument_read(const char *text, const json_t *names, argument *arg, value_error *why);
 void argument_clear(argument *arg);
+/* The word that begins a buffer; not for a scalar. */
+const char *argument_role_name(argument_role role);
 
 static inline uint64_t argument_bytes(const argument *arg)
 {

@@ -1,7 +1,8 @@
 /* The parts of the `kernel` suite, which runs a user's own kernel: docs/user-kernels.md.
  *
- * A case's attachment has `folder`, the config's; `hashes`, of each source by its key; and, when
- * backends are compared, `copies`: how the paths begin at which a worker leaves its outputs. */
+ * A case's attachment has `folder`, the config's; `files`, each source's path and hash by its key;
+ * its `identity`; and, when backends are compared, `copies`: how the paths begin at which a worker
+ * leaves its outputs. */
 #ifndef GPURUN_SUITES_KERNEL_KERNEL_H
 #define GPURUN_SUITES_KERNEL_KERNEL_H
 

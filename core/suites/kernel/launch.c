@@ -64,15 +64,14 @@ static bool read_grid(const json_t *params, json_t *names, kernel_launch *launch
             name_define(names, scan_prefix(key, "define."), value);
     }
 
-    uint64_t threads[3];
     error->key = "threads";
     const char *text = json_get_text(params, "threads");
     if (text_equal(text, "size") && !json_object_get(names, "size"))
         return value_refuse(&error->cause, "the section needs a size, or a number of threads");
-    if (!expression_extents(text, names, threads, &error->cause))
+    if (!expression_extents(text, names, launch->threads, &error->cause))
         return false;
     for (int axis = 0; axis < 3; axis++)
-        launch->groups[axis] = size_div_up(threads[axis], launch->group[axis]);
+        launch->groups[axis] = size_div_up(launch->threads[axis], launch->group[axis]);
     name_extents(names, "groups", launch->groups);
     return true;
 }

@@ -8,7 +8,7 @@
 typedef struct kernel_launch {
     argument *args;
     size_t arg_count;
-    uint64_t group[3], groups[3];
+    uint64_t threads[3], group[3], groups[3];
     uint64_t shared_bytes;
     double tolerance; /* negative: each type's default */
 } kernel_launch;

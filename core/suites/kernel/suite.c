@@ -6,7 +6,7 @@
 #include "config/scan.h"
 #include "runner/run.h"
 #include "suites/kernel/expression.h"
-#include "suites/kernel/launch.h"
+#include "suites/kernel/identity.h"
 #include "suites/kernel/signature.h"
 #include "suites/kernel/source.h"
 
@@ -106,6 +106,7 @@ static bool check_macro_name(case_draft *draft, const char *key)
 static bool fill_memo(case_draft *draft)
 {
     json_t *files = json_object();
+    json_object_set_new(draft->memo, "data_paths", json_object());
     json_object_set_new(
         draft->memo, "attachment",
         json_pack("{s:o, s:o}", "folder", json_text(draft->folder), "files", files));
@@ -165,18 +166,22 @@ static draft_verdict refine(case_draft *draft)
     if (!json_object_get(draft->memo, "hash") && !fill_memo(draft))
         return DRAFT_ERROR;
     json_object_set(params, "hash", json_object_get(draft->memo, "hash"));
-    draft->attachment = json_incref(json_object_get(draft->memo, "attachment"));
+    draft->attachment = json_copy(json_object_get(draft->memo, "attachment"));
     make_defines_numbers(params);
     drop_folders(params);
 
     kernel_launch launch = {0};
     launch_error error;
-    work_count amounts;
+    work_count amounts = {0};
     bool ok = (launch_imply_size(params, draft->folder, &error) &&
                launch_read(params, draft->folder, &launch, &error) &&
                launch_work(params, &amounts, &error)) ||
               object_to(draft, error.key, error.cause.text);
     ok = ok && check_signature(draft, &launch);
+    if (ok)
+        json_object_set_new(
+            draft->attachment, "identity",
+            identity_of(params, &launch, amounts, json_object_get(draft->memo, "data_paths")));
     launch_clear(&launch);
     return ok ? DRAFT_KEEP : DRAFT_ERROR;
 }

@@ -51,7 +51,7 @@ static plan_case case_of(const plan_section *section, const char *op_name, const
     plan_case item = section->cases[0];
     item.label = NULL;
     item.params =
-        json_pack("{ssssssssssssssss}", "op", op_name, "size", "1", "data", way, "memory",
+        json_pack("{sssissssssssssss}", "op", op_name, "size", 1, "data", way, "memory",
                   copies ? setting_of(section, "memory", "pageable") : "pageable", "cache",
                   text_equal(op_name, "add") ? "warm" : setting_of(section, "cache", "cold"),
                   "variant", "tuned", "mode", "direct", "wait", "spin");

@@ -73,7 +73,7 @@ typedef struct contest {
 static void enter(contest *held, target *on, const plan_case *like, json_t *params,
                   const char *size)
 {
-    json_set_text(params, "size", size);
+    call_set_size(params, size);
     json_object_del(params, "search");
     plan_case *item = &held->cases[held->count];
     *item = *like;

@@ -21,7 +21,7 @@ static double flops_at(const plan_case *item, uint64_t size)
 {
     json_t *params = json_copy(item->params);
     char *text = call_size_at(json_get_text(params, "size"), size);
-    json_set_text(params, "size", text);
+    call_set_size(params, text);
     double flops = item->suite->work(params).flops;
     free(text);
     json_decref(params);

@@ -38,7 +38,8 @@ static draft_verdict omit(case_draft *draft, const char *key, const char *messag
 
 static bool is_searched(const json_t *params)
 {
-    return strchr(json_get_text(params, "size"), '?');
+    const char *shape = json_get_text(params, "size");
+    return shape && strchr(shape, '?');
 }
 
 static void settle_search(json_t *params, const uint64_t *sides, unsigned count)
@@ -69,7 +70,7 @@ static draft_verdict refine(case_draft *draft)
     for (unsigned i = given; i < needed; i++)
         sides[i] = sides[0];
     char *size = call_size_text(sides, needed);
-    json_set_text(params, "size", size);
+    call_set_size(params, size);
     free(size);
     settle_search(params, sides, needed);
 
@@ -130,8 +131,10 @@ static void decide_shape(run *session, const plan_case *const *group, size_t cou
     for (size_t i = 0; (on = run_target_at(session, i)); i++)
         for (size_t j = 0; j < count && !is_baseline(on, group[j]); j++)
             *ARRAY_PUSH(field, entered) = (challenger){on, .item = group[j]};
+    char *size = call_size(group[0]->params);
     if (entered)
-        contest_run(session, field, entered, json_get_text(group[0]->params, "size"), NULL);
+        contest_run(session, field, entered, size, NULL);
+    free(size);
     for (size_t j = 0; !entered && j < count; j++)
         run_case(session, run_target_at(session, 0), group[j]);
     free(field);
