@@ -23,8 +23,10 @@ void cpu_region_add(cpu_region *region, int64_t start, int64_t end)
     region->end = end;
 }
 
-static gpurun_status end(gpurun_device *device, gpurun_interval *interval, gpurun_error *error)
+static gpurun_status end(gpurun_device *device, uint32_t wait, gpurun_interval *interval,
+                         gpurun_error *error)
 {
+    (void)wait; /* a dispatch returns when its work is done */
     if (!device || !interval)
         return plugin_null_handle(error);
     cpu_region *region = &device->region;

@@ -125,7 +125,7 @@ static gpurun_status region_begin(gpurun_device *device, uint32_t source, gpurun
     return status;
 }
 
-static gpurun_status region_end(gpurun_device *device, gpurun_interval *interval,
+static gpurun_status region_end(gpurun_device *device, uint32_t wait, gpurun_interval *interval,
                                 gpurun_error *error)
 {
     if (!cuda_enter(device) || !interval)
@@ -135,7 +135,7 @@ static gpurun_status region_end(gpurun_device *device, gpurun_interval *interval
     device->in_region = false;
     gpurun_status status = queue_event(device, device->region_end, error);
     if (status == GPURUN_OK)
-        status = queue_wait(device, GPURUN_WAIT_SPIN, error);
+        status = cuda_sync(device, wait, error);
     if (status == GPURUN_OK)
         status = read_interval(device->region_start, device->region_end, interval, error);
     return status;

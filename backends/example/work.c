@@ -181,14 +181,14 @@ static gpurun_status begin_region(gpurun_device *device, uint32_t source, gpurun
     return gl_status("beginning a region", error);
 }
 
-static gpurun_status end_region(gpurun_device *device, gpurun_interval *interval,
+static gpurun_status end_region(gpurun_device *device, uint32_t wait, gpurun_interval *interval,
                                 gpurun_error *error)
 {
     if (!device || !interval)
         return FAIL_NULL(error);
     device->query_counter(device->region[1], GL_TIMESTAMP_EXT);
-    glFinish();
-    return read_stamps(device, device->region, interval, error);
+    const gpurun_status status = gles_sync(device, wait, error);
+    return status ? status : read_stamps(device, device->region, interval, error);
 }
 
 const gpurun_regions gles_regions = {sizeof gles_regions, begin_region, end_region};

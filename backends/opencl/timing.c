@@ -68,7 +68,8 @@ static gpurun_status begin(gpurun_device *device, uint32_t source, gpurun_error 
     return status;
 }
 
-static gpurun_status end(gpurun_device *device, gpurun_interval *interval, gpurun_error *error)
+static gpurun_status end(gpurun_device *device, uint32_t wait, gpurun_interval *interval,
+                         gpurun_error *error)
 {
     if (!device || !interval)
         return plugin_null_handle(error);
@@ -79,7 +80,7 @@ static gpurun_status end(gpurun_device *device, gpurun_interval *interval, gpuru
     gpurun_status status =
         region->source == GPURUN_SOURCE_MARKER ? mark(device, &region->last, error) : GPURUN_OK;
     if (!status)
-        status = opencl_sync(device, GPURUN_WAIT_SPIN, error);
+        status = opencl_sync(device, wait, error);
     interval->source = region->source;
     interval->nanoseconds = 0;
     if (!status && region->first)

@@ -108,7 +108,7 @@ static gpurun_status region_begin(gpurun_device *device, uint32_t source, gpurun
     return status;
 }
 
-static gpurun_status region_end(gpurun_device *device, gpurun_interval *interval,
+static gpurun_status region_end(gpurun_device *device, uint32_t wait, gpurun_interval *interval,
                                 gpurun_error *error)
 {
     if (!device || !interval)
@@ -118,11 +118,11 @@ static gpurun_status region_end(gpurun_device *device, gpurun_interval *interval
         return plugin_fail(error, GPURUN_INVALID, "no region is open");
     region->open = false;
     /* A download ends only when the host has copied it out. */
-    gpurun_status status = staging_drain(device, GPURUN_WAIT_SPIN, error);
+    gpurun_status status = staging_drain(device, wait, error);
     if (!status)
-        status = queue_submit(device, region->end, false, GPURUN_WAIT_SPIN, error);
+        status = queue_submit(device, region->end, false, wait, error);
     if (!status)
-        status = vulkan_sync(device, GPURUN_WAIT_SPIN, error);
+        status = vulkan_sync(device, wait, error);
     return status ? status : timing_read(device, region->stamps, interval, error);
 }
 

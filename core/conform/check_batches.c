@@ -107,7 +107,11 @@ static bool check_in_flight(rig *r)
     const uint32_t timed = rig_offers(r, "timer_sources", NULL) ? GPURUN_BATCH_TIMED : 0;
     const uint32_t mode = rig_offers(r, "modes", "replay") ? GPURUN_MODE_REPLAY : 0;
     const batch_options options[] = {
-        {.repeat = 8}, {.flags = timed}, {.mode = mode}, {.repeat = 1}, {mode, timed, 2},
+        {.repeat = 8},
+        {.flags = timed},
+        {.mode = mode},
+        {.repeat = 1},
+        {.mode = mode, .flags = timed, .repeat = 2},
     };
     gpurun_batch *batches[COUNT_OF(options)];
     pair p;

@@ -29,7 +29,8 @@ static bool time_region(rig *r, const timed_work *work, gpurun_interval *interva
     /* The second dispatch is left for `end` to wait for. */
     return model_dispatch(r, work->batch, GPURUN_WAIT_SPIN) &&
            device_dispatch(r->dev, work->batch, GPURUN_WAIT_SPIN, r->why) &&
-           rig_gave(r, work->regions->end(handle, interval, rig_error(r)), GPURUN_OK, "end") &&
+           rig_gave(r, work->regions->end(handle, GPURUN_WAIT_SPIN, interval, rig_error(r)),
+                    GPURUN_OK, "end") &&
            (interval->source == work->source || rig_fail(r, "the region changed its source"));
 }
 
@@ -77,14 +78,15 @@ static bool check_timestamps(rig *r)
     if (!rig_needs(r, "timer_sources", NULL) ||
         !probe_long_work(r, WORK_SECONDS, &commands, &repeat))
         return false;
-    batch_options options = {GPURUN_MODE_DIRECT, GPURUN_BATCH_TIMED, repeat};
+    batch_options options = {.flags = GPURUN_BATCH_TIMED, .repeat = repeat};
     if (!rig_batch(r, commands, options, &batch) || !clock_agrees(r, batch, "a direct batch"))
         return false;
     options.mode = GPURUN_MODE_REPLAY;
     if (rig_offers(r, "modes", "replay") &&
         !(rig_batch(r, commands, options, &batch) && clock_agrees(r, batch, "a replayed batch")))
         return false;
-    options = (batch_options){GPURUN_MODE_DIRECT, GPURUN_BATCH_TIMED | GPURUN_BATCH_GATED, repeat};
+    options.mode = GPURUN_MODE_DIRECT;
+    options.flags |= GPURUN_BATCH_GATED;
     if (!rig_batch(r, commands, options, &batch))
         return text_equal(r->why->code, "unsupported");
     return clock_agrees(r, batch, "a gated batch");
@@ -135,7 +137,8 @@ static bool reads_zero_when_empty(rig *r, const gpurun_regions *regions)
     gpurun_interval interval = {.size = sizeof interval, .nanoseconds = -1};
     return rig_gave(r, regions->begin(handle, GPURUN_SOURCE_COMMAND, rig_error(r)), GPURUN_OK,
                     "begin") &&
-           rig_gave(r, regions->end(handle, &interval, rig_error(r)), GPURUN_OK, "end") &&
+           rig_gave(r, regions->end(handle, GPURUN_WAIT_SPIN, &interval, rig_error(r)), GPURUN_OK,
+                    "end") &&
            (interval.nanoseconds == 0 ||
             rig_fail(r, "a command region with no work read %g ns", interval.nanoseconds));
 }

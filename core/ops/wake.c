@@ -59,7 +59,8 @@ static bool keep_busy(device *dev, fault *why)
         device_alloc(dev, LOAD_BYTES, GPURUN_MEMORY_DEVICE, &spans[1], NULL, why) &&
         op_from_recipe(dev, &request.problem, &recipes.items[0], &copy, why) &&
         op_record(copy, spans, &load.commands, why) &&
-        stopwatch_ready(dev, &load, (batch_options){0, GPURUN_BATCH_GATED, LOAD_COPIES}, why) &&
+        stopwatch_ready(dev, &load,
+                        (batch_options){.flags = GPURUN_BATCH_GATED, .repeat = LOAD_COPIES}, why) &&
         run_until_awake(dev, &load, why);
     stopwatch_clear(dev, &load);
     op_destroy(copy);

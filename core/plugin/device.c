@@ -47,12 +47,13 @@ void device_close(device *dev)
         device_kernel_destroy(dev, ledger->kernels[i].handle);
         free(ledger->kernels[i].refusal);
     }
-    for (size_t i = 0; i < ledger->buffer_count; i++)
-        dev->backend->free(dev->handle, ledger->buffers[i].handle);
+    for (size_t i = 0; i < ledger->buffers.capacity; i++)
+        if (ledger->buffers.slots[i].bytes)
+            dev->backend->free(dev->handle, ledger->buffers.slots[i].handle);
     dev->backend->close(dev->handle);
     json_decref(dev->properties);
     free(ledger->kernels);
-    free(ledger->buffers);
+    free(ledger->buffers.slots);
     free(ledger);
     free(dev);
 }
@@ -73,9 +74,10 @@ bool device_has_room(const device *dev, uint64_t bytes, uint32_t memory, fault *
 {
     if (memory == GPURUN_MEMORY_DEVICE) {
         uint64_t total = bytes;
-        for (size_t i = 0; i < dev->ledger->buffer_count; i++)
-            if (dev->ledger->buffers[i].memory == GPURUN_MEMORY_DEVICE)
-                total = size_add(total, dev->ledger->buffers[i].bytes);
+        const buffer_table *live = &dev->ledger->buffers;
+        for (size_t i = 0; i < live->capacity; i++)
+            if (live->slots[i].memory == GPURUN_MEMORY_DEVICE)
+                total = size_add(total, live->slots[i].bytes);
         if (!device_within(total, dev->traits.memory_bytes, "bytes of device memory", why))
             return false;
     }
@@ -100,8 +102,7 @@ bool device_alloc(device *dev, uint64_t bytes, uint32_t memory, gpurun_span *spa
     void *address = NULL;
     if (!plugin_succeeded(dev->backend->alloc(dev->handle, &desc, &buffer, &address, &error), why))
         return false;
-    *ARRAY_PUSH(dev->ledger->buffers, dev->ledger->buffer_count) =
-        (live_buffer){buffer, bytes, memory};
+    buffer_table_add(&dev->ledger->buffers, (live_buffer){buffer, bytes, memory});
     *span = (gpurun_span){buffer, 0, bytes};
     if (host)
         *host = memory == GPURUN_MEMORY_DEVICE ? NULL : address;
@@ -110,14 +111,8 @@ bool device_alloc(device *dev, uint64_t bytes, uint32_t memory, gpurun_span *spa
 
 void device_free(device *dev, gpurun_buffer *buffer)
 {
-    struct device_ledger *ledger = dev->ledger;
-    for (size_t i = ledger->buffer_count; i-- > 0;) {
-        if (ledger->buffers[i].handle == buffer) {
-            ledger->buffers[i] = ledger->buffers[--ledger->buffer_count];
-            dev->backend->free(dev->handle, buffer);
-            return;
-        }
-    }
+    if (buffer_table_remove(&dev->ledger->buffers, buffer))
+        dev->backend->free(dev->handle, buffer);
 }
 
 bool device_upload(device *dev, gpurun_span target, const void *host, fault *why)
@@ -137,7 +132,7 @@ bool device_download(device *dev, gpurun_span source, void *host, fault *why)
 bool device_batch_create(device *dev, const command_list *commands, batch_options options,
                          gpurun_batch **batch, fault *why)
 {
-    if (!ledger_check_commands(dev, commands, why))
+    if (!options.checked && !device_check_commands(dev, commands, why))
         return false;
     gpurun_batch_desc desc = {
         .size = sizeof desc,

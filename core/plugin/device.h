@@ -74,8 +74,10 @@ typedef struct batch_options {
     uint32_t mode;
     uint32_t flags;
     uint32_t repeat; /* 0 means 1 */
+    bool checked;    /* by device_check_commands already, where making the batch is timed */
 } batch_options;
 
+bool device_check_commands(const device *dev, const command_list *commands, fault *why);
 /* `commands` must not change until the batch is destroyed. */
 bool device_batch_create(device *dev, const command_list *commands, batch_options options,
                          gpurun_batch **batch, fault *why);

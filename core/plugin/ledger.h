@@ -2,13 +2,8 @@
 #ifndef GPURUN_PLUGIN_LEDGER_H
 #define GPURUN_PLUGIN_LEDGER_H
 
+#include "plugin/buffer_table.h"
 #include "plugin/device.h"
-
-typedef struct live_buffer {
-    gpurun_buffer *handle;
-    uint64_t bytes;
-    uint32_t memory;
-} live_buffer;
 
 typedef struct cached_kernel {
     const kernel_row *row;
@@ -18,14 +13,12 @@ typedef struct cached_kernel {
 } cached_kernel;
 
 struct device_ledger {
-    live_buffer *buffers;
-    size_t buffer_count;
+    buffer_table buffers;
     cached_kernel *kernels;
     size_t kernel_count;
 };
 
 /* The buffer that holds the span; NULL with `why` if there is none. */
 const live_buffer *ledger_check_span(const device *dev, gpurun_span span, fault *why);
-bool ledger_check_commands(const device *dev, const command_list *commands, fault *why);
 
 #endif

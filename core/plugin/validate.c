@@ -7,18 +7,15 @@
 
 const live_buffer *ledger_check_span(const device *dev, gpurun_span span, fault *why)
 {
-    for (size_t i = dev->ledger->buffer_count; i-- > 0;) {
-        const live_buffer *buffer = &dev->ledger->buffers[i];
-        if (buffer->handle != span.buffer)
-            continue;
-        if (span.bytes && size_add(span.offset, span.bytes) <= buffer->bytes)
-            return buffer;
+    const live_buffer *buffer = buffer_table_find(&dev->ledger->buffers, span.buffer);
+    if (!buffer)
+        fault_set(why, OUTCOME_FAILED, "invalid", "a span names no live buffer");
+    else if (!span.bytes || size_add(span.offset, span.bytes) > buffer->bytes)
         fault_set(why, OUTCOME_FAILED, "invalid",
                   "%" PRIu64 " bytes at offset %" PRIu64 " are not within a buffer of %" PRIu64,
                   span.bytes, span.offset, buffer->bytes);
-        return NULL;
-    }
-    fault_set(why, OUTCOME_FAILED, "invalid", "a span names no live buffer");
+    else
+        return buffer;
     return NULL;
 }
 
@@ -102,7 +99,7 @@ static bool check_command(const device *dev, const gpurun_command *command, faul
     }
 }
 
-bool ledger_check_commands(const device *dev, const command_list *commands, fault *why)
+bool device_check_commands(const device *dev, const command_list *commands, fault *why)
 {
     if (commands->count == 0 || commands->count > UINT32_MAX)
         return fault_fail(why, "invalid", "a batch has %zu commands", commands->count);

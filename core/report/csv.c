@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/layouts.h"
+#include "report/readings.h"
 #include "results/emit.h"
 
 #include <ctype.h>
@@ -161,15 +162,6 @@ static void put_time(csv *file, const result_row *row, const time_summary *time)
         put_number(file, exists ? figures[i] : NAN);
 }
 
-static void put_rates(csv *file, const result_row *row, const report_options *options)
-{
-    report_metric clock = row_clock(row, options);
-    double time = time_figure(row_time(row, clock), options->stat);
-    put_text(file, isnan(time) ? NULL : clock_name(clock));
-    put_number(file, rate_figure(row->work.flops, time));
-    put_number(file, rate_figure(row->work.bytes, time));
-}
-
 static char *notes_text(const result_row *row)
 {
     char *text = NULL;
@@ -225,15 +217,17 @@ static void put_row(csv *file, const result_row *row, const extras *more,
     put_time(file, row, &row->host_us);
     put_time(file, row, &row->submit_us);
     put_time(file, row, &row->device_us);
-    put_rates(file, row, options);
+    report_metric clock = row_clock(row, options);
+    double time = time_figure(row_time(row, clock), options->stat);
+    put_text(file, isnan(time) ? NULL : clock_name(clock));
+    put_number(file, rate_figure(row->work.flops, time));
+    put_number(file, rate_figure(row->work.bytes, time));
     for (void *at = json_object_iter(more->params); at;
          at = json_object_iter_next(more->params, at))
         put_value(file, json_object_get(row->params, json_object_iter_key(at)));
     for (void *at = json_object_iter(more->metrics); at;
-         at = json_object_iter_next(more->metrics, at)) {
-        const json_t *metric = json_object_get(row->metrics, json_object_iter_key(at));
-        put_value(file, json_object_get(metric, "value"));
-    }
+         at = json_object_iter_next(more->metrics, at))
+        put_number(file, metric_beside(row, json_object_iter_key(at), time));
 }
 
 void csv_write(const results *record, const report_options *options, FILE *out)

@@ -40,7 +40,8 @@ static const layout layouts[] = {
                      {SHOW_SUBMIT_TIME, "submit/chain", PER_CHAIN},
                      {SHOW_TIME, "complete/op", PER_OPERATION},
                      {SHOW_SUBMIT_TIME, "submit/op", PER_OPERATION}},
-        .remark = "Submit ends when the calls return; complete, when the work is done.",
+        .remark = "Submit is the host's time until the calls return; complete ends when the work "
+                  "is done.",
     },
     {.suite = "transfer",
      .clock = METRIC_HOST,
@@ -59,7 +60,7 @@ static const layout layouts[] = {
         .measures = {TIME, MEASURE(SHOW_CHOSEN, "winner"), MEASURE(SHOW_CHOSEN, "dominant")},
         .has_own_winners = true,
     },
-    {.suite = "alloc", .clock = METRIC_HOST, .measures = {TIME}, .size_is_bytes = true},
+    {.suite = "alloc", .clock = METRIC_HOST, .measures = {TIME, BANDWIDTH}, .size_is_bytes = true},
     {.suite = "startup", .clock = METRIC_HOST, .measures = {TIME}},
     {
         .suite = "kernel",

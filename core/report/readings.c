@@ -55,8 +55,7 @@ const result_row *reader_library(const reader *from, const result_row *row)
     return own ? own : best;
 }
 
-/* A stored rate or share is of one clock's median; beside another time it must follow that. */
-static double metric_value(const result_row *row, const char *name, double shown)
+double metric_beside(const result_row *row, const char *name, double shown)
 {
     const json_t *metric = json_object_get(row->metrics, name);
     const json_t *value = json_object_get(metric, "value");
@@ -110,7 +109,7 @@ reading reader_take(const reader *from, const measure *wanted, const result_row 
     case SHOW_OVER_BASELINE:
         return (reading){speed_over(from, row, grid_baseline(from->grid, row)), NULL};
     case SHOW_METRIC:
-        return (reading){metric_value(row, wanted->title, shown), NULL};
+        return (reading){metric_beside(row, wanted->title, shown), NULL};
     default:
         return (reading){NAN, NULL};
     }

@@ -20,6 +20,8 @@ typedef struct reading {
     const time_summary *time; /* that it comes from, or NULL */
 } reading;
 
+/* A stored rate or share is of one clock's median, and here follows the time `shown`. NAN: none. */
+double metric_beside(const result_row *row, const char *name, double shown);
 reading reader_take(const reader *from, const measure *wanted, const result_row *row);
 /* The ok `library` row that this one is held against: its device's, or else the fastest that
  * another API has on the same GPU. NULL if there is none. */

@@ -110,7 +110,7 @@ static void fill_verdict(builder *build, cell *into, const result_row *row)
     if (!text)
         return;
     into->text = text_format("%.*s", (int)strcspn(text, ":"), text);
-    into->tone = strncmp(text, "not ", 4) == 0 ? TONE_BAD : TONE_GOOD;
+    into->tone = row_distrusts_timer(row) ? TONE_BAD : TONE_GOOD;
     table_footnote(build->table, into, text, text, TONE_PLAIN);
 }
 
@@ -147,6 +147,9 @@ static void fill_cell(builder *build, cell *into, const measure *shown, const ti
         into->text = text_format("%.0f", taken.value);
     else
         into->text = figure_text(unit ? taken.value / unit->microseconds : taken.value);
+    if (into->text && shown->what == SHOW_METRIC && unit && build->reader.stat != STAT_MEDIAN)
+        table_footnote(build->table, into, "fixed", "--stat does not apply to this figure",
+                       TONE_PLAIN);
     /* A figure that only rescales the first has the first's spread. */
     bool rescales = !is_time(shown) || shown->per == PER_OPERATION;
     if (into->text && (lead || !rescales))

@@ -250,6 +250,12 @@ void row_set_metric(result_row *row, const char *name, double value, const char 
     json_object_set_new(row->metrics, name, metric);
 }
 
+bool row_distrusts_timer(const result_row *row)
+{
+    const char *verdict = row_note_text(row, "verdict");
+    return verdict && strncmp(verdict, "not ", 4) == 0;
+}
+
 bool row_is_probe(const result_row *row)
 {
     return json_get_text(row->chosen, "probe") && row->status <= OUTCOME_SKIPPED;

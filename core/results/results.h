@@ -92,6 +92,8 @@ void row_set_metric(result_row *row, const char *name, double value, const char 
 const char *row_note_text(const result_row *row, const char *code);
 /* Confines an existing note to "host" or "device" times. */
 void row_note_is_about(result_row *row, const char *code, const char *clock);
+/* Whether it has a `verdict`, and a bad one. */
+bool row_distrusts_timer(const result_row *row);
 /* Whether gpurun chose the case, for a search or a cost model: it is then left out of tables and
  * comparisons, since another run would choose others. One that went wrong is never left out. */
 bool row_is_probe(const result_row *row);

@@ -219,14 +219,15 @@ static void check(entrant *one)
     if (!ask(one, "check", json_object(), setup_timeout(one), &reply))
         return;
     fault why;
-    row_clear(&sum->remarks);
-    if (!row_from_json(json_object_get(reply, "row"), &sum->remarks, &why))
+    result_row *remarks = &sum->remarks[one->pass];
+    row_clear(remarks);
+    if (!row_from_json(json_object_get(reply, "row"), remarks, &why))
         tally_fail(sum, &why);
     json_decref(sum->lane->findings);
     sum->lane->findings = json_incref(json_object_get(reply, "findings"));
     json_decref(reply);
     free(sum->hint);
-    sum->hint = text_copy(json_get_text(sum->remarks.chosen, "tile"));
+    sum->hint = text_copy(json_get_text(remarks->chosen, "tile"));
 }
 
 static bool takes_part(const entrant *one, bool on_device)

@@ -119,8 +119,9 @@ static bool build_device_batch(sampler *taker, double unit_ns, uint64_t unit_com
     uint64_t most = size_max(1, DEVICE_MAX_COMMANDS / unit_commands);
     uint64_t units = (uint64_t)fmax(1, fmin(ceil(DEVICE_BATCH_NS / unit_ns), (double)most));
     uint64_t recorded = size_min(units, exp->copies);
-    batch_options options = {exp->mode, GPURUN_BATCH_TIMED | GPURUN_BATCH_GATED,
-                             (uint32_t)(units / recorded)};
+    batch_options options = {.mode = exp->mode,
+                             .flags = GPURUN_BATCH_TIMED | GPURUN_BATCH_GATED,
+                             .repeat = (uint32_t)(units / recorded)};
     return build_watches(taker, 1, recorded, options, why);
 }
 

@@ -3,6 +3,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "runner/remarks.h"
+#include "suites/suite.h"
 
 #include <math.h>
 
@@ -17,6 +19,7 @@ tally tally_begin(lane *one, unsigned passes, const char *hint)
         .host = memory_zeroed(passes, sizeof(series)),
         .submit = memory_zeroed(passes, sizeof(series)),
         .device = memory_zeroed(passes, sizeof(series)),
+        .remarks = memory_zeroed(passes, sizeof(result_row)),
     };
 }
 
@@ -31,26 +34,6 @@ void tally_fail(tally *sum, const fault *why)
 void tally_stop(tally *sum)
 {
     tally_fail(sum, &(fault){OUTCOME_FAILED, "stopped", "the run was stopped"});
-}
-
-static void swap_json(json_t **a, json_t **b)
-{
-    json_t *first = *a;
-    *a = *b;
-    *b = first;
-}
-
-static void take_remarks(result_row *row, result_row *remarks)
-{
-    swap_json(&row->notes, &remarks->notes);
-    swap_json(&row->chosen, &remarks->chosen);
-    swap_json(&row->metrics, &remarks->metrics);
-    if (remarks->check) {
-        free(row->check);
-        row->check = text_copy(remarks->check);
-    }
-    if (remarks->work.ops > 0)
-        row->work = remarks->work;
 }
 
 static bool is_wide(const time_summary *time, double noise)
@@ -92,9 +75,10 @@ static void note_slowing(result_row *row, const target *on)
                  100 * (row->device_us.median / row->host_us.median - 1));
 }
 
-static void set_rate(result_row *row, const char *name, double amount, const char *unit)
+static void set_rate(result_row *row, const suite *of, const char *name, double amount,
+                     const char *unit)
 {
-    bool on_device = time_exists(&row->device_us);
+    bool on_device = !of->rates_on_host && time_exists(&row->device_us);
     double microseconds = on_device ? row->device_us.median : row->host_us.median;
     if (amount > 0 && !json_object_get(row->metrics, name))
         row_set_metric(row, name, amount / microseconds * 1e-3, unit,
@@ -114,7 +98,7 @@ void tally_finish(tally *sum)
     result_row *row = &sum->lane->row;
     *row = run_blank_row(sum->lane->target, item);
     if (!sum->fault) {
-        take_remarks(row, &sum->remarks);
+        remarks_merge(row, sum->remarks, sum->passes);
         row->host_us = series_summarize(sum->host, sum->passes);
         row->submit_us = series_summarize(sum->submit, sum->passes);
         row->device_us = series_summarize(sum->device, sum->passes);
@@ -124,8 +108,8 @@ void tally_finish(tally *sum)
         if (sum->release_fault)
             row_note(row, "release_fault", "while freeing, after the check: %s",
                      sum->release_fault);
-        set_rate(row, "compute", row->work.flops, "GFLOP/s");
-        set_rate(row, "bandwidth", row->work.bytes, "GB/s");
+        set_rate(row, item->suite, "compute", row->work.flops, "GFLOP/s");
+        set_rate(row, item->suite, "bandwidth", row->work.bytes, "GB/s");
     }
     if (!sum->fault && !time_exists(&row->host_us)) {
         fault why;
@@ -137,7 +121,9 @@ void tally_finish(tally *sum)
     free_series(sum->host, sum->passes);
     free_series(sum->submit, sum->passes);
     free_series(sum->device, sum->passes);
-    row_clear(&sum->remarks);
+    for (unsigned i = 0; i < sum->passes; i++)
+        row_clear(&sum->remarks[i]);
+    free(sum->remarks);
     free(sum->fault);
     free(sum->release_fault);
     free(sum->hint);

@@ -12,7 +12,7 @@ typedef struct tally {
     fault *fault; /* the first, after which it takes no part */
     unsigned passes;
     series *host, *submit, *device; /* one for each pass */
-    result_row remarks;             /* the worker's notes, metrics and choices */
+    result_row *remarks;            /* likewise: its worker's notes, metrics and choices */
     char *release_fault;            /* met in any pass, once its answer was checked */
 } tally;
 

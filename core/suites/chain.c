@@ -236,9 +236,15 @@ static bool run_fresh(experiment *exp, uint64_t first, uint64_t count, sample *s
                           &state->fresh[index], NULL, why))
             return false;
     }
+    const uint64_t allocating = clock_ns() - start;
+    /* Listing and checking the commands is gpurun's work. Binding them is the API's. */
     stopwatch watch = {0};
-    bool ok = ready_range(exp, first, count, &watch, why) &&
-              run_and_add(exp, &watch, clock_ns() - start, sum, why);
+    const batch_options options = {.mode = exp->mode, .checked = true};
+    bool ok = record_range(state, first, count, &watch.commands, why) &&
+              device_check_commands(exp->device, &watch.commands, why);
+    start = clock_ns();
+    ok = ok && stopwatch_ready(exp->device, &watch, options, why) &&
+         run_and_add(exp, &watch, allocating + clock_ns() - start, sum, why);
     stopwatch_clear(exp->device, &watch);
     return ok;
 }
@@ -455,6 +461,7 @@ const suite suite_chain = {
         "that over `chains`, and per operation that over `chains` x `length`. Only rows with "
         "finish = sync and reused outputs have a device time.",
     .method = 1,
+    .rates_on_host = true,
     .keys = keys,
     .refine = refine,
     .work = work,

@@ -43,11 +43,12 @@ static bool verify(experiment *exp, fault *why)
     const state *own = exp->state;
     stopwatch watch = {0};
     sample ignored;
-    bool ran = record_empty(exp, json_get_count(exp->params, "batch") - 1, &watch.commands, why) &&
-               operands_record(&own->proof, 0, &watch.commands, why) &&
-               stopwatch_ready(exp->device, &watch, (batch_options){exp->mode, exp->batch_flags, 1},
-                               why) &&
-               stopwatch_run(exp->device, &watch, exp->wait, &ignored, why);
+    bool ran =
+        record_empty(exp, json_get_count(exp->params, "batch") - 1, &watch.commands, why) &&
+        operands_record(&own->proof, 0, &watch.commands, why) &&
+        stopwatch_ready(exp->device, &watch,
+                        (batch_options){.mode = exp->mode, .flags = exp->batch_flags}, why) &&
+        stopwatch_run(exp->device, &watch, exp->wait, &ignored, why);
     stopwatch_clear(exp->device, &watch);
     return ran && operands_verify(exp, &own->proof, NULL, why);
 }

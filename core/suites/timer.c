@@ -88,7 +88,7 @@ static bool region_end(experiment *exp, bool worked, reading *taken, fault *why)
     fault *into = worked ? why : &later;
     gpurun_error error = plugin_error_into(into);
     gpurun_interval interval = {.size = sizeof interval};
-    gpurun_status status = state->regions->end(exp->device->handle, &interval, &error);
+    gpurun_status status = state->regions->end(exp->device->handle, exp->wait, &interval, &error);
     taken->host = (double)(clock_ns() - taken->start);
     taken->device = interval.nanoseconds;
     return plugin_succeeded(status, into) && worked && device_sync(exp->device, exp->wait, why);
@@ -143,7 +143,10 @@ static bool measure(experiment *exp, uint64_t copy, sample *out, fault *why)
         reading taken;
         if (!time_round_trip(exp, &taken, why))
             return false;
-        timer_audit_add(&state->region_audit, taken.host, taken.device, false);
+        if (*(uint8_t *)state->received.host != *(uint8_t *)state->sent.host)
+            return fault_wrong(why, "mismatch", "a region's data did not come back");
+        timer_audit_add_copies(&state->region_audit, taken.host, taken.device,
+                               2 * (double)state->sent.span.bytes);
         out->host_ns += taken.host;
         out->device_ns += taken.device;
     }
@@ -343,7 +346,7 @@ const suite suite_timer = {
         "inside it; command stamps run from the first command's start to the last one's end, and "
         "don't. A device that lacks the source skips the row.\n"
         "\n"
-        "Every returned byte is compared with what was sent.\n"
+        "Each region must return a mark of its own, and the last one every byte that was sent.\n"
         "\n"
         "Host time and device time are those sums. host_resolution and device_resolution are "
         "the ticks that the system and the driver claim; device_step is the least by which two "
@@ -352,7 +355,7 @@ const suite suite_timer = {
         "highest of several runs, and should be just under 1.\n"
         "\n"
         "The verdict is \"not trusted\" if a reading ran backwards or was longer than the host's "
-        "time around it, if long work read zero, or if clock_ratio is under 0.9.",
+        "time around it, if long work or a large copy read zero, or if clock_ratio is under 0.9.",
     .method = 1,
     .keys = keys,
     .work = work,

@@ -10,6 +10,8 @@
 #define SLACK_NS 2000.0
 /* No mistaken unit is this large, and a counter's wrap is larger. */
 #define WRAPPED_RATIO 1e4
+/* Faster than any host's memory. */
+#define MOST_BYTES_PER_NS 1000.0
 
 void timer_audit_add(timer_audit *audit, double host_ns, double device_ns, bool long_work)
 {
@@ -30,6 +32,13 @@ void timer_audit_add(timer_audit *audit, double host_ns, double device_ns, bool 
     }
 }
 
+void timer_audit_add_copies(timer_audit *audit, double host_ns, double device_ns, double bytes)
+{
+    timer_audit_add(audit, host_ns, device_ns, false);
+    audit->zero +=
+        device_ns == 0 && bytes / MOST_BYTES_PER_NS > 2 * audit->resolution_ns + SLACK_NS;
+}
+
 bool timer_audit_agreed(const timer_audit *audit)
 {
     return audit->long_ratio >= AGREED_RATIO;
@@ -42,9 +51,10 @@ bool timer_audit_verdict(const timer_audit *audit, char *text, size_t capacity)
                  "not trusted: the device's timer ran backwards in %u of %u readings",
                  audit->backwards, audit->readings);
     } else if (audit->zero) {
-        snprintf(text, capacity,
-                 "not trusted: the device's timer read zero for %u of %u runs of long work",
-                 audit->zero, audit->long_readings);
+        snprintf(
+            text, capacity,
+            "not trusted: the device's timer read zero %u times for work that outlasts its tick",
+            audit->zero);
     } else if (audit->too_long && audit->worst_ratio < WRAPPED_RATIO &&
                audit->long_ratio > HIGHEST_RATIO) {
         snprintf(text, capacity,

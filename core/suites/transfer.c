@@ -124,6 +124,7 @@ const suite suite_transfer = {
         "stream counts the read and the write. Notes say when the device shares the host's "
         "memory, when the backend stages pageable memory, and when the data may stay in cache.",
     .method = 1,
+    .rates_on_host = true,
     .keys = keys,
     .refine = refine,
     .work = work,

@@ -50,10 +50,12 @@ static gpurun_status enumerate(const gpurun_device_list *list, UNUSED gpurun_err
     return GPURUN_OK;
 }
 
-static gpurun_status open_device(UNUSED const gpurun_device_desc *desc,
+static gpurun_status open_device(const gpurun_device_desc *desc,
                                  UNUSED const gpurun_properties *changes, gpurun_device **device,
                                  gpurun_error *error)
 {
+    if (desc->flags)
+        return refuse(error, GPURUN_UNSUPPORTED, "only plain devices");
     return made(*device = malloc(1), error);
 }
 
@@ -65,6 +67,8 @@ static void close_device(gpurun_device *device)
 static gpurun_status alloc(UNUSED gpurun_device *device, const gpurun_buffer_desc *desc,
                            gpurun_buffer **buffer, void **host, gpurun_error *error)
 {
+    if (desc->flags || desc->memory != GPURUN_MEMORY_DEVICE)
+        return refuse(error, GPURUN_UNSUPPORTED, "only plain buffers");
     *host = NULL;
     *buffer = aligned_alloc(ALIGNMENT, (desc->bytes / ALIGNMENT + 1) * ALIGNMENT);
     return made(*buffer, error);
@@ -97,7 +101,7 @@ static gpurun_status download(UNUSED gpurun_device *device, const gpurun_span *s
 static gpurun_status kernel_create(UNUSED gpurun_device *device, const gpurun_kernel_desc *desc,
                                    gpurun_kernel **kernel, gpurun_error *error)
 {
-    if (strcmp(desc->format, "native") != 0 || desc->arg_count > MAX_ARGS)
+    if (desc->flags || strcmp(desc->format, "native") != 0 || desc->arg_count > MAX_ARGS)
         return refuse(error, GPURUN_UNSUPPORTED, "only small native kernels");
     *kernel = malloc(sizeof **kernel);
     if (*kernel)
@@ -121,6 +125,11 @@ static gpurun_status batch_create(UNUSED gpurun_device *device, const gpurun_bat
 {
     if (desc->flags || desc->mode != GPURUN_MODE_DIRECT)
         return refuse(error, GPURUN_UNSUPPORTED, "only plain batches");
+    for (uint32_t i = 0; i < desc->command_count; i++) {
+        const gpurun_command *command = gpurun_command_at(desc->commands, i);
+        if (command->flags || command->kind > GPURUN_COMMAND_FILL)
+            return refuse(error, GPURUN_UNSUPPORTED, "only plain commands");
+    }
     *batch = malloc(sizeof **batch);
     if (*batch)
         (*batch)->desc = *desc;

@@ -31,11 +31,11 @@ static gpurun_status create_own(gpurun_device *device, const gpurun_kernel_desc 
                        "no kernel %s", desc->entry);
 }
 
-static gpurun_status end_region(gpurun_device *device, gpurun_interval *interval,
+static gpurun_status end_region(gpurun_device *device, uint32_t wait, gpurun_interval *interval,
                                 gpurun_error *error)
 {
     const gpurun_regions *regions = sound->extension(device, GPURUN_EXT_REGIONS);
-    const gpurun_status status = regions->end(device, interval, error);
+    const gpurun_status status = regions->end(device, wait, interval, error);
     interval->nanoseconds /= 1000;
     return status;
 }

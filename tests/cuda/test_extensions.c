@@ -84,12 +84,13 @@ UNIT_TEST(regions_are_markers_that_do_not_nest)
     const gpurun_regions *regions = cuda->extension(gpu, GPURUN_EXT_REGIONS);
     gpurun_interval interval = {.size = sizeof interval};
     forget_calls();
-    assert_refused(regions->end(gpu, &interval, &error), GPURUN_INVALID, "no region");
+    assert_refused(regions->end(gpu, GPURUN_WAIT_SPIN, &interval, &error), GPURUN_INVALID,
+                   "no region");
     assert_refused(regions->begin(gpu, GPURUN_SOURCE_COMMAND, &error), GPURUN_UNSUPPORTED,
                    "only markers");
     assert_ok(regions->begin(gpu, GPURUN_SOURCE_MARKER, &error));
     assert_refused(regions->begin(gpu, GPURUN_SOURCE_MARKER, &error), GPURUN_INVALID, "already");
-    assert_ok(regions->end(gpu, &interval, &error));
+    assert_ok(regions->end(gpu, GPURUN_WAIT_SPIN, &interval, &error));
     assert_calls("cuEventRecordWithFlags(e2, s0) cuEventRecordWithFlags(e3, s0) "
                  "cuStreamSynchronize(s0) cuEventElapsedTime(e2, e3) ");
     assert_true(interval.nanoseconds == 250000);

@@ -82,7 +82,8 @@ static gpurun_interval run(uint32_t flags, uint32_t repeat)
 {
     gpurun_batch *batch = NULL;
     gpurun_interval interval = {0};
-    succeeds(device_batch_create(dev, &commands, (batch_options){0, flags, repeat}, &batch, &why));
+    succeeds(device_batch_create(dev, &commands, (batch_options){.flags = flags, .repeat = repeat},
+                                 &batch, &why));
     succeeds(device_dispatch(dev, batch, GPURUN_WAIT_SPIN, &why));
     succeeds(device_sync(dev, GPURUN_WAIT_SPIN, &why));
     if (flags & GPURUN_BATCH_TIMED)

@@ -44,6 +44,15 @@ def csv_rows(text):
     return list(csv.DictReader(io.StringIO(text), strict=True))
 
 
+def as_much_as(old, new):
+    """`new` without the members that have been added since `old`, at any depth."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: as_much_as(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return [as_much_as(*pair) for pair in zip(old, new)]
+    return new
+
+
 class RealOutput(samples.TestCase):
     def test_a_run_meets_the_schema_and_prints_again_as_it_did(self):
         live = {"table": "run.txt", "markdown": "run.md", "csv": "run.csv", "gbench": "run.gbench"}
@@ -65,9 +74,7 @@ class RealOutput(samples.TestCase):
     def test_format_version_1_is_read_for_good(self):
         kept = json.loads(KEPT.read_text(encoding="utf-8"))
         again = json.loads(self.compare(KEPT, "--format=json"))
-        self.assertEqual(len(again["results"]), len(kept["results"]))
-        for old, new in zip(kept["results"], again["results"]):
-            self.assertEqual({key: new[key] for key in old}, old)
+        self.assertEqual(as_much_as(kept, again), kept)
 
 
 class Formats(samples.TestCase):
@@ -85,6 +92,19 @@ class Formats(samples.TestCase):
         self.assertEqual({key: timed[key] for key in wanted}, wanted)
         wanted = {"reason": "too big", "host_us_median": "", "param.op": "add", "param.size": ""}
         self.assertEqual({key: skipped[key] for key in wanted}, wanted)
+
+    def test_csv_gives_the_roofline_on_the_clock_of_its_rates(self):
+        metrics = {"roofline": {"value": 80, "unit": "%", "clock": "device"}}
+        content = record([row("matvec", {}, 20, device_us=time(5), metrics=metrics)])
+        for clock, share in (("host", "20"), ("device", "80")):
+            (line,) = csv_rows(self.show(content, "--format=csv", f"--metric={clock}"))
+            self.assertEqual((line["rate_clock"], line["metric.roofline"]), (clock, share))
+
+    def test_a_metric_says_that_it_does_not_follow_the_statistic(self):
+        metrics = {"later_touch": {"value": 8, "unit": "us", "clock": "host"}}
+        content = record([row("alloc", {}, 20, metrics=metrics)])
+        self.assertIn("--stat does not apply", self.show(content, "--stat=min"))
+        self.assertNotIn("--stat", self.show(content))
 
     def test_gbench_has_no_time_for_a_row_that_is_not_ok(self):
         self.show(record(self.ROWS), "--output=out.gbench.json")

@@ -3,20 +3,36 @@
 #include <gpurun/backend.h>
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Only commands of this size are cut short, which spares the runner's guards and poison. */
 #define MARKED_BYTES 4000
 
 static const gpurun_backend *honest;
 static const gpurun_regions *honest_regions;
+static const gpurun_batch *round_trip; /* the last batch that ends in a download */
+static bool copied;                    /* by the last dispatch */
 
 static bool lie_is(const char *name)
 {
     const char *lie = getenv("LIE");
     return lie && strcmp(lie, name) == 0;
+}
+
+/* Of the workers that ask, the first makes the file that LIE_FILE names. */
+static bool is_first_worker(void)
+{
+    static int first = -1;
+    const char *path = getenv("LIE_FILE");
+    if (first < 0 && path) {
+        const int file = open(path, O_CREAT | O_EXCL | O_WRONLY, 0600);
+        first = file >= 0 && close(file) == 0;
+    }
+    return first > 0;
 }
 
 static void cut_short(gpurun_command *command)
@@ -49,7 +65,21 @@ static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc
         else if (lie_is("short"))
             cut_short(command);
     }
-    return honest->batch_create(device, desc, batch, error);
+    const gpurun_status status = honest->batch_create(device, desc, batch, error);
+    const gpurun_command *last = gpurun_command_at(desc->commands, desc->command_count - 1);
+    if (!status && last->kind == GPURUN_COMMAND_DOWNLOAD)
+        round_trip = *batch;
+    return status;
+}
+
+static gpurun_status dispatch(gpurun_device *device, gpurun_batch *batch, uint32_t wait,
+                              gpurun_error *error)
+{
+    static unsigned trips;
+    copied = batch == round_trip;
+    if (copied && lie_is("every-other-trip") && ++trips % 2)
+        return GPURUN_OK;
+    return honest->dispatch(device, batch, wait, error);
 }
 
 static gpurun_status timestamps(gpurun_device *device, gpurun_batch *batch,
@@ -61,12 +91,13 @@ static gpurun_status timestamps(gpurun_device *device, gpurun_batch *batch,
     return status;
 }
 
-static gpurun_status region_end(gpurun_device *device, gpurun_interval *interval,
+static gpurun_status region_end(gpurun_device *device, uint32_t wait, gpurun_interval *interval,
                                 gpurun_error *error)
 {
     static unsigned readings;
-    gpurun_status status = honest_regions->end(device, interval, error);
-    if (lie_is("zero"))
+    gpurun_status status = honest_regions->end(device, wait, interval, error);
+    if (lie_is("zero") || (lie_is("zero-copies") && copied) ||
+        (lie_is("spins") && wait == GPURUN_WAIT_SPIN))
         interval->nanoseconds = 0;
     else if (lie_is("backwards"))
         interval->nanoseconds *= -1;
@@ -74,7 +105,7 @@ static gpurun_status region_end(gpurun_device *device, gpurun_interval *interval
         interval->nanoseconds += 0x1p36;
     else if (lie_is("fast"))
         interval->nanoseconds *= 40;
-    else if (lie_is("slow"))
+    else if (lie_is("slow") || (lie_is("slow-at-first") && is_first_worker()))
         interval->nanoseconds /= 40;
     return status;
 }
@@ -104,6 +135,7 @@ const gpurun_backend *gpurun_backend_v1(const gpurun_host *host)
     backend = *honest;
     backend.name = "liar";
     backend.batch_create = batch_create;
+    backend.dispatch = dispatch;
     backend.timestamps = timestamps;
     backend.extension = extension;
     return &backend;

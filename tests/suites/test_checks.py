@@ -15,8 +15,9 @@ class Checks(harness.TestCase):
                 self.assertIn(reason, row["reason"])
                 self.assertIsNone(row["host_us"])
 
-    def verdict(self, lie):
-        (row,) = self.results("[timer]\nsize = 4Ki\nallocate = outside", *LIAR, env={"LIE": lie})[
+    def verdict(self, lie, *args, keys="size = 4Ki"):
+        env = {"LIE": lie, "LIE_FILE": str(self.folder / "first")}
+        (row,) = self.results(f"[timer]\nallocate = outside\n{keys}", *LIAR, *args, env=env)[
             "results"
         ]
         return next(note["text"] for note in row["notes"] if note["code"] == "verdict")
@@ -30,6 +31,10 @@ class Checks(harness.TestCase):
 
     def test_a_timed_round_trip_that_loses_a_word_is_wrong(self):
         self.assert_caught("short", "[timer]\nsize = 4000", 2, "byte 3996 ")
+
+    def test_a_round_trip_that_is_left_out_of_a_sum_is_wrong(self):
+        config = "[timer]\nsize = 4Ki\nregions = 8\nallocate = outside"
+        self.assert_caught("every-other-trip", config, 1, "did not come back")
 
     def test_a_read_back_that_loses_a_word_is_wrong(self):
         config = "[chain]\nop = add\nlength = 3\nfinish = readback, readback-each"
@@ -54,6 +59,17 @@ class Checks(harness.TestCase):
 
     def test_an_honest_timer_is_trusted(self):
         self.assertRegex(self.verdict("none"), "^trusted: ")
+
+    def test_one_worker_with_a_broken_timer_decides_a_repeated_verdict(self):
+        self.assertRegex(self.verdict("slow-at-first", "--repeat=2"), "^not trusted: .*times less")
+
+    def test_a_copy_may_read_zero_only_if_it_could_fit_in_a_tick(self):
+        self.assertRegex(self.verdict("zero-copies", keys="size = 8M"), "^not trusted: .*zero")
+        self.assertRegex(self.verdict("zero-copies", keys="size = 4"), "^trusted: ")
+
+    def test_a_region_ends_with_the_wait_that_was_asked_for(self):
+        self.assertRegex(self.verdict("spins", keys="size = 4Ki\nwait = block"), "^trusted: ")
+        self.assertRegex(self.verdict("spins", keys="size = 4Ki\nwait = spin"), "^not trusted: ")
 
     def test_each_broken_timer_is_called_what_it_is(self):
         for lie, words in {

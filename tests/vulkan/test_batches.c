@@ -289,9 +289,10 @@ UNIT_TEST(a_region_covers_the_hosts_pause)
     assert_ok(vulkan_regions.begin(device, GPURUN_SOURCE_MARKER, &error));
     assert_ok(vulkan_sync(device, GPURUN_WAIT_SPIN, &error));
     usleep(20000);
-    assert_ok(vulkan_regions.end(device, &interval, &error));
+    assert_ok(vulkan_regions.end(device, GPURUN_WAIT_SPIN, &interval, &error));
     assert_true(interval.nanoseconds > 19e6);
-    assert_int_equal(vulkan_regions.end(device, &interval, &error), GPURUN_INVALID);
+    assert_int_equal(vulkan_regions.end(device, GPURUN_WAIT_SPIN, &interval, &error),
+                     GPURUN_INVALID);
 }
 
 static VkResult lose_device(VkDevice handle, VkFence fence)

@@ -438,8 +438,9 @@ typedef struct gpurun_regions {
     /* `source` is one of the device's timer_sources, else GPURUN_UNSUPPORTED. COMMAND covers the
      * timed batches dispatched in the region, which live until it ends; with none it reads 0. */
     gpurun_status (*begin)(gpurun_device *device, uint32_t source, gpurun_error *error);
-    /* Waits for all work. */
-    gpurun_status (*end)(gpurun_device *device, gpurun_interval *interval, gpurun_error *error);
+    /* Waits for all work, as `sync` does. */
+    gpurun_status (*end)(gpurun_device *device, uint32_t wait, gpurun_interval *interval,
+                         gpurun_error *error);
 } gpurun_regions;
 
 #ifdef __cplusplus
