@@ -160,11 +160,18 @@ def table(title: str, target: str, header: Sequence[str], rows: Sequence[Sequenc
     sys.stdout.flush()
 
 
-def in_turns(rounds: int, *steps: Callable[[], None]) -> None:
-    """Reverses the order each round, so that drift hits all alike."""
-    for index in range(rounds):
-        for step in steps[:: -1 if index % 2 else 1]:
-            step()
+def in_turns(rounds: int, *steps: Callable[[], None], one_core: bool = False) -> None:
+    """Reverses the order each round, so that drift hits all alike. With `one_core`, each pair of
+    rounds has the next core to itself, so that the scheduler's placing favours no step."""
+    cores = sorted(os.sched_getaffinity(0))
+    try:
+        for index in range(rounds):
+            if one_core:
+                os.sched_setaffinity(0, {cores[index // 2 % len(cores)]})
+            for step in steps[:: -1 if index % 2 else 1]:
+                step()
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def trimmed_mean(rounds: Sequence[float]) -> float:
@@ -211,7 +218,7 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
         for case, microseconds in bench.bare(api, cases, 0.1)[0].items():
             theirs[case].append(microseconds)
 
-    in_turns(bench.options.rounds, measure_ours, measure_theirs)
+    in_turns(bench.options.rounds, measure_ours, measure_theirs, one_core=True)
     for case in cases:
         _, batch, mode, wait = case.split(":")
         if faults.get(case, {}).get("reason_code") == "unsupported":

@@ -1,5 +1,6 @@
 """bench/overhead.py runs end to end, where only its figures' form is held, and sums up rightly."""
 
+import os
 import runpy
 import subprocess
 import sys
@@ -54,6 +55,14 @@ class Statistics(harness.TestCase):
         low, high = self.script["ratio_interval"]([10, 14] * 50, [12] * 100)
         self.assertAlmostEqual(low, 1 - 1.96 * 0.25 / 12, delta=0.006)
         self.assertAlmostEqual(high, 1 + 1.96 * 0.25 / 12, delta=0.006)
+
+    def test_both_sides_of_a_round_share_a_core_and_take_turns_to_start(self):
+        cores, seen = sorted(os.sched_getaffinity(0)), []
+        steps = [lambda side=side: seen.append((side, *os.sched_getaffinity(0))) for side in "ab"]
+        self.script["in_turns"](3, *steps, one_core=True)
+        wanted = [*[cores[0]] * 4, *[cores[1 % len(cores)]] * 2]
+        self.assertEqual(seen, list(zip("abbaab", wanted)))
+        self.assertEqual(sorted(os.sched_getaffinity(0)), cores)
 
     def test_too_fast_misses_as_too_slow_does(self):
         agrees = self.script["dispatch_agrees"]
