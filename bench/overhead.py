@@ -218,7 +218,7 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
         for case, microseconds in bench.bare(api, cases, 0.1)[0].items():
             theirs[case].append(microseconds)
 
-    in_turns(bench.options.rounds, measure_ours, measure_theirs, one_core=True)
+    in_turns(bench.options.rounds, measure_ours, measure_theirs, one_core=bench.options.one_core)
     for case in cases:
         _, batch, mode, wait = case.split(":")
         if faults.get(case, {}).get("reason_code") == "unsupported":
@@ -452,6 +452,7 @@ def parse_options() -> argparse.Namespace:
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
     add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
     add("--rounds", type=positive, default=100, help="turns of each side in dispatch")
+    add("--one-core", action="store_true", help="run both sides of such a round on one core")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)
     add("--python", default=sys.executable, help="an interpreter that has PyTorch")

@@ -75,6 +75,7 @@ class RealOutput(samples.TestCase):
         kept = json.loads(KEPT.read_text(encoding="utf-8"))
         again = json.loads(self.compare(KEPT, "--format=json"))
         self.assertEqual(as_much_as(kept, again), kept)
+        self.assertEqual(schema.errors(kept), "")
 
 
 class Formats(samples.TestCase):
