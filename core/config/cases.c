@@ -157,11 +157,11 @@ static void keep_draft(expansion *work, case_draft *draft, const char *label)
     plan_section *section = work->section;
     plan_case item = work->model;
     item.params = draft->params;
+    item.attachment = draft->attachment;
     char *name = plan_case_name(&item);
     const json_t *earlier = json_object_get(work->index_by_name, name);
     if (!earlier) {
         json_set_count(work->index_by_name, name, section->case_count);
-        item.attachment = draft->attachment;
         item.label = kept_label(work, label);
         *ARRAY_PUSH(section->cases, section->case_count) = item;
         draft->params = draft->attachment = NULL;

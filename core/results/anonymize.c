@@ -190,6 +190,13 @@ static void learn(secrets *known, const char *text, const char *ends, const char
             (secret){text_format("%.*s", length, text), stand_in};
 }
 
+/* Nothing says what such members hold. */
+static void drop_unknown(json_t **unknown)
+{
+    json_decref(*unknown);
+    *unknown = NULL;
+}
+
 static void scrub_row(result_row *row, const secrets *known)
 {
     /* What files are joined on must not depend on what the host was called. */
@@ -202,7 +209,7 @@ static void scrub_row(result_row *row, const secrets *known)
     scrub_text(&row->reason, known);
     scrub_json(&row->notes, known);
     scrub_json(&row->chosen, known);
-    scrub_json(&row->unknown, known);
+    drop_unknown(&row->unknown);
 }
 
 static void learn_host(secrets *known, const json_t *host)
@@ -213,7 +220,7 @@ static void learn_host(secrets *known, const json_t *host)
 
 /* A merged file's ids begin with the names of files, which often name hosts. Those are numbered,
  * so that ids stay apart. Gives {old id: new id}. */
-static json_t *new_ids(const json_t *devices, const secrets *known)
+static json_t *new_ids(const json_t *devices)
 {
     json_t *ids = json_object(), *numbers = json_object();
     for (size_t i = 0; i < json_array_size(devices); i++) {
@@ -222,14 +229,10 @@ static json_t *new_ids(const json_t *devices, const secrets *known)
         if (!own)
             continue;
         char *label = text_format("%.*s", (int)(own - id), id);
-        char *clean = scrubbed(label, known);
-        if (!text_equal(clean, label)) {
-            if (!json_object_get(numbers, label))
-                json_set_count(numbers, label, json_object_size(numbers) + 1);
-            json_object_set_new(
-                ids, id, json_sprintf("<run%" PRIu64 ">%s", json_get_count(numbers, label), own));
-        }
-        free(clean);
+        if (!json_object_get(numbers, label))
+            json_set_count(numbers, label, json_object_size(numbers) + 1);
+        json_object_set_new(ids, id,
+                            json_sprintf("run%" PRIu64 "%s", json_get_count(numbers, label), own));
         free(label);
     }
     json_decref(numbers);
@@ -254,9 +257,9 @@ static void rename_members(json_t *objects, const char *key, const json_t *ids)
     }
 }
 
-static void rename_devices(results *record, const secrets *known)
+static void rename_devices(results *record)
 {
-    json_t *ids = new_ids(record->devices, known);
+    json_t *ids = new_ids(record->devices);
     rename_members(record->devices, "id", ids);
     rename_members(record->crossovers, "device", ids);
     rename_members(record->models, "device", ids);
@@ -279,14 +282,15 @@ void results_anonymize(results *record)
 
     scrub_text(&record->title, &known);
     scrub_text(&record->config, &known);
-    json_t **trees[] = {&record->host,       &record->devices, &record->unavailable,
-                        &record->crossovers, &record->models,  &record->unknown};
+    json_t **trees[] = {&record->host, &record->devices, &record->unavailable, &record->crossovers,
+                        &record->models};
     for (size_t i = 0; i < COUNT_OF(trees); i++)
         scrub_json(trees[i], &known);
     json_object_del(record->host, "name");
     for (size_t i = 0; i < json_array_size(record->devices); i++)
         json_object_del(json_object_get(json_array_get(record->devices, i), "host"), "name");
-    rename_devices(record, &known);
+    rename_devices(record);
+    drop_unknown(&record->unknown);
     for (size_t i = 0; i < record->row_count; i++)
         scrub_row(&record->rows[i], &known);
 

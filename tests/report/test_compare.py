@@ -99,13 +99,13 @@ class SideBySide(samples.TestCase):
 
     def test_a_merged_file_is_made_anonymous_and_its_devices_stay_apart(self):
         for name in ("node7", "node8"):
-            self.save(f"all/{name}-0.json", record(launches({1: 10}), host={"name": name}))
+            self.save(f"all/{name}r0.json", record(launches({1: 10}, id=name), host={"name": name}))
         self.compare("all", "--output=merged.json")
         self.assertNotIn("node", self.compare("merged.json", "--anonymous", "--output=x.json"))
         text = self.compare("x.json", "--format=json")
         self.assertNotIn("node", text)
         ids = [each["device"] for each in json.loads(text)["results"]]
-        self.assertEqual(ids, ["<run1>/vulkan:0", "<run2>/vulkan:0"])
+        self.assertEqual(ids, ["run1/vulkan:0", "run2/vulkan:0"])
 
     def test_bad_usage_is_explained(self):
         for args, cause in [

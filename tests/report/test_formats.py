@@ -68,7 +68,8 @@ class RealOutput(samples.TestCase):
     def test_merged_files_meet_the_schema_and_a_time_on_a_wrong_row_does_not(self):
         content = json.loads(self.compare(KEPT, KEPT, "--format=json"))
         self.assertEqual(schema.errors(content), "")
-        content["results"][0].update(status="wrong", reason="off", reason_code="mismatch")
+        timed = next(each for each in content["results"] if each["host_us"])
+        timed.update(status="wrong", reason="off", reason_code="mismatch")
         self.assertIn("ValidationError", schema.errors(content))
 
     def test_format_version_1_is_read_for_good(self):

@@ -311,14 +311,19 @@ class BeforeAnyDriver(KernelCase):
         }.items():
             self.assertNotEqual(self.listed(plain.replace(old, new)), listing, new)
 
-    def test_data_files_of_one_name_stay_two_cases(self):
-        for folder in "ab":
+    def test_an_input_file_is_known_by_its_contents_and_not_its_folder(self):
+        listings = []
+        for folder, values in (("a", X), ("b", X), ("c", [*X[:-1], 7])):
             (self.folder / folder).mkdir()
-            self.save(f"{folder}/x.npy", X)
-        listing = self.listed(
-            self.section("k", ";").replace("in f32[size]", "in a/x.npy, in b/x.npy")
-        )
-        self.assertRegex(listing, r'(?s) x\.npy".* x\.npy#2".*\n2 cases')
+            self.save(f"{folder}/x.npy", values)
+            text = self.section("k", ";").replace("in f32[size]", f"in {folder}/x.npy")
+            listings.append(self.listed(text))
+        self.assertEqual(listings[0], listings[1])
+        self.assertNotEqual(listings[0], listings[2])
+
+    def test_values_that_come_to_the_same_are_one_case(self):
+        listing = self.listed(self.section("k", ";", more="threads = size, 1000, 2000"))
+        self.assertIn("\n2 cases", listing)
 
     def test_arguments_are_held_to_a_portable_kernels_declarations(self):
         self.save("doubles.npy", X, "d")

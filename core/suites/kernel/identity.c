@@ -1,6 +1,7 @@
 #include "suites/kernel/identity.h"
 
 #include "base/text.h"
+#include "suites/kernel/source.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -12,20 +13,21 @@ static void set_text(json_t *identity, const char *key, char *text)
     free(text);
 }
 
-/* Without its folder. A sweep's second file of one name is "x.npy#2". */
-static char *file_name(const char *key, const char *path, json_t *paths)
+static const char *without_folder(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    char *place = text_format("%s/%s", key, name);
-    if (!json_object_get(paths, place))
-        json_object_set_new_nocheck(paths, place, json_object());
-    json_t *namesakes = json_object_get(paths, place);
-    free(place);
-    if (!json_object_get(namesakes, path))
-        json_set_count(namesakes, path, json_object_size(namesakes) + 1);
-    const uint64_t number = json_get_count(namesakes, path);
-    return number > 1 ? text_format("%s#%" PRIu64, name, number) : text_copy(name);
+    return slash ? slash + 1 : path;
+}
+
+/* With a hash, since a kernel's time may follow its data, and files in two folders share a name. */
+static char *input_name(const argument *arg, json_t *hashes)
+{
+    if (!json_object_get(hashes, arg->path))
+        json_object_set_new_nocheck(
+            hashes, arg->path,
+            json_sprintf("%016" PRIx64,
+                         hash_bytes(HASH_START, arg->file.mapping, arg->file.mapping_bytes)));
+    return text_format("%s#%s", without_folder(arg->path), json_get_text(hashes, arg->path));
 }
 
 static char *value_text(const argument *arg)
@@ -38,10 +40,10 @@ static char *value_text(const argument *arg)
                              : text_format("%" PRIu64, bits);
 }
 
-static char *fill_text(const char *key, const argument *arg, json_t *paths)
+static char *fill_text(const argument *arg, json_t *hashes)
 {
     if (arg->fill == FILL_FILE)
-        return file_name(key, arg->path, paths);
+        return input_name(arg, hashes);
     if (arg->fill == FILL_INDEX)
         return text_copy("index");
     char *value = value_text(arg);
@@ -50,7 +52,7 @@ static char *fill_text(const char *key, const argument *arg, json_t *paths)
     return text;
 }
 
-static char *argument_text(const char *key, const argument *arg, json_t *paths)
+static char *argument_text(const argument *arg, json_t *hashes)
 {
     if (arg->role == ROLE_SCALAR) {
         char *value = value_text(arg);
@@ -59,22 +61,23 @@ static char *argument_text(const char *key, const argument *arg, json_t *paths)
         return text;
     }
     const bool filled = arg->role == ROLE_IN || arg->role == ROLE_INOUT;
-    char *fill = filled ? fill_text(key, arg, paths) : NULL;
+    char *fill = filled ? fill_text(arg, hashes) : NULL;
     char *text = text_format("%s %s[%" PRIu64 "]%s%s", argument_role_name(arg->role),
                              arg->type->name, arg->count, fill ? " " : "", fill ? fill : "");
     free(fill);
     return text;
 }
 
-static void add_argument(json_t *identity, const json_t *params, const argument *arg, json_t *paths)
+static void add_argument(json_t *identity, const json_t *params, const argument *arg,
+                         json_t *hashes)
 {
     char *key = text_format("arg.%s", arg->name);
-    set_text(identity, key, argument_text(key, arg, paths));
+    set_text(identity, key, argument_text(arg, hashes));
     free(key);
     key = text_format("expect.%s", arg->name);
     const char *expected = json_get_text(params, key);
     if (expected)
-        set_text(identity, key, file_name(key, arg->unchecked ? "any" : expected, paths));
+        json_set_text(identity, key, arg->unchecked ? "any" : without_folder(expected));
     free(key);
 }
 
@@ -84,11 +87,11 @@ static char *extents_text(const uint64_t sides[3])
 }
 
 json_t *identity_of(const json_t *params, const kernel_launch *launch, work_count work,
-                    json_t *paths)
+                    json_t *hashes)
 {
     json_t *identity = json_object();
     for (size_t i = 0; i < launch->arg_count; i++)
-        add_argument(identity, params, &launch->args[i], paths);
+        add_argument(identity, params, &launch->args[i], hashes);
     set_text(identity, "threads", extents_text(launch->threads));
     set_text(identity, "group", extents_text(launch->group));
     json_set_count(identity, "shared", launch->shared_bytes);

@@ -5,8 +5,8 @@
 
 #include "suites/kernel/launch.h"
 
-/* A new object, by key. `paths` is an object that lasts for the section. */
+/* A new object, by key. `hashes` keeps those of input files, by path, for the next case. */
 json_t *identity_of(const json_t *params, const kernel_launch *launch, work_count work,
-                    json_t *paths);
+                    json_t *hashes);
 
 #endif

@@ -106,7 +106,7 @@ static bool check_macro_name(case_draft *draft, const char *key)
 static bool fill_memo(case_draft *draft)
 {
     json_t *files = json_object();
-    json_object_set_new(draft->memo, "data_paths", json_object());
+    json_object_set_new(draft->memo, "input_hashes", json_object());
     json_object_set_new(
         draft->memo, "attachment",
         json_pack("{s:o, s:o}", "folder", json_text(draft->folder), "files", files));
@@ -181,7 +181,7 @@ static draft_verdict refine(case_draft *draft)
     if (ok)
         json_object_set_new(
             draft->attachment, "identity",
-            identity_of(params, &launch, amounts, json_object_get(draft->memo, "data_paths")));
+            identity_of(params, &launch, amounts, json_object_get(draft->memo, "input_hashes")));
     launch_clear(&launch);
     return ok ? DRAFT_KEEP : DRAFT_ERROR;
 }
