@@ -10,12 +10,6 @@ unsigned call_dimensions(const char *op_name)
     return text_equal(op_name, "gemm") ? 3 : text_equal(op_name, "matvec") ? 2 : 1;
 }
 
-char *call_size(const json_t *params)
-{
-    const char *shape = json_get_text(params, "size");
-    return shape ? text_copy(shape) : text_format("%" PRIu64, json_get_count(params, "size"));
-}
-
 void call_set_size(json_t *params, const char *size)
 {
     uint64_t sides[3] = {0};

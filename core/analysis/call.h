@@ -20,9 +20,7 @@ typedef struct offload_call {
 offload_call call_of(const json_t *params);
 /* How many numbers that op's size has. */
 unsigned call_dimensions(const char *op_name);
-/* The `size` of these params as text, which the caller frees. */
-char *call_size(const json_t *params);
-/* As a number if it is a single one, like any other count. */
+/* Sets `size`: as a number if it is a single one, like any other count. */
 void call_set_size(json_t *params, const char *size);
 /* `pattern` with `size` in the place of each '?'. The caller frees it. */
 char *call_size_at(const char *pattern, uint64_t size);

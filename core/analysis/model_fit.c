@@ -56,7 +56,7 @@ static void observe_call(evidence *seen, const result_row *row)
     offload_call call = call_of(row->params);
     observation made = {row, usage_of_call(&call), row->host_us.median, true,
                         json_text_is(row->chosen, "probe", "test")};
-    char *size = call_size(row->params);
+    char *size = json_as_text(json_object_get(row->params, "size"));
     char *key = text_format("%s %s %s", json_get_text(row->params, "op"), size,
                             json_get_text(row->params, "data"));
     free(size);

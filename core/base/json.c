@@ -50,3 +50,12 @@ void json_set_count(json_t *object, const char *key, uint64_t value)
 {
     json_object_set_new(object, key, json_integer(value > INT64_MAX ? INT64_MAX : (int64_t)value));
 }
+
+char *json_as_text(const json_t *value)
+{
+    if (!value || json_is_null(value))
+        return NULL;
+    if (json_is_string(value))
+        return text_copy(json_string_value(value));
+    return json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}

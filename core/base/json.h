@@ -11,6 +11,8 @@ const char *json_get_text(const json_t *object, const char *key);
 bool json_text_is(const json_t *object, const char *key, const char *text);
 double json_get_real(const json_t *object, const char *key);
 uint64_t json_get_count(const json_t *object, const char *key);
+/* A string as it is, and any other value as JSON; NULL for null or none. The caller frees it. */
+char *json_as_text(const json_t *value);
 
 /* NULL text and numbers that aren't finite become null; bytes that aren't UTF-8 become U+FFFD. */
 json_t *json_text(const char *text);

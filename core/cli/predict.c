@@ -139,7 +139,7 @@ static void print_page(const json_t *flags, const results *record, const json_t 
                        const ranked *list, size_t count)
 {
     page shown = {0};
-    char *size = call_size(params);
+    char *size = json_as_text(json_object_get(params, "size"));
     table *ranking =
         page_add_table(&shown, text_format("%s %s", json_get_text(params, "op"), size), count);
     free(size);

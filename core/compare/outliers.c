@@ -235,7 +235,7 @@ static table *add_listing(page *into, const char *title, const json_t *records,
             const json_t *value = json_object_get(record, each->member);
             const char *reason = json_get_text(record, "reason");
             cells[line].text =
-                json_is_real(value) ? change_text(json_real_value(value)) : value_text(value);
+                json_is_real(value) ? change_text(json_real_value(value)) : json_as_text(value);
             if (reason && text_equal(each->member, "problem"))
                 table_footnote(added, &cells[line], reason, reason, TONE_BAD);
         }

@@ -85,7 +85,7 @@ static void put_value(csv *file, const json_t *value)
     if (json_is_number(value))
         put_number(file, json_number_value(value));
     else
-        put_owned(file, value_text(value));
+        put_owned(file, json_as_text(value));
 }
 
 static void put_names(csv *file, const char *prefix, const char *names)
@@ -176,7 +176,7 @@ static char *chosen_text(const result_row *row)
     for (void *at = json_object_iter(row->chosen); at;
          at = json_object_iter_next(row->chosen, at)) {
         list_append(&text, " ", text_copy(json_object_iter_key(at)));
-        list_append(&text, "=", value_text(json_object_iter_value(at)));
+        list_append(&text, "=", json_as_text(json_object_iter_value(at)));
     }
     return text;
 }

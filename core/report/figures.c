@@ -117,15 +117,6 @@ char *spread_text(const time_summary *time)
     return percent < 99.5 ? text_format("±%.*f%%", percent < 9.95, percent) : text_copy("±99+%");
 }
 
-char *value_text(const json_t *value)
-{
-    if (!value || json_is_null(value))
-        return NULL;
-    if (json_is_string(value))
-        return text_copy(json_string_value(value));
-    return json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
-}
-
 void list_append(char **list, const char *separator, char *part)
 {
     if (!part)

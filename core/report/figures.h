@@ -33,8 +33,6 @@ char *ratio_text(double ratio);  /* "1.25×" */
 char *change_text(double ratio); /* "+25.0%" */
 /* "±0.4%": the longer side of the median's interval. NULL for NULL or a single sample. */
 char *spread_text(const time_summary *time);
-/* A string as it is, and anything else as JSON. NULL for NULL and null. */
-char *value_text(const json_t *value);
 /* Appends `part` to `*list`, after `separator` unless it is the first. Takes `part` over. */
 void list_append(char **list, const char *separator, char *part);
 

@@ -31,7 +31,7 @@ char *param_text(const result_row *row, const char *key)
         return size_text(json_get_count(row->params, key), layout_of(row->suite)->size_is_bytes);
     if (strcmp(key, "idle") == 0 && json_number_value(value) > 0)
         return text_copy(text_seconds(json_number_value(value)).text);
-    return value_text(value);
+    return json_as_text(value);
 }
 
 /* The length of N in "NxNxN", or 0. */

@@ -197,7 +197,7 @@ static char *library_name(const result_row *row)
 {
     char *name = text_copy(json_get_text(row->chosen, "library"));
     if (name)
-        list_append(&name, " ", value_text(json_object_get(row->chosen, "library_version")));
+        list_append(&name, " ", json_as_text(json_object_get(row->chosen, "library_version")));
     return name;
 }
 

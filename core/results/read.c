@@ -104,7 +104,7 @@ static void read_flag(scanner *scan, void *place)
 static void read_amount(scanner *scan, void *place)
 {
     double amount = scan_number(scan);
-    if (amount != 0 && (amount < RESULTS_LEAST_AMOUNT || amount > RESULTS_MOST_AMOUNT))
+    if (amount != 0 && !amount_in_range(amount))
         scan_refuse(scan, "%g is %s", amount, amount < 0 ? "negative" : "out of range");
     *(double *)place = amount;
 }

@@ -7,6 +7,10 @@
 #include <stdarg.h>
 #include <string.h>
 
+/* Beyond any real figure, and near enough that no product or ratio of two overflows. */
+#define LEAST_AMOUNT 1e-30
+#define MOST_AMOUNT 1e120
+
 results *results_create(void)
 {
     results *record = memory_zeroed(1, sizeof *record);
@@ -106,10 +110,15 @@ const json_t *results_device(const results *record, const char *id)
     return NULL;
 }
 
+bool amount_in_range(double amount)
+{
+    return amount >= LEAST_AMOUNT && amount <= MOST_AMOUNT;
+}
+
 bool time_exists(const time_summary *time)
 {
-    return time->samples > 0 && time->median >= RESULTS_LEAST_AMOUNT &&
-           time->median <= RESULTS_MOST_AMOUNT && time->min >= 0 && time->ci_low >= 0 &&
+    return time->samples > 0 && amount_in_range(time->median) && time->min >= 0 &&
+           time->ci_low >= 0 &&
            isfinite(time->median + time->mean + time->min + time->p95 + time->ci_low +
                     time->ci_high);
 }

@@ -10,11 +10,6 @@
 #define RESULTS_FORMAT "gpurun-results"
 #define RESULTS_FORMAT_VERSION 1
 
-/* What a file's times and work lie within, unless they are 0: beyond anything that a config can
- * ask for, and near enough that no product or ratio of two overflows. */
-#define RESULTS_LEAST_AMOUNT 1e-30
-#define RESULTS_MOST_AMOUNT 1e120
-
 /* Microseconds for one unit of work. No samples: the time doesn't exist. */
 typedef struct time_summary {
     double median, mean, min, p95;
@@ -99,6 +94,8 @@ bool row_distrusts_timer(const result_row *row);
 bool row_is_probe(const result_row *row);
 /* To digits that a file holds exactly, so that a saved or resumed run agrees with a live one. */
 void row_round_times(result_row *row);
+/* Whether a file may hold this time or work; it may hold 0 too. */
+bool amount_in_range(double amount);
 /* Whether there are samples, and figures that can be divided by. */
 bool time_exists(const time_summary *time);
 

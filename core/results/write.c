@@ -4,11 +4,6 @@
 #include "base/memory.h"
 #include "results/emit.h"
 
-static bool is_amount(double value)
-{
-    return value >= RESULTS_LEAST_AMOUNT && value <= RESULTS_MOST_AMOUNT;
-}
-
 /* `lead` is all that stands before the value: its name, and the comma or bracket before that. */
 static void put_text(const char *lead, const char *text, FILE *out)
 {
@@ -19,7 +14,7 @@ static void put_text(const char *lead, const char *text, FILE *out)
 static void put_number(const char *lead, double value, FILE *out)
 {
     fputs_unlocked(lead, out);
-    emit_number(is_amount(value) ? value : 0, out);
+    emit_number(amount_in_range(value) ? value : 0, out);
 }
 
 static void put_value(const char *lead, const json_t *value, const char *empty, FILE *out)
@@ -58,7 +53,7 @@ static void put_time(const char *name, const result_row *row, const time_summary
     put_number(", \"samples\": ", (double)time->samples, out);
     fputs_unlocked(", \"runs\": [", out);
     for (size_t i = 0, written = 0; i < time->run_count; i++) {
-        if (is_amount(time->runs[i]))
+        if (amount_in_range(time->runs[i]))
             put_number(written++ ? ", " : "", time->runs[i], out);
     }
     putc_unlocked(']', out);

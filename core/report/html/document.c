@@ -76,7 +76,7 @@ static void put_members(json_t *object, FILE *out)
 {
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at)) {
         const json_t *value = json_object_iter_value(at);
-        char *text = json_is_object(value) ? NULL : value_text(value);
+        char *text = json_is_object(value) ? NULL : json_as_text(value);
         if (text) {
             fputs("<div>", out);
             markup_element("dt", NULL, json_object_iter_key(at), out);

@@ -52,7 +52,7 @@ static char *describe(const sweep *group, const result_row *row)
     json_object_foreach (row->params, key, value) {
         if (!varies(group, key))
             continue;
-        char *shown = launch_param_text(value);
+        char *shown = json_as_text(value);
         char *longer = text_format("%s%s%s = %s", text, *text ? ", " : "", key, shown);
         free(shown);
         free(text);

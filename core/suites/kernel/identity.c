@@ -13,12 +13,6 @@ static void set_text(json_t *identity, const char *key, char *text)
     free(text);
 }
 
-static const char *without_folder(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* With a hash, since a kernel's time may follow its data, and files in two folders share a name. */
 static char *input_name(const argument *arg, json_t *hashes)
 {
@@ -27,7 +21,7 @@ static char *input_name(const argument *arg, json_t *hashes)
             hashes, arg->path,
             json_sprintf("%016" PRIx64,
                          hash_bytes(HASH_START, arg->file.mapping, arg->file.mapping_bytes)));
-    return text_format("%s#%s", without_folder(arg->path), json_get_text(hashes, arg->path));
+    return text_format("%s#%s", basename(arg->path), json_get_text(hashes, arg->path));
 }
 
 static char *value_text(const argument *arg)
@@ -77,7 +71,7 @@ static void add_argument(json_t *identity, const json_t *params, const argument 
     key = text_format("expect.%s", arg->name);
     const char *expected = json_get_text(params, key);
     if (expected)
-        json_set_text(identity, key, arg->unchecked ? "any" : without_folder(expected));
+        json_set_text(identity, key, arg->unchecked ? "any" : basename(expected));
     free(key);
 }
 

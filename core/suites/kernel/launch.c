@@ -15,13 +15,6 @@ char *launch_path(const char *folder, const char *path)
     return as_is ? text_copy(path) : text_format("%s/%s", folder, path);
 }
 
-char *launch_param_text(const json_t *value)
-{
-    if (json_is_integer(value))
-        return text_format("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    return text_copy(json_string_value(value));
-}
-
 static void name_extents(json_t *names, const char *name, const uint64_t extents[3])
 {
     json_set_count(names, name, size_mul(extents[0], size_mul(extents[1], extents[2])));
@@ -35,7 +28,7 @@ static void name_extents(json_t *names, const char *name, const uint64_t extents
 /* A define whose value is a number can be used in expressions too. */
 static void name_define(json_t *names, const char *name, const json_t *value)
 {
-    char *text = launch_param_text(value);
+    char *text = json_as_text(value);
     json_t *none = json_object();
     value_error ignored;
     int64_t whole;

@@ -29,7 +29,5 @@ bool launch_imply_size(json_t *params, const char *folder, launch_error *error);
 
 /* `path` as seen from `folder`. The caller frees it. */
 char *launch_path(const char *folder, const char *path);
-/* A param that is text or a whole number, as text. The caller frees it. */
-char *launch_param_text(const json_t *value);
 
 #endif

@@ -190,7 +190,7 @@ static bool compile(experiment *exp, user_kernel *user, fault *why)
     json_object_foreach ((json_t *)exp->params, key, value) {
         const char *name = scan_prefix(key, "define.");
         if (name)
-            constants[desc.constant_count++] = (gpurun_pair){name, launch_param_text(value)};
+            constants[desc.constant_count++] = (gpurun_pair){name, json_as_text(value)};
     }
     /* A driver's cache may not notice that a header has changed. */
     if (user->source.headers)

@@ -131,7 +131,7 @@ static void decide_shape(run *session, const plan_case *const *group, size_t cou
     for (size_t i = 0; (on = run_target_at(session, i)); i++)
         for (size_t j = 0; j < count && !is_baseline(on, group[j]); j++)
             *ARRAY_PUSH(field, entered) = (challenger){on, .item = group[j]};
-    char *size = call_size(group[0]->params);
+    char *size = json_as_text(json_object_get(group[0]->params, "size"));
     if (entered)
         contest_run(session, field, entered, size, NULL);
     free(size);
