@@ -12,6 +12,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define LIMIT_VARIABLE "GPURUN_MAX_RESULTS_MIB"
+#define DEFAULT_LIMIT_MIB 256
+
 typedef struct field {
     const char *name;
     /* A member that is null is never read: it counts as absent. */
@@ -311,7 +314,7 @@ bool row_from_json(const json_t *object, result_row *row, fault *why)
     FILE *in = fmemopen(text, strlen(text), "r");
     if (!in)
         memory_exhausted();
-    scanner scan = scan_begin(in);
+    scanner scan = scan_begin(in, DEFAULT_LIMIT_MIB * MIB);
     read_row(&scan, row);
     bool valid = scan_finish(&scan);
     fclose(in);
@@ -365,9 +368,30 @@ static void read_document(scanner *scan, document *file)
     read_fields(scan, fields, COUNT_OF(fields), file, (leftovers){&file->record.unknown, ""});
 }
 
+static bool read_limit(const char *name, uint64_t *most_bytes, fault *why)
+{
+    const char *text = getenv(LIMIT_VARIABLE);
+    uint64_t mib = DEFAULT_LIMIT_MIB;
+    if (text && *text)
+        mib = text[strspn(text, "0123456789")] ? 0 : strtoull(text, NULL, 10);
+    *most_bytes = size_mul(mib, MIB);
+    return mib > 0 || fault_fail(why, "bad-results",
+                                 "%s: " LIMIT_VARIABLE " takes a whole number above 0, not '%.40s'",
+                                 name, text);
+}
+
+static bool refuse_size(const char *name, uint64_t most_bytes, fault *why)
+{
+    return fault_fail(why, "bad-results",
+                      "%s: the file is over the limit of %llu MiB, which " LIMIT_VARIABLE " raises",
+                      name, (unsigned long long)(most_bytes / MIB));
+}
+
 static bool explain(const scanner *scan, const document *file, const char *name, fault *why)
 {
     unsigned long long line = scan->line;
+    if (scan->error == SCAN_TOO_LARGE)
+        return refuse_size(name, scan->most_bytes, why);
     if (scan->error == SCAN_UNREADABLE)
         return fault_fail(why, "bad-results", "%s:%llu: %s", name, line, scan->message);
     if (file->version > RESULTS_FORMAT_VERSION)
@@ -403,12 +427,19 @@ static bool check_devices(const results *record, const char *name, fault *why)
     return valid;
 }
 
-static bool read_stream(FILE *in, const char *name, const results_thrift *thrift, results **record,
-                        fault *why)
+/* `known_bytes` is the file's size, or 0: one that is too large is refused unread. */
+static bool read_stream(FILE *in, const char *name, uint64_t known_bytes,
+                        const results_thrift *thrift, results **record, fault *why)
 {
+    *record = NULL;
+    uint64_t most_bytes;
+    if (!read_limit(name, &most_bytes, why))
+        return false;
+    if (known_bytes > most_bytes)
+        return refuse_size(name, most_bytes, why);
     *record = results_create();
     document file = {.record = **record};
-    scanner scan = scan_begin(in);
+    scanner scan = scan_begin(in, most_bytes);
     scan.context = thrift;
     read_document(&scan, &file);
     **record = file.record;
@@ -421,7 +452,7 @@ static bool read_stream(FILE *in, const char *name, const results_thrift *thrift
 
 bool results_read_stream(FILE *in, const char *name, results **record, fault *why)
 {
-    return read_stream(in, name, NULL, record, why);
+    return read_stream(in, name, 0, NULL, record, why);
 }
 
 bool results_read(const char *path, results **record, fault *why)
@@ -437,14 +468,11 @@ bool results_read_thriftily(const char *path, results_thrift thrift, results **r
         return fault_fail(why, "bad-results", "%s: %s", path, strerror(errno));
     struct stat about = {0};
     fstat(fileno(in), &about);
-    char refusal[256];
     bool read;
     if (S_ISDIR(about.st_mode))
         read = fault_fail(why, "bad-results", "%s: is a folder, not a results file", path);
-    else if (!scan_admits((uint64_t)about.st_size, refusal, sizeof refusal))
-        read = fault_fail(why, "bad-results", "%s: %s", path, refusal);
     else
-        read = read_stream(in, path, &thrift, record, why);
+        read = read_stream(in, path, (uint64_t)about.st_size, &thrift, record, why);
     fclose(in);
     return read;
 }

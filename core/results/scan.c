@@ -8,9 +8,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#define LIMIT_VARIABLE "GPURUN_MAX_RESULTS_MIB"
-#define DEFAULT_LIMIT_MIB "256"
-
 #define WINDOW_BYTES ((size_t)48 * 1024)
 #define MOST_SHARED 65536
 #define ESCAPE_BYTES 6 /* \uXXXX */
@@ -59,29 +56,14 @@ static size_t read_utf8(scanner *scan, size_t most)
     return length;
 }
 
-bool scan_admits(uint64_t bytes, char *refusal, size_t capacity)
-{
-    const char *given = getenv(LIMIT_VARIABLE);
-    const char *text = given && *given ? given : DEFAULT_LIMIT_MIB;
-    const uint64_t limit = text[strspn(text, "0123456789")] ? 0 : strtoull(text, NULL, 10);
-    if (!limit)
-        snprintf(refusal, capacity, LIMIT_VARIABLE " takes a whole number above 0, not '%.40s'",
-                 text);
-    else if (bytes > size_mul(limit, MIB))
-        snprintf(refusal, capacity,
-                 "the file is over the limit of %s MiB, which " LIMIT_VARIABLE " raises", text);
-    return limit && bytes <= size_mul(limit, MIB);
-}
-
 static void show_window(scanner *scan, size_t length)
 {
     scan->at = scan->window;
     scan->end = scan->window + length;
     if (ferror(scan->in))
         stop(scan, SCAN_UNREADABLE, strerror(errno));
-    char refusal[sizeof scan->message];
-    if (!scan_admits(scan->bytes_read, refusal, sizeof refusal))
-        stop(scan, SCAN_UNREADABLE, refusal);
+    if (scan->bytes_read > scan->most_bytes)
+        stop(scan, SCAN_TOO_LARGE, "it is over the size limit");
 }
 
 static bool refill(scanner *scan)
@@ -135,9 +117,9 @@ static bool expect(scanner *scan, int byte, const char *wanted)
     return false;
 }
 
-scanner scan_begin(FILE *in)
+scanner scan_begin(FILE *in, uint64_t most_bytes)
 {
-    scanner scan = {.in = in, .line = 1, .text_capacity = 256};
+    scanner scan = {.in = in, .most_bytes = most_bytes, .line = 1, .text_capacity = 256};
     scan.window = memory_resize(NULL, WINDOW_BYTES, 1);
     scan.text = memory_zeroed(scan.text_capacity, 1);
     size_t length = read_utf8(&scan, 2);

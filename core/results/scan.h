@@ -16,7 +16,8 @@
 typedef enum scan_error {
     SCAN_OK,
     SCAN_UNEXPECTED, /* not JSON, or not the value that the caller asked for */
-    SCAN_UNREADABLE, /* cut short, over a limit, or a read error */
+    SCAN_UNREADABLE, /* cut short, nested too deep, or a read error */
+    SCAN_TOO_LARGE,
 } scan_error;
 
 typedef struct scanner {
@@ -29,17 +30,14 @@ typedef struct scanner {
     FILE *in;
     enum { SCAN_UTF8, SCAN_UTF16_LITTLE, SCAN_UTF16_BIG } encoding;
     unsigned char *window, *at, *end;
-    uint64_t bytes_read;
+    uint64_t bytes_read, most_bytes;
     size_t text_length, text_capacity;
     unsigned depth;
     bool just_opened;
 } scanner;
 
-/* Whether a file of this size is within the limit, which the user may raise. If not, says why. */
-bool scan_admits(uint64_t bytes, char *refusal, size_t capacity);
-
 /* Takes UTF-8, or UTF-16 that has a byte order mark. */
-scanner scan_begin(FILE *in);
+scanner scan_begin(FILE *in, uint64_t most_bytes);
 /* Refuses anything but space after the value, and frees the buffers. False if any call failed. */
 bool scan_finish(scanner *scan);
 __attribute__((format(printf, 2, 3))) void scan_refuse(scanner *scan, const char *format, ...);

@@ -207,6 +207,11 @@ class Input(samples.TestCase):
                 self.assertEqual(done.returncode, status, done.stderr)
                 self.assertIn(words, done.stderr)
 
+    def test_a_run_that_reads_no_file_ignores_the_limit(self):
+        env = {"GPURUN_MAX_RESULTS_MIB": "2G"}
+        (only,) = self.results("[dispatch]\nbatch = 1", "--backend=cpu", env=env)["results"]
+        self.assertEqual(only["status"], "ok")
+
     def test_unknown_members_are_written_back(self):
         later = {"later": [1, {"a": "b"}]}
         one = row("gemm", {}, {**time(5), **later}, work={"ops": 1, **later}, **later)
