@@ -86,6 +86,11 @@ class Search(Priced):
         self.assertEqual((crossover["outcome"], crossover["crossings"]), ("cpu", []))
         self.assertIn("the CPU wins at every size up to 65536", table)
 
+    def test_a_size_of_add_is_a_number_and_a_shape_is_text(self):
+        config = "[offload]\nop = add, matvec\nsize = 100\ndata = resident\nmodel = off"
+        _, results = self.run_config(config, card="5 0 0 0 0.0012")
+        self.assertEqual({row["params"]["size"] for row in results["results"]}, {100, "100x100"})
+
     def test_equal_devices_are_too_close_to_call(self):
         _, results = self.run_config(f"[offload]\n{SEARCH}", card=HOST)
         self.assertEqual(results["crossovers"][0]["outcome"], "too_close")

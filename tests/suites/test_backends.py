@@ -97,6 +97,7 @@ class Suites:
             params = row["params"]
             legs = 2 if params["direction"] == "roundtrip" else 1
             self.assertEqual(row["work"]["bytes"], legs * params["size"])
+            self.assertEqual(row["metrics"]["bandwidth"]["clock"], "host")
             shared = self.properties.get("unified_memory") == "1" and params["direction"] != "copy"
             self.assertEqual("unified_memory" in notes_of(row), shared)
             staged = self.properties.get("stages_pageable") == "1"
@@ -109,6 +110,7 @@ class Suites:
             each = params["size"] if params["op"] == "add" else 2 * params["size"] ** 3
             self.assertEqual(row["work"]["ops"], operations)
             self.assertEqual(row["work"]["flops"], operations * each)
+            self.assertEqual(row["metrics"]["compute"]["clock"], "host")
             self.assertLess(row["submit_us"]["median"], row["host_us"]["median"])
 
     def test_timer_trusts_a_real_driver_and_reports_both_clocks(self):
