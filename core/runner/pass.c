@@ -17,6 +17,7 @@
 #define SETUP_GRACE_S 2.0 /* on top of `timeout`, for steps in which a driver may compile */
 #define IDLE_AFTER_S 0.3  /* a GPU's clocks may have fallen after this long */
 #define CLOCK_RISE_S 0.04
+#define CORE_RISE_S 0.02 /* a core that has slept is slower for this long */
 
 /* A tally while it has a slot in its worker. */
 typedef struct entrant {
@@ -86,17 +87,27 @@ static double budget(const entrant *one)
     return one->settings->time / (one->device_clock ? 2 : 1);
 }
 
+/* A sleeping wait runs through the driver's thread and an interrupt, on cores that slept between
+ * the turns however the worker spent that time. */
+static double lead_in_seconds(const entrant *one, double turn_seconds)
+{
+    bool sleeps = json_text_is(one->sum->lane->item->params, "wait", "block");
+    return sleeps && !one->on_device && target_is_gpu(one->on) ? fmin(CORE_RISE_S, turn_seconds)
+                                                               : 0;
+}
+
 static bool ask_samples(entrant *one, uint64_t count, double seconds, bool counted, json_t **reply)
 {
     double idle = json_get_real(one->sum->lane->item->params, "idle");
     bool starts_cold = one->settings->warmup == 0 && one->taken == 0;
-    bool lead_in = counted && !starts_cold && idle == 0 && one->unit_s < 1e-3;
     bool wake = one->settings->warmup != 0 && idle == 0 && target_is_gpu(one->on);
-    json_t *request =
-        json_pack("{sIsfsbsbsb}", "count", (json_int_t)count, "seconds", seconds, "lead_in",
-                  lead_in, "wake", wake, "watch", counted && one->on_device);
-    double timeout =
-        one->settings->timeout + seconds + idle + (wake ? WAKE_PATIENCE_S + SETUP_GRACE_S : 0);
+    json_t *request = json_pack("{sIsfsbsb}", "count", (json_int_t)count, "seconds", seconds,
+                                "wake", wake, "watch", counted && one->on_device);
+    double lead_in = lead_in_seconds(one, seconds);
+    if (counted && !starts_cold && idle == 0 && one->unit_s < 1e-3)
+        json_set_real(request, "lead_in", lead_in);
+    double timeout = one->settings->timeout + lead_in + seconds + idle +
+                     (wake ? WAKE_PATIENCE_S + SETUP_GRACE_S : 0);
     if (!ask(one, "sample", request, timeout, reply))
         return false;
     uint64_t taken = size_max(1, json_get_count(*reply, "taken"));

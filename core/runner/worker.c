@@ -144,21 +144,36 @@ static void append_time(json_t *reply, const char *key, double ns)
         json_array_append_new(json_object_get(reply, key), json_real(ns * 1e-3));
 }
 
+/* Clocks, threads and caches went cold while the worker waited for this request. */
+static bool rouse(const exchange *call, fault *why)
+{
+    if (json_is_true(json_object_get(call->request, "wake")) && !wake_device(call->state->dev, why))
+        return false;
+    const json_t *lead_in = json_object_get(call->request, "lead_in");
+    if (!lead_in)
+        return true;
+    double end = clock_seconds() + json_number_value(lead_in);
+    sample ignored;
+    do {
+        if (!sampler_take(call->at->taker, &ignored, why))
+            return false;
+    } while (clock_seconds() < end);
+    return true;
+}
+
 static bool do_sample(const exchange *call, fault *why)
 {
     sampler *taker = call->at->taker;
     uint64_t most = json_get_count(call->request, "count");
     double asked = clock_seconds();
-    if (json_is_true(json_object_get(call->request, "wake")) && !wake_device(call->state->dev, why))
+    if (!rouse(call, why))
         return false;
     double start = clock_seconds();
     json_set_real(call->reply, "waking", start - asked);
     double end = start + json_get_real(call->request, "seconds");
     /* The samples are kept raw, so that nothing but a clock reading lies between two of them. */
     sample *samples = memory_zeroed(most, sizeof *samples);
-    /* Threads and caches went cold while the worker waited for this request. */
-    bool ran = !json_is_true(json_object_get(call->request, "lead_in")) ||
-               sampler_take(taker, &samples[0], why);
+    bool ran = true;
     size_t count = 0;
     while (ran && count < most && (count == 0 || clock_seconds() < end))
         ran = sampler_take(taker, &samples[count++], why);

@@ -6,7 +6,9 @@
  *   prepare {slot, suite, params, attachment, seed, hint} -> {device_clock}
  *   first {slot}                           -> {seconds}
  *   begin {slot, clock}
- *   sample {slot, count, seconds, lead_in, watch} -> {host, submit, device: [µs], taken, spent}
+ *   sample {slot, count, seconds, wake, lead_in, watch}
+ *                                          -> {host, submit, device: [µs], taken, spent, waking};
+ *                                          lead_in is seconds of uncounted units, at least one
  *   check {slot}                           -> {row, findings}
  *   release {slot}
  */

@@ -5,6 +5,7 @@
  *                  buffer of SCRIPT_BYTES is made, case (a dispatch) or free
  *   SCRIPT_LATCH   a file; once the fault has struck, every later worker fails at open
  *   SCRIPT_LOG     a file that takes a line for each opening and each large allocation
+ *   SCRIPT_PACE    a file that takes the microsecond of each dispatch on the host's clock
  *   SCRIPT_GPUS    "KIND@PCI ..." of the devices to list
  */
 #include <gpurun/backend.h>
@@ -169,6 +170,9 @@ static gpurun_status dispatch(gpurun_device *device, gpurun_batch *batch, uint32
 {
     gpurun_status status = armed ? misbehave("case", error) : GPURUN_OK;
     timed = batch == last_timed;
+    if (!last_timed)
+        append("SCRIPT_PACE", wait == GPURUN_WAIT_BLOCK ? "block" : "spin",
+               (uint64_t)(now() * 1e6));
     busy_since = busy_since > 0 ? busy_since : now();
     if (fault_is("overrun") && last_buffer) {
         const float stray = 1;

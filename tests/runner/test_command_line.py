@@ -127,6 +127,21 @@ class Running(harness.TestCase):
             self.results(config, PLUGIN, "--backend=scripted", env=env)
             self.assertEqual(log.read_text().count("open"), workers, log.name)
 
+    def test_only_a_sleeping_wait_gets_20_ms_of_uncounted_work_before_its_samples(self):
+        moments = {}
+        for wait in ("spin", "block"):
+            log = self.folder / wait
+            config = f"[dispatch]\nbatch = 1\nwait = {wait}\ntime = 10s\nwarmup = 900\nsamples = 1"
+            results = self.results(
+                config, PLUGIN, "--backend=scripted", env={"SCRIPT_PACE": str(log)}
+            )
+            self.assertEqual(results["results"][0]["host_us"]["samples"], 1)
+            lines = [line.split() for line in log.read_text().splitlines()]
+            moments[wait] = [int(moment) for kind, moment in lines if kind == wait]
+        self.assertLess(len(moments["spin"]), 920)
+        # The first run and the warm-up come before, and the check's batch after.
+        self.assertGreaterEqual(moments["block"][-2] - moments["block"][900], 20000)
+
     def test_the_baseline_is_the_tuned_cpu_kernel_measured_once(self):
         results = self.results("[matvec]\nsize = 8", PLUGIN, "--backend=scripted")
         (rival,) = rows_of(results, "cpu:0")
