@@ -160,18 +160,11 @@ def table(title: str, target: str, header: Sequence[str], rows: Sequence[Sequenc
     sys.stdout.flush()
 
 
-def in_turns(rounds: int, *steps: Callable[[], None], one_core: bool = False) -> None:
-    """Reverses the order each round, so that drift hits all alike. With `one_core`, each pair of
-    rounds has the next core to itself, so that the scheduler's placing favours no step."""
-    cores = sorted(os.sched_getaffinity(0))
-    try:
-        for index in range(rounds):
-            if one_core:
-                os.sched_setaffinity(0, {cores[index // 2 % len(cores)]})
-            for step in steps[:: -1 if index % 2 else 1]:
-                step()
-    finally:
-        os.sched_setaffinity(0, cores)
+def in_turns(rounds: int, *steps: Callable[[], None]) -> None:
+    """Reverses the order each round, so that drift hits all alike."""
+    for index in range(rounds):
+        for step in steps[:: -1 if index % 2 else 1]:
+            step()
 
 
 def trimmed_mean(rounds: Sequence[float]) -> float:
@@ -198,8 +191,9 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
     modes = properties["modes"].split()
     waits = [wait for wait in ("spin", "block") if f"wait.{wait}" in properties]
     cases = [f"dispatch:{b}:{m}:{w}" for m in modes for w in waits for b in (1, 5, 100)]
+    # The longest batches first: waits in quick succession speed up the next case's.
     config = (
-        "[dispatch]\nbatch = 1, 5, 100\nnoise = 0.1%\n"
+        "[dispatch]\nbatch = 100, 5, 1\nnoise = 0.1%\n"
         f"mode = {', '.join(modes)}\nwait = {', '.join(waits)}\n"
     )
     ours: dict[str, list[float]] = defaultdict(list)
@@ -215,10 +209,11 @@ def dispatch_rows(bench: Bench, api: str) -> Iterator[list[str]]:
                 faults[case] = row
 
     def measure_theirs() -> None:
-        for case, microseconds in bench.bare(api, cases, 0.1)[0].items():
+        in_our_order = list(ours) or cases
+        for case, microseconds in bench.bare(api, in_our_order, 0.1)[0].items():
             theirs[case].append(microseconds)
 
-    in_turns(bench.options.rounds, measure_ours, measure_theirs, one_core=bench.options.one_core)
+    in_turns(bench.options.rounds, measure_ours, measure_theirs)
     for case in cases:
         _, batch, mode, wait = case.split(":")
         if faults.get(case, {}).get("reason_code") == "unsupported":
@@ -452,7 +447,6 @@ def parse_options() -> argparse.Namespace:
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
     add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
     add("--rounds", type=positive, default=100, help="turns of each side in dispatch")
-    add("--one-core", action="store_true", help="run both sides of such a round on one core")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)
     add("--python", default=sys.executable, help="an interpreter that has PyTorch")

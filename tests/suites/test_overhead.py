@@ -1,9 +1,9 @@
 """bench/overhead.py runs end to end, where only its figures' form is held, and sums up rightly."""
 
-import os
 import runpy
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import harness
 
@@ -56,13 +56,27 @@ class Statistics(harness.TestCase):
         self.assertAlmostEqual(low, 1 - 1.96 * 0.25 / 12, delta=0.006)
         self.assertAlmostEqual(high, 1 + 1.96 * 0.25 / 12, delta=0.006)
 
-    def test_both_sides_of_a_round_share_a_core_and_take_turns_to_start(self):
-        cores, seen = sorted(os.sched_getaffinity(0)), []
-        steps = [lambda side=side: seen.append((side, *os.sched_getaffinity(0))) for side in "ab"]
-        self.script["in_turns"](3, *steps, one_core=True)
-        wanted = [*[cores[0]] * 4, *[cores[1 % len(cores)]] * 2]
-        self.assertEqual(seen, list(zip("abbaab", wanted)))
-        self.assertEqual(sorted(os.sched_getaffinity(0)), cores)
+    def test_the_sides_take_turns_to_start_and_run_their_cases_in_one_order(self):
+        order = [(batch, wait) for batch in (100, 5, 1) for wait in ("spin", "block")]
+        seen = []
+
+        def rows(api, config):
+            seen.append("gpurun")
+            params = [{"batch": batch, "mode": "direct", "wait": wait} for batch, wait in order]
+            return [{"params": each, "status": "ok", "host_us": {"median": 9}} for each in params]
+
+        def bare(api, cases, seconds):
+            seen.append(cases)
+            return dict.fromkeys(cases, 9), None
+
+        device = {"properties": {"modes": "direct", "wait.spin": "", "wait.block": ""}}
+        options = SimpleNamespace(rounds=2)
+        bench = SimpleNamespace(
+            devices={"api": device}, options=options, rows=rows, bare=bare, verdict=str
+        )
+        list(self.script["dispatch_rows"](bench, "api"))
+        cases = [f"dispatch:{batch}:direct:{wait}" for batch, wait in order]
+        self.assertEqual(seen, ["gpurun", cases, cases, "gpurun"])
 
     def test_too_fast_misses_as_too_slow_does(self):
         agrees = self.script["dispatch_agrees"]
