@@ -213,6 +213,7 @@ static void read_time(scanner *scan, time_summary *time, leftovers unknown)
         {"ci_low", read_amount, offsetof(time_summary, ci_low), true},
         {"ci_high", read_amount, offsetof(time_summary, ci_high), true},
         {"samples", read_count, offsetof(time_summary, samples), true},
+        {"workers", read_count, offsetof(time_summary, workers), false},
         {"runs", read_runs, 0, false},
     };
     read_fields(scan, fields, COUNT_OF(fields), time, unknown);

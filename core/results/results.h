@@ -17,6 +17,7 @@ typedef struct time_summary {
     uint64_t samples;
     double *runs; /* each --repeat's median */
     size_t run_count;
+    uint64_t workers; /* fresh processes that took the samples; 0 in a file of release 1.0.0 */
 } time_summary;
 
 /* One unit of work: `ops` launches, transfers or operations, and what they do together. */

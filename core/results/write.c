@@ -51,6 +51,8 @@ static void put_time(const char *name, const result_row *row, const time_summary
     put_number(", \"ci_low\": ", time->ci_low, out);
     put_number(", \"ci_high\": ", time->ci_high, out);
     put_number(", \"samples\": ", (double)time->samples, out);
+    if (time->workers)
+        put_number(", \"workers\": ", (double)time->workers, out);
     fputs_unlocked(", \"runs\": [", out);
     for (size_t i = 0, written = 0; i < time->run_count; i++) {
         if (amount_in_range(time->runs[i]))

@@ -41,6 +41,7 @@ experiment *experiment_create(device *dev, const json_t *request)
     exp->params = json_object_get(request, "params");
     exp->attachment = json_object_get(request, "attachment");
     exp->hint = json_get_text(request, "hint");
+    exp->decided = json_object_get(request, "decided");
     exp->seed = json_get_count(request, "seed");
     exp->mode =
         json_text_is(exp->params, "mode", "replay") ? GPURUN_MODE_REPLAY : GPURUN_MODE_DIRECT;

@@ -16,6 +16,9 @@ struct experiment {
     device *device;
     const json_t *params, *attachment;
     const char *hint; /* the tile that an earlier run chose, or NULL */
+    /* The row's `chosen` as this case's first worker left it, which later ones must follow so that
+     * all time the same work; NULL in the first. */
+    const json_t *decided;
     uint64_t seed;
     uint32_t mode, wait;
 

@@ -69,6 +69,8 @@ static void prepare(entrant *one)
                                 "attachment", item->attachment);
     json_set_count(request, "seed", item->sampling.seed);
     json_set_text(request, "hint", one->sum->hint);
+    if (one->pass > 0)
+        json_object_set(request, "decided", one->sum->remarks[0].chosen);
     json_t *reply = NULL;
     one->prepared = true;
     if (!ask(one, "prepare", request, setup_timeout(one), &reply))
