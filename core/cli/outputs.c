@@ -31,7 +31,8 @@ struct outputs {
     bool anonymous, resuming;
     bool refused; /* a snapshot or the journal could not be written */
     journal *log;
-    size_t saved_rows;
+    bool unsaved_rows; /* reported since the last snapshot */
+    size_t saved_devices;
     double next_snapshot;
 };
 
@@ -158,14 +159,24 @@ static bool write_files(outputs *files, const results *record, bool live)
     return written;
 }
 
+static bool journal_refused(outputs *files, const fault *why)
+{
+    text_complain("%s", why->text);
+    files->refused = true;
+    return false;
+}
+
 static bool snapshot(outputs *files, const results *record)
 {
     double start = clock_seconds();
     bool written = write_files(files, record, true);
     files->refused |= !written;
-    files->saved_rows = record->row_count;
+    files->unsaved_rows = false;
+    files->saved_devices = json_array_size(record->devices);
     files->next_snapshot = start + fmax(SNAPSHOT_S, (clock_seconds() - start) / SNAPSHOT_SHARE);
-    return written;
+    fault why;
+    return written &&
+           (!files->log || journal_empty(files->log, &why) || journal_refused(files, &why));
 }
 
 /* A resumed run's files hold its own rows, so the newest version is the one to keep. */
@@ -189,28 +200,28 @@ bool outputs_begin(outputs *files, const results *record)
             predecessor_keep(files->files[i].path);
     /* In this order, since a resumed run's journal has rows that the old file lacks. */
     fault why;
-    if (snapshot(files, record) && !journal_open(path, record, &files->log, &why)) {
-        text_complain("%s", why.text);
-        files->refused = true;
-    }
+    if (snapshot(files, record) && !journal_open(path, record, &files->log, &why))
+        journal_refused(files, &why);
     if (files->refused)
         settle_predecessors(files, true);
     return !files->refused;
 }
 
-bool outputs_add_row(outputs *files, const result_row *row)
+bool outputs_add_row(outputs *files, const results *record, const result_row *row)
 {
-    fault why;
-    if (!files->log || journal_add(files->log, row, &why))
+    if (!files->log)
         return true;
-    text_complain("%s", why.text);
-    files->refused = true;
-    return false;
+    files->unsaved_rows = true;
+    fault why;
+    if (!journal_add(files->log, row, &why))
+        return journal_refused(files, &why);
+    /* The journal describes no devices, and a baseline's joins in mid-run. */
+    return json_array_size(record->devices) == files->saved_devices || snapshot(files, record);
 }
 
 bool outputs_tick(outputs *files, const results *record)
 {
-    bool due = record->row_count != files->saved_rows && clock_seconds() >= files->next_snapshot;
+    bool due = files->unsaved_rows && clock_seconds() >= files->next_snapshot;
     return !files->log || !due || snapshot(files, record);
 }
 

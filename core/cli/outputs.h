@@ -17,8 +17,9 @@ bool outputs_include(const outputs *files, const char *path);
 
 /* Each is false, after a message, if a file could not be written. */
 bool outputs_begin(outputs *files, const results *record);
-bool outputs_add_row(outputs *files, const result_row *row);
-/* Takes a snapshot if there are new rows and one is due. */
+/* `row` is new in the record, or has replaced an earlier version there. */
+bool outputs_add_row(outputs *files, const results *record, const result_row *row);
+/* Takes a snapshot if rows were reported and one is due. */
 bool outputs_tick(outputs *files, const results *record);
 bool outputs_finish(outputs *files, const results *record);
 

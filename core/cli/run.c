@@ -64,7 +64,7 @@ static bool reader_has_gone(void)
 static void row_added(void *context, const result_row *row)
 {
     invocation *call = context;
-    call->output_lost = call->output_lost || !outputs_add_row(call->files, row);
+    call->output_lost = call->output_lost || !outputs_add_row(call->files, call->record, row);
 }
 
 static bool tick(void *context, const run_progress *progress)

@@ -14,6 +14,7 @@
 struct journal {
     char *path;
     FILE *out;
+    off_t head_bytes;
 };
 
 char *journal_path(const char *path)
@@ -38,10 +39,9 @@ bool journal_open(const char *path, const results *record, journal **opened, fau
     log->out = fopen(log->path, "we");
     if (!log->out)
         fault_set(why, OUTCOME_FAILED, "file", "cannot write %s: %s", log->path, strerror(errno));
-    if (log->out && write_line(log,
-                               json_pack("{sosI}", "started", json_text(record->started),
-                                         "first_row", (json_int_t)record->row_count),
-                               why)) {
+    if (log->out &&
+        write_line(log, json_pack("{so}", "started", json_text(record->started)), why)) {
+        log->head_bytes = ftello(log->out);
         *opened = log;
         return true;
     }
@@ -52,6 +52,13 @@ bool journal_open(const char *path, const results *record, journal **opened, fau
 bool journal_add(journal *log, const result_row *row, fault *why)
 {
     return write_line(log, row_to_json(row), why);
+}
+
+bool journal_empty(journal *log, fault *why)
+{
+    return (ftruncate(fileno(log->out), log->head_bytes) == 0 &&
+            fseeko(log->out, log->head_bytes, SEEK_SET) == 0) ||
+           fault_fail(why, "file", "cannot write %s: %s", log->path, strerror(errno));
 }
 
 void journal_close(journal *log, bool saved)
@@ -66,7 +73,23 @@ void journal_close(journal *log, bool saved)
     free(log);
 }
 
-static bool recover_row(const char *line, results *record)
+static char *row_key(const result_row *row)
+{
+    return text_format("%s\n%s\n%s", row->section, row->device, row->case_name);
+}
+
+/* Where the record has that row, or else will have it. `places` maps keys to indices. */
+static size_t place_of(json_t *places, const result_row *row, size_t next)
+{
+    char *key = row_key(row);
+    const json_t *known = json_object_get(places, key);
+    if (!known)
+        json_object_set_new_nocheck(places, key, json_integer((json_int_t)next));
+    free(key);
+    return known ? (size_t)json_integer_value(known) : next;
+}
+
+static bool recover_row(const char *line, json_t *places, results *record)
 {
     json_t *object = json_loads(line, 0, NULL);
     result_row row = {0};
@@ -74,29 +97,48 @@ static bool recover_row(const char *line, results *record)
     bool whole = object && row_from_json(object, &row, &ignored) && row.device && row.section &&
                  row.suite && row.case_name && results_device(record, row.device);
     json_decref(object);
-    if (whole)
-        results_add(record, &row);
-    else
+    if (!whole) {
         row_clear(&row);
-    return whole;
+        return false;
+    }
+    size_t place = place_of(places, &row, record->row_count);
+    if (place == record->row_count) {
+        results_add(record, &row);
+    } else {
+        row_round_times(&row);
+        row_clear(&record->rows[place]);
+        record->rows[place] = row;
+    }
+    return true;
+}
+
+static void recover_lines(char *rest, results *record)
+{
+    json_t *head = json_loads(strsep(&rest, "\n"), 0, NULL);
+    /* Release 1.0.0 wrote each row once, from that index on, and never emptied the journal. */
+    uint64_t index =
+        json_object_get(head, "first_row") ? json_get_count(head, "first_row") : record->row_count;
+    size_t saved = record->row_count;
+    bool ours = head && json_text_is(head, "started", record->started) && index <= saved;
+    json_decref(head);
+    json_t *places = json_object();
+    for (size_t i = 0; i < saved; i++)
+        place_of(places, &record->rows[i], i);
+    for (char *line; ours && (line = strsep(&rest, "\n")); index++)
+        ours = index < saved || recover_row(line, places, record);
+    json_decref(places);
 }
 
 void journal_recover(const char *path, results *record)
 {
+    if (record->complete)
+        return;
     char *file = journal_path(path);
     char *text = NULL;
     size_t bytes;
     fault ignored;
-    if (file_read(file, MAX_BYTES, &text, &bytes, &ignored)) {
-        char *rest = text;
-        json_t *head = json_loads(strsep(&rest, "\n"), 0, NULL);
-        uint64_t index = json_get_count(head, "first_row");
-        bool ours =
-            head && json_text_is(head, "started", record->started) && index <= record->row_count;
-        for (char *line; ours && (line = strsep(&rest, "\n")); index++)
-            ours = index < record->row_count || recover_row(line, record);
-        json_decref(head);
-    }
+    if (file_read(file, MAX_BYTES, &text, &bytes, &ignored))
+        recover_lines(text, record);
     free(text);
     free(file);
 }

@@ -1,5 +1,5 @@
-/* FILE.journal: a line of JSON for each row, written as it is finished. It holds what the last
- * snapshot in FILE lacks when the program is killed. */
+/* FILE.journal: a line of JSON for each version of a row, written as it is reported. It holds what
+ * the last snapshot in FILE lacks when the program is killed. */
 #ifndef GPURUN_RESULTS_JOURNAL_H
 #define GPURUN_RESULTS_JOURNAL_H
 
@@ -12,11 +12,15 @@ char *journal_path(const char *path);
 /* Starts an empty one for the run that `record` describes, beside the results file `path`. */
 bool journal_open(const char *path, const results *record, journal **opened, fault *why);
 bool journal_add(journal *log, const result_row *row, fault *why);
+/* For after a snapshot. A kill between the two is harmless: the journal's last version of each row
+ * is the snapshot's. */
+bool journal_empty(journal *log, fault *why);
 /* `saved` says that the results file has every row, so the journal can go. */
 void journal_close(journal *log, bool saved);
 
-/* Adds the rows that follow those in `record`. A journal of another run, and a last line that was
- * cut short, are passed over. */
+/* Gives an unfinished `record` the journal's rows, each in place of the one with its section,
+ * device and case. A journal of another run, and a last line that was cut short, are passed over.
+ */
 void journal_recover(const char *path, results *record);
 
 #endif
