@@ -77,6 +77,34 @@ bool file_is_stream(const char *path)
     return stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
+static bool same_inode(const struct stat *first, const struct stat *second)
+{
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
+static bool look_at(const char *path, struct stat *status)
+{
+    return (strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, status) : stat(path, status)) == 0;
+}
+
+bool file_is_same(const char *first, const char *second)
+{
+    struct stat one, other;
+    return look_at(first, &one) && look_at(second, &other) && same_inode(&one, &other);
+}
+
+char *file_resolve(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    if (resolved)
+        return resolved;
+    char *folder = file_folder(path), *real_folder = realpath(folder, NULL);
+    resolved = real_folder ? text_format("%s/%s", real_folder, basename(path)) : text_copy(path);
+    free(real_folder);
+    free(folder);
+    return resolved;
+}
+
 /* The new file, beside the one that it will replace. */
 typedef struct draft {
     char *target, *path;
@@ -135,6 +163,61 @@ bool file_check_writable(const char *path, fault *why)
         cause = errno;
     draft_discard(&file);
     return !cause || refused("write", path, cause, why);
+}
+
+/* Returns an errno value. */
+static int lock_file(const char *path, int *descriptor)
+{
+    for (;;) {
+        *descriptor = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+        if (*descriptor < 0)
+            return errno;
+        /* Any other error is of a file system without locks, where a run is still worth having. */
+        bool taken = lockf(*descriptor, F_TLOCK, 0) != 0 && (errno == EAGAIN || errno == EACCES);
+        struct stat held, named;
+        /* Its last owner may have removed it since it was opened. */
+        if (!taken && fstat(*descriptor, &held) == 0 && stat(path, &named) == 0 &&
+            same_inode(&held, &named))
+            return 0;
+        close(*descriptor);
+        if (taken)
+            return EAGAIN;
+    }
+}
+
+/* On a file of its own, since each replacement is a new inode. */
+bool file_lock_for_writing(const char *path, file_lock *lock, fault *why)
+{
+    *lock = (file_lock){0};
+    if (!file_check_writable(path, why))
+        return false;
+    if (file_is_stream(path))
+        return true;
+    char *target = file_resolve(path), *folder = file_folder(target);
+    char *name = text_format("%s/.%s.lock", folder, basename(target));
+    int cause = lock_file(name, &lock->descriptor);
+    if (cause == EAGAIN)
+        fault_set(why, OUTCOME_FAILED, "file",
+                  "cannot write %s: another gpurun is writing it; give each its own --output",
+                  path);
+    else if (cause)
+        refused("write", name, cause, why);
+    else
+        lock->path = text_copy(name);
+    free(name);
+    free(folder);
+    free(target);
+    return !cause;
+}
+
+void file_unlock(file_lock *lock)
+{
+    if (!lock->path)
+        return;
+    unlink(lock->path);
+    close(lock->descriptor);
+    free(lock->path);
+    lock->path = NULL;
 }
 
 /* Closes `out`, and returns an errno value. */

@@ -19,6 +19,20 @@ bool file_replace(const char *path, file_writer write, const void *context, faul
 /* Whether the path names a device or a pipe. */
 bool file_is_stream(const char *path);
 
+/* Whether both exist and are one file, by whatever links. "-" is standard input. */
+bool file_is_same(const char *first, const char *second);
+/* Absolute and without links, even if the file doesn't exist yet; the caller frees it. */
+char *file_resolve(const char *path);
+
+/* The sole right to replace a file, until file_unlock or the end of the process. */
+typedef struct file_lock {
+    char *path; /* NULL if nothing is held */
+    int descriptor;
+} file_lock;
+/* Fails at once if another process has it, or if the file can't be written. */
+bool file_lock_for_writing(const char *path, file_lock *lock, fault *why);
+void file_unlock(file_lock *lock);
+
 /* The part of the path before its last slash, or "."; the caller frees it. */
 char *file_folder(const char *path);
 void file_remove_tree(const char *path);

@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 #include "cli/flags.h"
 #include "cli/inputs.h"
+#include "cli/predecessor.h"
 #include "compare/gate.h"
 #include "compare/outliers.h"
 #include "compare/side_by_side.h"
@@ -48,6 +49,7 @@ static void print_help(void)
 typedef struct destination {
     const char *path; /* NULL: standard output */
     const report_format *format;
+    file_lock lock;
 } destination;
 
 typedef struct job {
@@ -104,11 +106,12 @@ static int add_destination(job *work, const char *path, const report_format *for
         text_complain("--output would replace %s, which is being compared", path);
         return EXIT_USAGE;
     }
-    if (path && !file_check_writable(path, &why)) {
+    file_lock lock = {0};
+    if (path && !file_lock_for_writing(path, &lock, &why)) {
         text_complain("%s", why.text);
         return EXIT_FAILED;
     }
-    *ARRAY_PUSH(work->destinations, work->destination_count) = (destination){path, format};
+    *ARRAY_PUSH(work->destinations, work->destination_count) = (destination){path, format, lock};
     return EXIT_OK;
 }
 
@@ -212,6 +215,22 @@ static results_thrift thrift_for(const job *work)
                             .no_rates = work->inputs.count > 1 && !writes(work, "json")};
 }
 
+static bool save(const job *work, const destination *to)
+{
+    bool holds_rows = to->format == report_format_named("json") && !work->review.document;
+    char *kept;
+    if (!predecessor_rescue(to->path, holds_rows ? work->all.record : NULL, &kept))
+        return false;
+    fault why;
+    bool saved = file_replace(to->path, deliver, &(delivery){work, to->format}, &why);
+    if (!saved)
+        text_complain("%s", why.text);
+    if (!saved && kept)
+        predecessor_restore(to->path, kept);
+    free(kept);
+    return saved;
+}
+
 static int run_job(job *work)
 {
     int status = check_usage(work) ? plan_destinations(work) : EXIT_USAGE;
@@ -222,14 +241,12 @@ static int run_job(job *work)
         return EXIT_USAGE;
     status = examine(work);
     for (size_t i = 0; status != EXIT_USAGE && i < work->destination_count; i++) {
-        const destination *to = &work->destinations[i];
-        fault why;
-        if (!to->path) {
+        destination *to = &work->destinations[i];
+        if (!to->path)
             deliver(stdout, &(delivery){work, to->format});
-        } else if (!file_replace(to->path, deliver, &(delivery){work, to->format}, &why)) {
-            text_complain("%s", why.text);
+        else if (!save(work, to))
             status = EXIT_FAILED;
-        }
+        file_unlock(&to->lock);
     }
     return status;
 }
@@ -252,6 +269,8 @@ int cli_compare(int argc, char **argv)
     json_decref(work.review.document);
     collection_clear(&work.all);
     inputs_clear(&work.inputs);
+    for (size_t i = 0; i < work.destination_count; i++)
+        file_unlock(&work.destinations[i].lock);
     free(work.destinations);
     json_decref(flags);
     return status;

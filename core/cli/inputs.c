@@ -3,17 +3,20 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/flags.h"
+#include "results/anonymize.h"
+#include "results/journal.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Takes the path over. */
 static void add_file(inputs *list, char *path, bool baseline)
 {
     struct stat found = {0};
-    stat(path, &found);
+    (void)(strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &found) : stat(path, &found));
     *ARRAY_PUSH(list->files, list->count) =
         (input){path, {.baseline = baseline}, found.st_dev, found.st_ino};
 }
@@ -150,22 +153,34 @@ bool inputs_list(const json_t *flags, inputs *list)
     return true;
 }
 
-bool inputs_read(const inputs *list, bool anonymous, results_thrift thrift, collection *all)
+/* A --label that names the file's host, or a path, gives way to the file's number. */
+static void hide_label(inputs *list, input *file, const results *record)
+{
+    char *clean = file->about.named ? text_anonymized(record, file->about.label) : NULL;
+    if (clean && !text_equal(clean, file->about.label)) {
+        free(file->about.label);
+        file->about.label = text_format("run%td", file - list->files + 1);
+        make_labels_unique(list);
+    }
+    free(clean);
+}
+
+bool inputs_read(inputs *list, bool anonymous, results_thrift thrift, collection *all)
 {
     bool valid = true;
     thrift.shared = json_object();
-    for (const input *file = list->files; file < list->files + list->count; file++) {
+    for (input *file = list->files; file < list->files + list->count; file++) {
         results *record;
         fault why;
-        if (strcmp(file->path, "-") == 0
-                ? !results_read_stream(stdin, "standard input", &record, &why)
-                : !results_read_thriftily(file->path, thrift, &record, &why)) {
+        if (!journal_read_results(file->path, thrift, &record, &why)) {
             text_complain("%s", why.text);
             valid = false;
             continue;
         }
-        if (anonymous)
+        if (anonymous) {
+            hide_label(list, file, record);
             results_anonymize(record);
+        }
         source about = file->about;
         about.label = text_copy(about.label);
         collection_add(all, record, about, list->count == 1);

@@ -22,7 +22,7 @@ typedef struct inputs {
 /* From the operands, --baseline, --label and --anonymous; a folder stands for its JSON files.
  * These two are false after a message. */
 bool inputs_list(const json_t *flags, inputs *list);
-bool inputs_read(const inputs *list, bool anonymous, results_thrift thrift, collection *all);
+bool inputs_read(inputs *list, bool anonymous, results_thrift thrift, collection *all);
 /* The input that is this file, however the path is spelt; or NULL. */
 input *inputs_find(const inputs *list, const char *path);
 void inputs_clear(inputs *list);

@@ -1,12 +1,21 @@
-/* The file that a run's snapshots replace. It is kept as FILE.gpurun-old until the run has ended,
- * so that a disk that fills meanwhile can't cost it. */
+/* The file that an output replaces, and its journal, kept under another name. docs/running.md has
+ * the rules. Every function needs the output's lock. */
 #ifndef GPURUN_CLI_PREDECESSOR_H
 #define GPURUN_CLI_PREDECESSOR_H
 
-/* A hard link, which needs no room. It takes the place of one that a killed run left. */
-void predecessor_keep(const char *path);
+#include "results/results.h"
+
+/* For a run: as FILE.gpurun-old, or with a number after that, unless it holds nothing. `*kept` is
+ * that name or NULL, for the caller to free. False after a message. */
+bool predecessor_keep(const char *path, char **kept);
+/* For `compare`: as FILE.replaced, for good, if it holds results that `successor` lacks. That is
+ * NULL where the output will hold no rows. */
+bool predecessor_rescue(const char *path, const results *successor, char **kept);
+/* Puts it back. What had replaced it becomes FILE.partial, with its journal. */
+void predecessor_restore(const char *path, const char *kept);
+/* Removes all that runs have kept for this output. */
 void predecessor_forget(const char *path);
-/* Puts it back, if there is one. What had replaced it becomes FILE.partial, with its journal. */
-void predecessor_restore(const char *path);
+/* Whether predecessor_forget would remove `other`. */
+bool predecessor_is(const char *path, const char *other);
 
 #endif

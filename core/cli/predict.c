@@ -6,6 +6,7 @@
 #include "cli/flags.h"
 #include "config/values.h"
 #include "report/figures.h"
+#include "results/journal.h"
 
 #include <math.h>
 
@@ -166,9 +167,15 @@ static int predict(const json_t *flags, const json_t *params)
     const char *path = flags_text(flags, "");
     results *record = NULL;
     fault why;
-    if (!results_read(path, &record, &why)) {
+    if (!journal_read_results(path, (results_thrift){0}, &record, &why)) {
         text_complain("%s", why.text);
         return EXIT_USAGE;
+    }
+    if (!record->complete) {
+        text_complain("%s is incomplete: its models rest on the rows that it has", path);
+        /* A run fits them at its end, which a killed one never reached. */
+        if (json_array_size(record->models) == 0)
+            models_fit(record);
     }
     size_t count = 0;
     ranked *list = json_array_size(record->models) ? rank(record, params, &count) : NULL;

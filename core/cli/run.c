@@ -9,6 +9,7 @@
 #include "cli/run_flags.h"
 #include "cli/source.h"
 #include "config/values.h"
+#include "results/anonymize.h"
 #include "runner/selection.h"
 
 #include <math.h>
@@ -124,12 +125,17 @@ static int load(invocation *call)
         text_complain("--resume needs a results file: --resume=FILE, or --output=FILE.json");
         return EXIT_USAGE;
     }
-    if (config && !resume && outputs_include(call->files, config)) {
-        text_complain("--output would overwrite %s, which is the config", config);
+    if (!source_load(call->flags, resume_path, &call->source) || !settle_repeats(call))
+        return EXIT_USAGE;
+    const char *clash = config ? outputs_replacing(call->files, config, &call->source) : NULL;
+    if (clash) {
+        text_complain("--output=%s would overwrite %s, which is the config", clash,
+                      strcmp(config, "-") == 0 ? "standard input" : config);
         return EXIT_USAGE;
     }
-    bool loaded = source_load(call->flags, resume_path, &call->source) && settle_repeats(call);
-    return loaded ? EXIT_OK : EXIT_USAGE;
+    if (call->source.resumed)
+        outputs_continue(call->files, call->source.resumed);
+    return EXIT_OK;
 }
 
 static void list_cases(const plan *todo)
@@ -253,14 +259,13 @@ static bool begin_record(invocation *call)
     call->record->unavailable = fleet_unavailable(call->fleet);
     for (target **each = call->targets; *each; each++) {
         const json_t *known = results_device(call->record, (*each)->id);
-        const char *name = json_get_text((*each)->properties, "name");
-        if (!known) {
-            json_array_append_new(call->record->devices, target_describe(*each));
-        } else if (!json_text_is(known, "name", name)) {
-            text_complain("cannot resume: %s was %s, and is now %s", (*each)->id,
-                          json_get_text(known, "name"), name);
+        json_t *now = target_describe(*each);
+        if (!known)
+            json_array_append(call->record->devices, now);
+        bool same = !known || source_same_device(call->record, known, now);
+        json_decref(now);
+        if (!same)
             return false;
-        }
     }
     return true;
 }
@@ -281,7 +286,7 @@ static int status_of_rows(const results *record)
 
 static void print_results(invocation *call)
 {
-    if (flags_text(call->flags, "anonymous"))
+    if (outputs_are_anonymous(call->files))
         results_anonymize(call->record);
     report_options options = flags_report_options(call->flags, stdout);
     call->format->write(call->record, &options, stdout);

@@ -7,7 +7,9 @@
 #include "config/load.h"
 #include "config/scan.h"
 #include "plugin/plugin.h"
+#include "results/anonymize.h"
 #include "results/journal.h"
+#include "suites/suite.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -40,7 +42,8 @@ static bool read_results(const char *path, const char *piped, size_t bytes, resu
 {
     fault why;
     FILE *in = piped ? fmemopen((void *)piped, bytes, "r") : NULL;
-    bool read = in ? results_read_stream(in, path, record, &why) : results_read(path, record, &why);
+    bool read = in ? results_read_stream(in, path, record, &why)
+                   : journal_read_results(path, (results_thrift){0}, record, &why);
     if (in)
         fclose(in);
     if (read && !(*record)->config)
@@ -138,15 +141,101 @@ static bool load_file(const json_t *flags, const char *path, run_source *source)
 }
 
 /* Compared as they would be saved. */
-static bool same_config(const json_t *flags, const run_source *source)
+static bool same_text(const results *resumed, const char *saved, const char *now)
 {
-    results *now = results_create();
-    now->config = text_copy(source->plan->text);
-    if (flags_text(flags, "anonymous"))
-        results_anonymize(now);
-    bool same = text_equal(now->config, source->resumed->config);
-    results_destroy(now);
+    if (text_equal(saved, now) || !results_are_anonymous(resumed))
+        return text_equal(saved, now);
+    char *first = text_anonymized(resumed, saved), *second = text_anonymized(resumed, now);
+    bool same = text_equal(first, second);
+    free(second);
+    free(first);
     return same;
+}
+
+bool source_same_device(const results *resumed, const json_t *known, const json_t *now)
+{
+    static const char *const keys[] = {"name", "driver"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *was = json_get_text(known, keys[i]), *is = json_get_text(now, keys[i]);
+        if (was && is && !same_text(resumed, was, is)) {
+            text_complain("cannot resume: the %s of %s was %s, and is now %s", keys[i],
+                          json_get_text(now, "id"), was, is);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The config's text says nothing of what the files that it names now hold. */
+static const char *edited_section(const run_source *source)
+{
+    for (size_t i = 0; i < source->resumed->row_count; i++) {
+        const result_row *row = &source->resumed->rows[i];
+        const char *hash = json_get_text(row->params, "hash");
+        for (size_t n = 0; hash && n < source->plan->section_count; n++) {
+            const plan_section *section = &source->plan->sections[n];
+            if (section->case_count && text_equal(section->name, row->section) &&
+                !json_text_is(section->cases[0].params, "hash", hash))
+                return section->name;
+        }
+    }
+    return NULL;
+}
+
+static char *name_key(const result_row *row)
+{
+    return text_format("%s\n%s", row->section, row->case_name);
+}
+
+static void add_real_names(json_t *names, const results *resumed, const plan_case *item)
+{
+    result_row real = {.section = text_copy(item->section),
+                       .suite = text_copy(item->suite->name),
+                       .case_name = plan_case_name(item)};
+    result_row saved = row_anonymized(resumed, &real);
+    char *key = name_key(&saved);
+    json_object_set_new_nocheck(
+        names, key,
+        json_pack("{soso}", "section", json_text(real.section), "case", json_text(real.case_name)));
+    free(key);
+    row_clear(&saved);
+    row_clear(&real);
+}
+
+/* Else a row whose name --anonymous changed would be measured and saved a second time. */
+static void restore_names(const run_source *source)
+{
+    json_t *names = json_object();
+    for (size_t i = 0; i < source->plan->section_count; i++)
+        for (size_t n = 0; n < source->plan->sections[i].case_count; n++)
+            add_real_names(names, source->resumed, &source->plan->sections[i].cases[n]);
+    for (size_t i = 0; i < source->resumed->row_count; i++) {
+        result_row *row = &source->resumed->rows[i];
+        char *key = name_key(row);
+        const json_t *real = json_object_get(names, key);
+        free(key);
+        if (!real)
+            continue;
+        free(row->section);
+        free(row->case_name);
+        row->section = text_copy(json_get_text(real, "section"));
+        row->case_name = text_copy(json_get_text(real, "case"));
+    }
+    json_decref(names);
+}
+
+static bool check_resumable(const char *path, const run_source *source)
+{
+    const char *edited = edited_section(source);
+    if (!same_text(source->resumed, source->resumed->config, source->plan->text))
+        text_complain("cannot resume %s: it was started with another config, or with other "
+                      "--backend, --device, --section or --set options",
+                      path);
+    else if (edited)
+        text_complain("cannot resume %s: the source of [%s] has changed", path, edited);
+    else
+        return true;
+    return false;
 }
 
 bool source_load(const json_t *flags, const char *resume_path, run_source *source)
@@ -154,23 +243,17 @@ bool source_load(const json_t *flags, const char *resume_path, run_source *sourc
     *source = (run_source){0};
     const char *path = flags_text(flags, "");
     /* A job that is queued again uses the same command line for its first attempt. */
-    if (resume_path && (access(resume_path, F_OK) == 0 || !path)) {
-        if (!read_results(resume_path, NULL, 0, &source->resumed))
-            return false;
-        journal_recover(resume_path, source->resumed);
-    }
+    if (resume_path && (access(resume_path, F_OK) == 0 || !path) &&
+        !read_results(resume_path, NULL, 0, &source->resumed))
+        return false;
     plan_request quick = {
         .name = "<quick set>", .text = quick_config, .bytes = strlen(quick_config)};
     bool loaded = path              ? load_file(flags, path, source)
                   : source->resumed ? load_saved(flags, resume_path, source->resumed, source)
                                     : load_plan(flags, quick, source);
-    if (loaded && source->resumed && !same_config(flags, source)) {
-        text_complain("cannot resume %s: it was started with another config, or with other "
-                      "--backend, --device, --section or --set options",
-                      resume_path);
-        return false;
-    }
-    return loaded;
+    if (loaded && source->resumed && results_are_anonymous(source->resumed))
+        restore_names(source);
+    return loaded && (!source->resumed || check_resumable(resume_path, source));
 }
 
 void source_clear(run_source *source)

@@ -16,5 +16,7 @@ typedef struct run_source {
 /* `resume_path` is NULL without --resume. False after a message; clear `source` either way. */
 bool source_load(const json_t *flags, const char *resume_path, run_source *source);
 void source_clear(run_source *source);
+/* Whether rows of the device as it is `now` may join those of a resumed run; else a message. */
+bool source_same_device(const results *resumed, const json_t *known, const json_t *now);
 
 #endif

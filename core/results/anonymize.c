@@ -1,16 +1,14 @@
 /* --anonymous: what could name a person or a machine is taken out of every string. */
-#include "results/results.h"
+#include "results/anonymize.h"
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "results/anonymize_paths.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
-
-#define PATH_STARTS "\n\r\"'`,;:([<="
-#define PATH_ENDS PATH_STARTS ")]>"
-#define LONGEST_SPACED_PATH 512
+#include <sys/utsname.h>
 
 typedef struct secret {
     char *text;
@@ -20,6 +18,9 @@ typedef struct secret {
 typedef struct secrets {
     secret *items;
     size_t count;
+    const char *config;
+    bool from_vendor;
+    bool spare_keys; /* the words before a '=' in a case's name */
 } secrets;
 
 static bool is_word_byte(char byte)
@@ -37,61 +38,12 @@ static size_t uuid_length(const char *text)
     return sizeof shape - 1;
 }
 
-/* Whether the first `length` bytes end like a file that gpurun reads or loads. */
-static bool ends_as_file(const char *text, size_t length)
-{
-    static const char *const endings[] = {".c",    ".cl",  ".comp", ".cu",   ".cuh",
-                                          ".glsl", ".h",   ".ini",  ".json", ".kernel",
-                                          ".npy",  ".ptx", ".so",   ".spv"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t size = strlen(endings[i]);
-        if (length > size && strncmp(text + length - size, endings[i], size) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Of the path that starts with this word, or 0. "GB/s" and "size / 2" are none. */
-static size_t path_length(const char *text)
-{
-    size_t word = strcspn(text, " \t" PATH_ENDS);
-    while (word > 0 && text[word - 1] == '.')
-        word--;
-    const char *slash = memchr(text, '/', word);
-    if (!slash)
-        return 0;
-    if (ends_as_file(text, word))
-        return word;
-    bool rooted = text[0] == '~' || strspn(text, ".") == (size_t)(slash - text);
-    bool divides = text[0] == '/' && strspn(text + 1, "0123456789") == word - 1;
-    if (!rooted || divides)
-        return 0;
-    /* A folder's name may hold spaces. */
-    for (size_t end = word; end < LONGEST_SPACED_PATH && text[end] == ' ';) {
-        end += 1 + strcspn(text + end + 1, " " PATH_ENDS);
-        if (ends_as_file(text, end))
-            return end;
-    }
-    return word;
-}
-
-/* A file's own name stays, so that cases that differ only in it stay apart. */
-static size_t hide_path(const char *text, FILE *out)
-{
-    size_t length = path_length(text);
-    if (length == 0)
-        return 0;
-    fputs("<path>", out);
-    if (ends_as_file(text, length))
-        return (size_t)((const char *)memrchr(text, '/', length) - text);
-    return length;
-}
-
 static size_t hide_word(const char *text, const secrets *known, FILE *out)
 {
     for (size_t i = 0; i < known->count; i++) {
         size_t length = strlen(known->items[i].text);
-        if (strncmp(text, known->items[i].text, length) == 0 && !is_word_byte(text[length])) {
+        if (strncasecmp(text, known->items[i].text, length) == 0 && !is_word_byte(text[length]) &&
+            !(known->spare_keys && text[length] == '=')) {
             fputs(known->items[i].stand_in, out);
             return length;
         }
@@ -105,11 +57,10 @@ static size_t hide_word(const char *text, const secrets *known, FILE *out)
 static bool may_tell(const char *text, const secrets *known)
 {
     for (size_t i = 0; i < known->count; i++) {
-        if (strstr(text, known->items[i].text))
+        if (strcasestr(text, known->items[i].text))
             return true;
     }
-    const char *dash = strchr(text, '-');
-    return strchr(text, '/') || dash != strrchr(text, '-');
+    return strpbrk(text, "/\\-");
 }
 
 static char *scrubbed(const char *text, const secrets *known)
@@ -121,10 +72,12 @@ static char *scrubbed(const char *text, const secrets *known)
     FILE *out = open_memstream(&clean, &size);
     if (!out)
         memory_exhausted();
+    const path_context in = {text, known->config, known->from_vendor};
     for (const char *at = text; *at;) {
-        bool starts_path = at == text || strchr(" \t" PATH_STARTS, at[-1]);
-        size_t hidden = starts_path ? hide_path(at, out) : 0;
-        if (!hidden && (at == text || !is_word_byte(at[-1])))
+        size_t hidden = path_to_hide(&in, at);
+        if (hidden)
+            fputs("<path>", out);
+        else if (at == text || !is_word_byte(at[-1]))
             hidden = hide_word(at, known, out);
         if (!hidden)
             fputc(*at, out);
@@ -160,10 +113,12 @@ static json_t *scrubbed_json(json_t *value, const secrets *known)
         clean = json_object();
         json_object_foreach (value, key, member) {
             /* Keywords stay, even on a host that is called "gpu". */
+            secrets own = *known;
+            own.from_vendor = text_has_word("name driver", key);
             if (text_has_word("id device backend kind code", key))
                 json_object_set(clean, key, member);
-            else if (!strstr(key, "uuid"))
-                json_object_set_new(clean, key, scrubbed_json(member, known));
+            else if (!strstr(key, "uuid") && !text_equal(key, "config_folder"))
+                json_object_set_new(clean, key, scrubbed_json(member, &own));
         }
     } else {
         clean = json_incref(value);
@@ -181,6 +136,9 @@ static void scrub_json(json_t **value, const secrets *known)
 static void learn(secrets *known, const char *text, const char *ends, const char *stand_in)
 {
     int length = text ? (int)strcspn(text, ends) : 0;
+    /* The start of an address such as 10.0.0.7 is only a number. */
+    if (length > 0 && strspn(text, "0123456789") >= (size_t)length && text[length])
+        return;
     for (size_t i = 0; length > 0 && i < known->count; i++)
         if (strncmp(known->items[i].text, text, (size_t)length) == 0 &&
             !known->items[i].text[length])
@@ -199,11 +157,14 @@ static void drop_unknown(json_t **unknown)
 
 static void scrub_row(result_row *row, const secrets *known)
 {
-    /* What files are joined on must not depend on what the host was called. */
-    const secrets none = {0};
-    scrub_text(&row->case_name, &none);
-    scrub_text(&row->baseline_case, &none);
-    scrub_json(&row->params, &none);
+    /* Files are joined on these, which must not depend on what the host was called, unless it is
+     * the user who wrote them. */
+    secrets joined = *known;
+    joined.count = text_equal(row->suite, "kernel") ? known->count : 0;
+    joined.spare_keys = true;
+    scrub_text(&row->case_name, &joined);
+    scrub_text(&row->baseline_case, &joined);
+    scrub_json(&row->params, &joined);
     scrub_text(&row->section, known);
     scrub_text(&row->label, known);
     scrub_text(&row->reason, known);
@@ -212,10 +173,56 @@ static void scrub_row(result_row *row, const secrets *known)
     drop_unknown(&row->unknown);
 }
 
-static void learn_host(secrets *known, const json_t *host)
+static void learn_host(secrets *known, const char *name)
 {
-    learn(known, json_get_text(host, "name"), "", "<host>");
-    learn(known, json_get_text(host, "name"), ".", "<host>");
+    learn(known, name, "", "<host>");
+    learn(known, name, ".", "<host>");
+}
+
+bool results_are_anonymous(const results *record)
+{
+    return !json_get_text(record->host, "name");
+}
+
+/* It borrows the record's config. */
+static secrets secrets_of(const results *record)
+{
+    secrets known = {.config = record->config};
+    learn_host(&known, json_get_text(record->host, "name"));
+    /* A resumed run's record no longer says what to look for in its new rows. */
+    struct utsname system;
+    if (record->config && results_are_anonymous(record) && uname(&system) == 0)
+        learn_host(&known, system.nodename);
+    for (size_t i = 0; i < json_array_size(record->devices); i++) {
+        const json_t *device = json_array_get(record->devices, i);
+        learn_host(&known, json_get_text(json_object_get(device, "host"), "name"));
+        learn(&known, json_get_text(device, "uuid"), "", "<uuid>");
+    }
+    return known;
+}
+
+static void secrets_clear(secrets *known)
+{
+    for (size_t i = 0; i < known->count; i++)
+        free(known->items[i].text);
+    free(known->items);
+}
+
+result_row row_anonymized(const results *record, const result_row *row)
+{
+    secrets known = secrets_of(record);
+    result_row copy = row_copy(row);
+    scrub_row(&copy, &known);
+    secrets_clear(&known);
+    return copy;
+}
+
+char *text_anonymized(const results *record, const char *text)
+{
+    secrets known = secrets_of(record);
+    char *clean = scrubbed(text, &known);
+    secrets_clear(&known);
+    return clean;
 }
 
 /* A merged file's ids begin with the names of files, which often name hosts. Those are numbered,
@@ -272,16 +279,8 @@ static void rename_devices(results *record)
 
 void results_anonymize(results *record)
 {
-    secrets known = {0};
-    learn_host(&known, record->host);
-    for (size_t i = 0; i < json_array_size(record->devices); i++) {
-        const json_t *device = json_array_get(record->devices, i);
-        learn_host(&known, json_object_get(device, "host"));
-        learn(&known, json_get_text(device, "uuid"), "", "<uuid>");
-    }
-
+    secrets known = secrets_of(record);
     scrub_text(&record->title, &known);
-    scrub_text(&record->config, &known);
     json_t **trees[] = {&record->host, &record->devices, &record->unavailable, &record->crossovers,
                         &record->models};
     for (size_t i = 0; i < COUNT_OF(trees); i++)
@@ -293,8 +292,6 @@ void results_anonymize(results *record)
     drop_unknown(&record->unknown);
     for (size_t i = 0; i < record->row_count; i++)
         scrub_row(&record->rows[i], &known);
-
-    for (size_t i = 0; i < known.count; i++)
-        free(known.items[i].text);
-    free(known.items);
+    scrub_text(&record->config, &known);
+    secrets_clear(&known);
 }

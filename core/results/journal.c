@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_BYTES (256 * MIB)
@@ -19,7 +20,9 @@ struct journal {
 
 char *journal_path(const char *path)
 {
-    return text_format("%s.journal", path);
+    char *target = file_resolve(path), *name = text_format("%s.journal", target);
+    free(target);
+    return name;
 }
 
 /* Takes over `line`. */
@@ -36,7 +39,12 @@ bool journal_open(const char *path, const results *record, journal **opened, fau
 {
     journal *log = memory_zeroed(1, sizeof *log);
     log->path = journal_path(path);
-    log->out = fopen(log->path, "we");
+    unlink(log->path);
+    log->out = fopen(log->path, "wxe");
+    /* It is as private as the file. */
+    struct stat file;
+    if (log->out && stat(path, &file) == 0)
+        (void)fchmod(fileno(log->out), file.st_mode & 0666);
     if (!log->out)
         fault_set(why, OUTCOME_FAILED, "file", "cannot write %s: %s", log->path, strerror(errno));
     if (log->out &&
@@ -129,16 +137,40 @@ static void recover_lines(char *rest, results *record)
     json_decref(places);
 }
 
-void journal_recover(const char *path, results *record)
+static bool recover_file(const char *file, results *record, fault *why)
+{
+    char *text;
+    size_t bytes;
+    /* A run that is still going may remove it at any time. */
+    if (!file_read(file, MAX_BYTES, &text, &bytes, why))
+        return access(file, F_OK) != 0;
+    recover_lines(text, record);
+    free(text);
+    return true;
+}
+
+bool journal_recover(const char *path, results *record, fault *why)
 {
     if (record->complete)
-        return;
-    char *file = journal_path(path);
-    char *text = NULL;
-    size_t bytes;
-    fault ignored;
-    if (file_read(file, MAX_BYTES, &text, &bytes, &ignored))
-        recover_lines(text, record);
-    free(text);
+        return true;
+    /* Release 1.0.0 kept it beside a link, and not beside the file. */
+    char *beside_link = text_format("%s.journal", path), *file = journal_path(path);
+    bool read = (file_is_same(beside_link, file) || recover_file(beside_link, record, why)) &&
+                recover_file(file, record, why);
     free(file);
+    free(beside_link);
+    return read;
+}
+
+bool journal_read_results(const char *path, results_thrift thrift, results **record, fault *why)
+{
+    bool piped = strcmp(path, "-") == 0;
+    if (piped ? !results_read_stream(stdin, "standard input", record, why)
+              : !results_read_thriftily(path, thrift, record, why))
+        return false;
+    if (journal_recover(piped ? "/dev/stdin" : path, *record, why))
+        return true;
+    results_destroy(*record);
+    *record = NULL;
+    return false;
 }

@@ -21,6 +21,8 @@ void journal_close(journal *log, bool saved);
 /* Gives an unfinished `record` the journal's rows, each in place of the one with its section,
  * device and case. A journal of another run, and a last line that was cut short, are passed over.
  */
-void journal_recover(const char *path, results *record);
+bool journal_recover(const char *path, results *record, fault *why);
+/* A results file with all that its journal adds. "-" is standard input. */
+bool journal_read_results(const char *path, results_thrift thrift, results **record, fault *why);
 
 #endif

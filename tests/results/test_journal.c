@@ -48,7 +48,8 @@ static void report(journal *log, const char *section, const char *name, double m
 /* Destroys the record. */
 static void assert_recovers(results *record, const char *expected)
 {
-    journal_recover(path, record);
+    fault why;
+    assert_true(journal_recover(path, record, &why));
     char found[200] = "";
     for (size_t i = 0, at = 0; i < record->row_count; i++)
         at += (size_t)snprintf(found + at, sizeof found - at, "%s/%s=%g ", record->rows[i].section,

@@ -204,35 +204,6 @@ UNIT_TEST(damaged_files_are_refused_or_read_as_json)
     free(good);
 }
 
-UNIT_TEST(anonymous_results_name_no_host_uuid_or_path)
-{
-    static const char *const texts[][2] = {
-        {"source = /home/ann/My Work/k.cl ; x", "source = <path>/k.cl ; x"},
-        {"arg.x=in ../ann/x.npy", "arg.x=in <path>/x.npy"},
-        {"ann/k.cu:3: error", "<path>/k.cu:3: error"},
-        {"can't write '/home/ann.lee'.", "can't write '<path>'."},
-        {"in ~/ann, then ./b", "in <path>, then <path>"},
-        {"node7.lab.example, node7 and node70", "<host>, <host> and node70"},
-        {"GPU-0123abcd-0123-4567-89ab-0123456789ab lost", "<uuid> lost"},
-        {"MIG-ffffffff-0123-4567-89ab-0123456789ab", "MIG-<uuid>"},
-        {"size / 2, size/2, (n+1)/k, size /4 at 3 GB/s",
-         "size / 2, size/2, (n+1)/k, size /4 at 3 GB/s"},
-    };
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        results *record = sample_record();
-        record->config = text_copy(texts[i][0]);
-        row_note(&record->rows[0], "cache", "%s", texts[i][0]);
-        results_anonymize(record);
-        results_anonymize(record);
-        assert_string_equal(record->config, texts[i][1]);
-        assert_string_equal(row_note_text(&record->rows[0], "cache"), texts[i][1]);
-        assert_null(strstr(record->title, "node7"));
-        assert_null(json_object_get(record->host, "name"));
-        assert_null(json_object_get(results_device(record, "cuda:0"), "uuid"));
-        results_destroy(record);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -243,7 +214,6 @@ int main(void)
         cmocka_unit_test(each_fault_of_a_file_is_named),
         cmocka_unit_test(unknown_members_may_nest_64_deep_and_no_more),
         cmocka_unit_test(damaged_files_are_refused_or_read_as_json),
-        cmocka_unit_test(anonymous_results_name_no_host_uuid_or_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,83 +1,22 @@
 """Nothing lost: outputs, signals and --resume."""
 
 import json
-import os
 import resource
 import signal
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import harness
-from scripted import PLUGIN, THREE_CASES, script
-
-HANGS_AT_THIRD = script("hang", SCRIPT_BYTES="1200")
-PATIENT = THREE_CASES.replace("500ms", "60s")
-ON_SCRIPTED = (PLUGIN, "--backend=scripted", *harness.BRIEF)
+import interrupted
+from interrupted import ON_SCRIPTED, wait_until
+from scripted import PLUGIN
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        time.sleep(0.02)
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
-
-
-class Outputs(harness.TestCase):
-    def setUp(self):
-        super().setUp()
-        self.output = self.folder / "results.json"
-        self.log = self.folder / "log"
-        self.config = self.folder / "run.ini"
-        self.config.write_text(PATIENT)
-
-    def logged(self, what):
-        lines = self.log.read_text().splitlines() if self.log.exists() else []
-        return [int(line.split()[1]) for line in lines if line.startswith(what)]
-
-    def saved(self):
-        return json.loads(self.output.read_text())
-
-    def start_and_reach_the_hang(self, stdout=subprocess.DEVNULL):
-        process = subprocess.Popen(
-            [harness.PROGRAM, *ON_SCRIPTED, f"--output={self.output}", self.config],
-            env={**os.environ, **HANGS_AT_THIRD, "SCRIPT_LOG": str(self.log)},
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-        self.addCleanup(process.stderr.close)
-        self.addCleanup(process.kill)
-        wait_until(lambda: 1200 in self.logged("alloc"))
-        return process
-
-    def assert_no_worker_is_left(self):
-        wait_until(lambda: not any(map(is_running, self.logged("open"))))
-
-    def assert_resume_measures_only_the_rest(self, *args):
-        self.log.unlink()
-        done = harness.gpurun(*args, env={"SCRIPT_LOG": str(self.log)})
-        self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertEqual(set(self.logged("alloc")), {1200})
-        self.assertTrue(self.saved()["complete"])
-        self.assertEqual(
-            [row["params"]["size"] for row in self.saved()["results"]], [100, 200, 300]
-        )
-        self.assertEqual(list(self.folder.glob("*.journal")), [])
-
+class Outputs(interrupted.TestCase):
     def test_a_signal_leaves_a_valid_file_with_the_finished_rows(self):
         for number in (signal.SIGINT, signal.SIGTERM):
             with self.subTest(number):
-                self.log.unlink(missing_ok=True)
                 process = self.start_and_reach_the_hang()
                 process.send_signal(number)
                 self.assertEqual(process.wait(20), -number)
@@ -172,7 +111,12 @@ class Outputs(harness.TestCase):
         self.assertIn(f"--resume={self.output}.partial", done.stderr)
         done = harness.gpurun(PLUGIN, f"--resume={self.output}.partial", "--format=json")
         self.assertEqual(len(json.loads(done.stdout)["results"]), 12, done.stderr)
-        self.assertEqual(list(self.folder.glob("*.gpurun-old")), [])
+        kept = [path.read_text() for path in self.folder.glob("*.gpurun-old*")]
+        self.assertEqual(kept, ["left by a killed run"])
+        finished = Path(f"{self.output}.partial").read_text()
+        done = self.run_with_room_for(6000, self.output)
+        self.assertIn(f"--resume={self.output}.partial.2", done.stderr)
+        self.assertEqual(Path(f"{self.output}.partial").read_text(), finished)
 
     def test_a_full_standard_output_is_an_error(self):
         with open("/dev/full", "w") as full:
