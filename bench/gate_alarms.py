@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Counts the regression gate's false alarms on real runs of one unchanged program.
 
-Each run is gated against the one before it. Options after `--` go to the runs, as in
+Each run is gated against the one before it. A gate that fails only because it decided nothing is
+counted apart, since it claims no slowdown. Options after `--` go to the runs, as in
 `gate_alarms.py -- --backend=cuda`. Exit status: 0 at most 5% of the pairs raised an alarm, 1 more
 did, 2 it could not run.
 """
@@ -60,16 +61,19 @@ def count_alarms(args: argparse.Namespace, folder: Path) -> int:
     measure(args, paths[0])
     for device in json.loads(paths[0].read_text(encoding="utf-8"))["devices"]:
         print(f"{device['id']}: {device['name']}, driver {device['driver']}")
-    alarms = 0
+    alarms = undecided = 0
     verdicts: Counter[str] = Counter()
     for pair in range(args.pairs):
         measure(args, paths[pair + 1])
         result = gate(args, paths[pair], paths[pair + 1])
-        alarms += not result["passed"]
+        alarm = any("nothing was decided" not in failure for failure in result["failures"])
+        alarms += alarm
+        undecided += not alarm and not result["passed"]
         verdicts.update(case["verdict"] for case in result["cases"])
         print(f"pair {pair + 1}: {'; '.join(result['failures']) or 'passed'}", flush=True)
     print(", ".join(f"{count} {name}" for name, count in verdicts.most_common()))
     print(f"False alarms: {alarms} of {args.pairs} pairs, with --repeat={args.repeat}")
+    print(f"Decided nothing, and so failed too: {undecided}")
     return alarms
 
 

@@ -22,7 +22,7 @@ static const flag_spec flags_table[] = {
     {"baseline", "FILE", .repeatable = true, .help = "be a regression gate against these results"},
     {"outliers", .help = "name the devices that are slower than others of their model"},
     {"threshold", "PERCENT", .help = "the slowdown that counts, for those two; default: 5%"},
-    {"strict", .help = "exit with 1 on an inconclusive case, or on an outlier"},
+    {"strict", .help = "exit with 1 on any inconclusive case, or on a slow device too"},
     {"format", "FORMAT", .help = "table, json, csv, markdown, html or gbench"},
     {"output", "FILE", .repeatable = true,
      .help = "also write FILE, in the format of its extension"},
@@ -43,7 +43,8 @@ static void print_help(void)
         "A folder stands for its .json files, and '-' for standard input. A single file prints as\n"
         "its run did.\n\nOptions:");
     flags_print(flags_table, stdout);
-    puts("\nExit status: 0 done; 1 the gate failed or an output was lost; 2 bad usage or input.");
+    puts("\nExit status: 0 done; 1 the gate failed, --outliers met a wrong or failed row, or an\n"
+         "output was lost; 2 bad usage or input.");
 }
 
 typedef struct destination {
@@ -175,8 +176,8 @@ static int examine(job *work)
         return work->review.passed ? EXIT_OK : EXIT_FAILED;
     }
     if (work->outliers) {
-        work->review = outliers_review(&work->all, work->threshold, &options);
-        return work->review.passed || !strict ? EXIT_OK : EXIT_FAILED;
+        work->review = outliers_review(&work->all, work->threshold, strict, &options);
+        return work->review.passed ? EXIT_OK : EXIT_FAILED;
     }
     bool merged = json_object_get(json_array_get(work->all.record->devices, 0), "host");
     bool as_run = work->inputs.count == 1 && !merged && !flags_text(work->flags, "relative-to") &&
@@ -231,6 +232,16 @@ static bool save(const job *work, const destination *to)
     return saved;
 }
 
+/* The other formats say so themselves. */
+static void name_incomplete_files(const job *work)
+{
+    for (size_t i = 0; i < work->all.source_count; i++) {
+        if (!work->all.sources[i].complete && (writes(work, "csv") || writes(work, "gbench")))
+            text_complain("%s is incomplete: its run ended before the last case",
+                          work->inputs.files[i].path);
+    }
+}
+
 static int run_job(job *work)
 {
     int status = check_usage(work) ? plan_destinations(work) : EXIT_USAGE;
@@ -239,6 +250,7 @@ static int run_job(job *work)
     if (!inputs_read(&work->inputs, flags_text(work->flags, "anonymous"), thrift_for(work),
                      &work->all))
         return EXIT_USAGE;
+    name_incomplete_files(work);
     status = examine(work);
     for (size_t i = 0; status != EXIT_USAGE && i < work->destination_count; i++) {
         destination *to = &work->destinations[i];

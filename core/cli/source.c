@@ -114,6 +114,13 @@ static bool load_saved(const json_t *flags, const char *path, const results *rec
     plan_request request = {.name = name, .text = record->config, .bytes = strlen(record->config)};
     bool loaded = load_plan(flags, request, source);
     free(name);
+    char *options = loaded ? json_as_text(source->plan->backend_options) : NULL;
+    if (options && strstr(options, "<path>")) {
+        text_complain(
+            "%s is anonymous, and has lost a path in a backend's options: name the config", path);
+        loaded = false;
+    }
+    free(options);
     return loaded;
 }
 

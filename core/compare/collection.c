@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/layouts.h"
+#include "report/naming.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -94,6 +95,7 @@ void collection_add(collection *all, results *file, source about, bool alone)
         all->entrant_places = json_object();
     }
     about.complete = file->complete;
+    about.started = text_copy(file->started);
     add_entrants(all, file, about.label, alone);
     *ARRAY_PUSH(all->sources, all->source_count) = about;
     if (alone)
@@ -120,8 +122,9 @@ static int by_entrant(const void *a, const void *b)
     const showing *x = a, *y = b;
     if (x->entrant != y->entrant)
         return x->entrant < y->entrant ? -1 : 1;
-    int order = rank_of(y->row) - rank_of(x->row);
-    return order ? order : (x->row > y->row) - (x->row < y->row);
+    int order = rank_of(y->row) - rank_of(x->row), age = (x->row > y->row) - (x->row < y->row);
+    /* Release 1.0.0 could resume a run after an edit, and then the later row is today's kernel. */
+    return order ? order : rows_differ_in_source(x->row, y->row) ? -age : age;
 }
 
 static void keep_one_row_each(contest *of)
@@ -135,30 +138,118 @@ static void keep_one_row_each(contest *of)
     of->count = kept;
 }
 
-void collection_finish(collection *all)
+static const char *source_hash(const result_row *row)
 {
-    all->contest_places = json_object();
+    return text_equal(row->suite, "kernel") ? json_get_text(row->params, "hash") : NULL;
+}
+
+/* The case's name without its sources' hash. Its inputs' hashes stay, which the params lack. */
+static char *case_without_source(const result_row *row)
+{
+    char *word = text_format(" hash=%s", source_hash(row) ? source_hash(row) : "");
+    const char *at = source_hash(row) ? strstr(row->case_name, word) : NULL;
+    char *name =
+        at ? text_format("%.*s%s", (int)(at - row->case_name), row->case_name, at + strlen(word))
+           : text_copy(row->case_name);
+    free(word);
+    return name;
+}
+
+/* Without the hash, only its section tells a kernel from another with a file of the same name. */
+static char *contest_key(const result_row *row)
+{
+    char *name = case_without_source(row);
+    char *key = source_hash(row) ? text_format("%s\n%s", row->section, name) : text_copy(name);
+    free(name);
+    return key;
+}
+
+static void form_contests(collection *all)
+{
+    json_t *places = json_object();
     for (size_t i = 0; i < all->record->row_count; i++) {
         result_row *row = &all->record->rows[i];
         if (row_is_probe(row))
             continue;
-        const json_t *place = json_object_get(all->contest_places, row->case_name);
-        if (!place)
-            json_set_count(all->contest_places, row->case_name, all->contest_count);
-        contest *of = place ? &all->contests[json_integer_value(place)]
-                            : ARRAY_PUSH(all->contests, all->contest_count);
+        char *key = contest_key(row);
+        if (!json_object_get(places, key))
+            json_set_count(places, key, all->contest_count);
+        size_t place = all->contest_of[i] = json_get_count(places, key);
+        free(key);
+        contest *of = place < all->contest_count ? &all->contests[place]
+                                                 : ARRAY_PUSH(all->contests, all->contest_count);
         size_t who = collection_entrant(all, row);
         *ARRAY_PUSH(of->showings, of->count) = (showing){who, row};
         all->entrants[who].row_count++;
     }
+    json_decref(places);
+}
+
+static bool share_an_entrant(const contest *first, const contest *second)
+{
+    for (size_t i = 0; i < second->count; i++) {
+        if (contest_row(first, second->showings[i].entrant))
+            return true;
+    }
+    return false;
+}
+
+/* One of the contests before `count` that is this one under another section's name; or `count`. */
+static size_t namesake_of(const collection *all, size_t count, const contest *own,
+                          const json_t *places)
+{
+    for (size_t i = 0; i < own->count; i++) {
+        const json_t *place = json_object_get(places, own->showings[i].row->case_name);
+        if (place && !share_an_entrant(&all->contests[json_integer_value(place)], own))
+            return (size_t)json_integer_value(place);
+    }
+    return count;
+}
+
+/* A kernel whose section was renamed is still the same case, as any other is. */
+static void join_renamed_sections(collection *all)
+{
+    json_t *places = json_object();
+    size_t *moved = memory_zeroed(all->contest_count, sizeof *moved), kept = 0;
+    for (size_t i = 0; i < all->contest_count; i++) {
+        contest own = all->contests[i];
+        bool is_kernel = source_hash(own.showings[0].row);
+        moved[i] = is_kernel ? namesake_of(all, kept, &own, places) : kept;
+        for (size_t n = 0; is_kernel && n < own.count; n++)
+            json_set_count(places, own.showings[n].row->case_name, moved[i]);
+        contest *into = &all->contests[moved[i]];
+        if (moved[i] == kept) {
+            *into = own;
+            kept++;
+            continue;
+        }
+        for (size_t n = 0; n < own.count; n++)
+            *ARRAY_PUSH(into->showings, into->count) = own.showings[n];
+        keep_one_row_each(into);
+        free(own.showings);
+    }
+    for (size_t i = 0; kept > 0 && i < all->record->row_count; i++)
+        all->contest_of[i] = moved[all->contest_of[i]];
+    all->contest_count = kept;
+    free(moved);
+    json_decref(places);
+}
+
+void collection_finish(collection *all)
+{
+    all->contest_of = memory_zeroed(all->record->row_count, sizeof *all->contest_of);
+    form_contests(all);
     for (size_t i = 0; i < all->contest_count; i++)
         keep_one_row_each(&all->contests[i]);
+    join_renamed_sections(all);
 }
 
 void collection_clear(collection *all)
 {
-    for (size_t i = 0; i < all->source_count; i++)
+    for (size_t i = 0; i < all->source_count; i++) {
         free(all->sources[i].label);
+        free(all->sources[i].started);
+    }
     for (size_t i = 0; i < all->entrant_count; i++)
         free(all->entrants[i].own_id);
     for (size_t i = 0; i < all->contest_count; i++)
@@ -167,14 +258,14 @@ void collection_clear(collection *all)
     free(all->entrants);
     free(all->contests);
     json_decref(all->entrant_places);
-    json_decref(all->contest_places);
+    free(all->contest_of);
     results_destroy(all->record);
     *all = (collection){0};
 }
 
 const contest *collection_contest(const collection *all, const result_row *row)
 {
-    return &all->contests[json_get_count(all->contest_places, row->case_name)];
+    return &all->contests[all->contest_of[row - all->record->rows]];
 }
 
 size_t collection_entrant(const collection *all, const result_row *row)
@@ -226,10 +317,30 @@ const char *rows_differ_in(const result_row *first, const result_row *second)
 {
     if (first->method != second->method)
         return "method";
-    /* A user kernel's params are as written, and its case says what they come to. */
-    if (text_equal(first->suite, "kernel") && text_equal(first->case_name, second->case_name))
+    /* A user kernel's params are as written, and its case has said what they come to. */
+    if (text_equal(first->suite, "kernel"))
         return NULL;
     return same_params(first->params, second->params) ? NULL : "settings";
+}
+
+bool rows_differ_in_source(const result_row *first, const result_row *second)
+{
+    return !text_equal(source_hash(first), source_hash(second));
+}
+
+const entrant *entrant_stands_in_for(const collection *all, const entrant *own)
+{
+    const entrant *found = NULL;
+    for (size_t i = 0; device_is_software(own->device) && i < all->entrant_count; i++) {
+        const entrant *who = &all->entrants[i];
+        if (who->row_count == 0 || !json_text_is(who->device, "kind", "gpu") ||
+            !json_text_is(who->device, "backend", json_get_text(own->device, "backend")))
+            continue;
+        if (who->source == own->source)
+            return NULL;
+        found = found ? found : who;
+    }
+    return found;
 }
 
 static bool holds_version(const char *text, size_t length)

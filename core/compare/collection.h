@@ -9,6 +9,7 @@ typedef struct source {
     bool named;    /* by the user */
     bool baseline; /* of the gate */
     bool complete;
+    char *started; /* or NULL */
 } source;
 
 /* One device of one file. */
@@ -25,7 +26,8 @@ typedef struct showing {
     result_row *row;
 } showing;
 
-/* One case, with a row for each entrant that has it, in their order. */
+/* One case, with a row for each entrant that has it, in their order. A user's kernel is one case
+ * through every edit of its source. */
 typedef struct contest {
     showing *showings;
     size_t count;
@@ -37,7 +39,8 @@ typedef struct collection {
     entrant *entrants;
     contest *contests;
     size_t source_count, entrant_count, contest_count;
-    json_t *entrant_places, *contest_places; /* by id, by case */
+    json_t *entrant_places; /* by id */
+    size_t *contest_of;     /* by row */
     size_t last_file_row;
 } collection;
 
@@ -55,8 +58,13 @@ size_t collection_entrant(const collection *all, const result_row *row);
 result_row *contest_row(const contest *of, size_t entrant_index);
 /* The clock that was asked for, or the suite's; the other one if more of the rows have that. */
 report_metric contest_clock(const contest *of, const report_options *options);
-/* NULL if the two rows measured one thing in one way; else "method" or "settings". */
+/* NULL if two rows of one contest measured one thing in one way; else "method" or "settings". */
 const char *rows_differ_in(const result_row *first, const result_row *second);
+/* Of two rows of one contest: whether a user's kernel was edited between them. */
+bool rows_differ_in_source(const result_row *first, const result_row *second);
+/* For a software device whose file has no GPU of its backend: the first in another file. Else NULL.
+ */
+const entrant *entrant_stands_in_for(const collection *all, const entrant *own);
 /* Backend, kind and name, less any driver version in the name. The caller frees it. */
 char *entrant_model(const entrant *of);
 

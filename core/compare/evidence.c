@@ -6,9 +6,10 @@
 
 #include <math.h>
 
-#define FALSE_ALARMS 0.02   /* the chance of any at all in an unchanged pair */
-#define LEAST_VARIANCE 1e-8 /* a coarse clock can give equal readings */
-#define MOST_BORROWED 50.0  /* degrees of freedom that other cases may lend */
+#define FALSE_ALARMS 0.02     /* the chance of any at all in an unchanged pair */
+#define LEAST_VARIANCE 1e-8   /* a coarse clock can give equal readings */
+#define MOST_BORROWED 50.0    /* degrees of freedom that other cases may lend */
+#define FEWEST_FOR_INTERVAL 6 /* samples */
 #define FEWEST_FOR_DRIFT 10
 #define FEWEST_FOR_SCATTER 20
 /* More scatter than this is taken for real changes, which must not excuse each other. */
@@ -22,8 +23,8 @@ typedef struct estimate {
 typedef struct side {
     double mean; /* of its files' levels */
     double files;
-    double weight; /* the mean's variance, if a run's is 1 */
-    double sampling_variance;
+    double weight; /* the mean's variance, if a process's is 1 */
+    double sampling_variance, sampling_freedom;
 } side;
 
 static double level_of(const time_summary *time)
@@ -34,33 +35,49 @@ static double level_of(const time_summary *time)
     return time->run_count > 1 ? sum / (double)time->run_count : log(time->median);
 }
 
-static double sampling_error(const time_summary *time)
+/* Release 1.0.0 took each run in one process. */
+static double processes_of(const time_summary *time)
 {
+    return fmax(1, (double)(time->workers ? time->workers : time->run_count));
+}
+
+/* Of the median within one process, as release 1.0.0 knew it. For a few samples it gave their
+ * range, and one worker's row has not even that. */
+static estimate sampling_of(const time_summary *time)
+{
+    double samples = (double)time->samples;
+    if (time->workers || time->ci_low <= 0)
+        return (estimate){0};
+    if (samples < FEWEST_FOR_INTERVAL)
+        return (estimate){pow(log(time->ci_high / time->ci_low), 2) / samples, samples - 1, 1};
     double side_length = fmax(time->ci_high - time->median, time->median - time->ci_low);
-    return log1p(fmax(0, side_length) / time->median) / 1.96;
+    return (estimate){pow(log1p(fmax(0, side_length) / time->median) / 1.96, 2), 100, 1};
 }
 
 static side side_of(const family *all, const matchup *one, bool baseline)
 {
-    side sum = {0};
+    side sum = {.sampling_freedom = INFINITY};
     size_t end = baseline ? all->baseline_files : all->files;
     for (size_t file = baseline ? 0 : all->baseline_files; file < end; file++) {
         const time_summary *time = one->times[file];
         if (!time)
             continue;
+        estimate sampling = sampling_of(time);
         sum.mean += level_of(time);
         sum.files++;
-        sum.weight += 1 / fmax(1, (double)time->run_count);
-        sum.sampling_variance += pow(sampling_error(time), 2);
+        sum.weight += 1 / processes_of(time);
+        sum.sampling_variance += sampling.variance;
+        sum.sampling_freedom = fmin(sum.sampling_freedom, sampling.freedom);
     }
     double square = sum.files * sum.files;
     return (side){sum.mean / sum.files, sum.files, sum.weight / square,
-                  sum.sampling_variance / square};
+                  sum.sampling_variance / square, sum.sampling_freedom};
 }
 
 typedef struct workings {
     side before, after;
     double change;
+    bool repeated; /* some file has several runs */
 } workings;
 
 static estimate pooled(double squares, double freedom, double weight)
@@ -68,19 +85,45 @@ static estimate pooled(double squares, double freedom, double weight)
     return (estimate){freedom > 0 ? fmax(squares / freedom, LEAST_VARIANCE) : 0, freedom, weight};
 }
 
-static estimate between_runs(const family *all, const matchup *one, const workings *sides)
+typedef struct quantile_memo {
+    double freedom, value;
+} quantile_memo;
+
+/* The variance of the workers' medians, read back from their 95% interval. */
+static double worker_variance(const time_summary *time, quantile_memo *last)
+{
+    double workers = (double)time->workers;
+    if (last->freedom != workers - 1)
+        *last = (quantile_memo){workers - 1, student_quantile(0.025, workers - 1)};
+    return workers * pow(log(time->ci_high / time->ci_low) / 2 / last->value, 2);
+}
+
+/* Runs show more of it than the workers of one run do. A side that had a single process is taken
+ * to vary as the other's did. */
+static estimate between_processes(const family *all, const matchup *one, workings *sides,
+                                  quantile_memo *last)
 {
     double squares = 0, freedom = 0;
     for (size_t file = 0; file < all->files; file++) {
         const time_summary *time = one->times[file];
-        if (!time || time->run_count < 2)
-            continue;
-        double level = level_of(time);
-        for (size_t i = 0; i < time->run_count; i++)
-            squares += pow(log(time->runs[i]) - level, 2);
-        freedom += (double)time->run_count - 1;
+        if (time && time->run_count > 1) {
+            double level = level_of(time), each = processes_of(time) / (double)time->run_count;
+            for (size_t i = 0; i < time->run_count; i++)
+                squares += each * pow(log(time->runs[i]) - level, 2);
+            freedom += (double)time->run_count - 1;
+            sides->repeated = true;
+        } else if (time && time->workers > 1 && time->ci_low > 0) {
+            squares += worker_variance(time, last) * ((double)time->workers - 1);
+            freedom += (double)time->workers - 1;
+        }
     }
     return pooled(squares, freedom, sides->before.weight + sides->after.weight);
+}
+
+static estimate within_processes(const workings *sides)
+{
+    return (estimate){sides->before.sampling_variance + sides->after.sampling_variance,
+                      fmin(sides->before.sampling_freedom, sides->after.sampling_freedom), 1};
 }
 
 static double departure(const family *all, const matchup *one, const workings *sides, size_t file)
@@ -166,7 +209,7 @@ static void moderate(estimate *estimates, size_t count)
     }
 }
 
-/* With single runs, all that shows the noise is how the cases' changes scatter. */
+/* With single runs, all that shows the noise from run to run is how the cases' changes scatter. */
 static estimate between_cases(double *changes, size_t count, double common_change)
 {
     if (count < FEWEST_FOR_SCATTER)
@@ -179,6 +222,7 @@ static estimate between_cases(double *changes, size_t count, double common_chang
 typedef struct margins {
     double own;    /* one-sided, 95% */
     double shared; /* with the number of cases allowed for */
+    bool known;
 } margins;
 
 typedef struct quantiles {
@@ -194,6 +238,7 @@ static void widen(margins *wide, estimate by, size_t total, quantiles *last)
         *last = (quantiles){by.freedom, student_quantile(0.05, by.freedom),
                             student_quantile(FALSE_ALARMS / (double)total, by.freedom)};
     double error = sqrt(by.variance * by.weight);
+    wide->known = true;
     wide->own = fmax(wide->own, last->own * error);
     wide->shared = fmax(wide->shared, last->shared * error);
 }
@@ -208,14 +253,32 @@ static trend decide(double change, double allowance, margins wide, double thresh
     return fabs(change) + wide.own <= limit ? TREND_SAME : TREND_INCONCLUSIVE;
 }
 
-static void conclude(matchup *one, const workings *sides, margins wide, double allowance,
-                     double threshold)
+double usual_time(const time_summary *const *times, size_t count)
 {
-    one->verdict = decide(sides->change, allowance, wide, threshold);
+    double *medians = memory_zeroed(count + 1, sizeof *medians);
+    size_t known = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (times[i])
+            medians[known++] = times[i]->median;
+    }
+    /* With a zero among an even number, the median is the lower of the middle two. */
+    double usual = known ? median_of(medians, known | 1) : NAN;
+    free(medians);
+    return usual;
+}
+
+static void conclude(const family *all, matchup *one, const workings *sides, margins wide,
+                     double allowance, double threshold)
+{
+    one->verdict =
+        wide.known ? decide(sides->change, allowance, wide, threshold) : TREND_INCONCLUSIVE;
+    if (one->verdict == TREND_SAME && sides->before.files > 1 &&
+        exp(sides->after.mean) > (1 + threshold) * usual_time(one->times, all->baseline_files))
+        one->verdict = TREND_INCONCLUSIVE;
     one->before = exp(sides->before.mean);
     one->after = exp(sides->after.mean);
-    one->low = exp(sides->change - wide.own);
-    one->high = exp(sides->change + wide.own);
+    one->low = wide.known ? exp(sides->change - wide.own) : NAN;
+    one->high = wide.known ? exp(sides->change + wide.own) : NAN;
 }
 
 void judge_family(const family *all, double threshold, size_t total)
@@ -228,12 +291,13 @@ void judge_family(const family *all, double threshold, size_t total)
     for (size_t i = 0; i < count; i++) {
         side before = side_of(all, all->matchups[i], true);
         side after = side_of(all, all->matchups[i], false);
-        sides[i] = (workings){before, after, after.mean - before.mean};
+        sides[i] = (workings){before, after, after.mean - before.mean, false};
     }
     double *drifts = file_drifts(all, sides, scratch);
     estimate *runs = memory_zeroed(2 * count, sizeof *runs), *files = runs + count;
+    quantile_memo interval = {0};
     for (size_t i = 0; i < count; i++) {
-        runs[i] = between_runs(all, all->matchups[i], &sides[i]);
+        runs[i] = between_processes(all, all->matchups[i], &sides[i], &interval);
         files[i] = between_files(all, all->matchups[i], &sides[i], drifts);
         scratch[i] = sides[i].change;
     }
@@ -249,13 +313,13 @@ void judge_family(const family *all, double threshold, size_t total)
         margins wide = {0};
         widen(&wide, runs[i], total, &saved[0]);
         widen(&wide, files[i], total, &saved[1]);
-        one->single = runs[i].freedom <= 0 && files[i].freedom <= 0;
-        if (one->single) {
-            double sampling = sides[i].before.sampling_variance + sides[i].after.sampling_variance;
-            widen(&wide, (estimate){sampling, 100, 1}, total, &saved[2]);
+        one->single =
+            files[i].freedom <= 0 && fmax(sides[i].before.weight, sides[i].after.weight) >= 1;
+        if (runs[i].freedom <= 0 && files[i].freedom <= 0)
+            widen(&wide, within_processes(&sides[i]), total, &saved[2]);
+        if (!sides[i].repeated && files[i].freedom <= 0)
             widen(&wide, scatter, total, &saved[3]);
-        }
-        conclude(one, &sides[i], wide, allowance, threshold);
+        conclude(all, one, &sides[i], wide, allowance, threshold);
     }
     free(runs);
     free(drifts);

@@ -13,9 +13,9 @@ typedef struct matchup {
     const time_summary **times;
 
     double before, after; /* microseconds: geometric means of the runs' medians */
-    double low, high;     /* the 90% interval of after / before */
+    double low, high;     /* the 90% interval of after / before; NAN if nothing shows the noise */
     trend verdict;
-    bool single; /* there is no second run to learn the spread from */
+    bool single; /* a side has no second process to learn its spread from */
 } matchup;
 
 /* The cases of one device on one clock, which inform each other about noise. */
@@ -27,6 +27,9 @@ typedef struct family {
 
 /* `threshold` is a fraction; `total` counts the matchups of all families. */
 void judge_family(const family *all, double threshold, size_t total);
+/* The median that half of these reach, which slow ones can't lift as they do a mean; NAN if all
+ * are NULL. */
+double usual_time(const time_summary *const *times, size_t count);
 const char *trend_name(trend verdict);
 
 #endif

@@ -3,129 +3,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/naming.h"
 
-/* Takes the sentence over. */
-static void say(json_t *list, char *sentence)
+void gate_say(json_t *list, char *sentence)
 {
     json_array_append_new(list, json_text(sentence));
     free(sentence);
-}
-
-/* By model, and among a file's devices of one model by their order. Returns each entrant's pair. */
-static size_t *pair_devices(const collection *all, gate *made)
-{
-    size_t *pair_of = memory_zeroed(all->entrant_count, sizeof *pair_of);
-    json_t *places = json_object(), *seen = json_object();
-    for (size_t i = 0; i < all->entrant_count; i++) {
-        const entrant *who = &all->entrants[i];
-        if (i > 0 && who->source != who[-1].source)
-            json_object_clear(seen);
-        if (who->row_count == 0)
-            continue;
-        char *model = entrant_model(who);
-        size_t ordinal = json_get_count(seen, model);
-        json_set_count(seen, model, ordinal + 1);
-        char *key = text_format("%s\n%zu", model, ordinal);
-        if (!json_object_get(places, key))
-            json_set_count(places, key, made->pair_count);
-        pair_of[i] = json_get_count(places, key);
-        gate_pair *pair = pair_of[i] < made->pair_count ? &made->pairs[pair_of[i]]
-                                                        : ARRAY_PUSH(made->pairs, made->pair_count);
-        *ARRAY_PUSH(pair->entrants, pair->entrant_count) = i;
-        pair->baseline_count += all->sources[who->source].baseline;
-        free(key);
-        free(model);
-    }
-    json_decref(seen);
-    json_decref(places);
-    return pair_of;
-}
-
-typedef struct sighting {
-    const result_row *was_ok, *is_ok, *is_not_ok;
-} sighting;
-
-static sighting sight(const gate_pair *pair, const contest *of)
-{
-    sighting seen = {0};
-    for (size_t file = 0; file < pair->entrant_count; file++) {
-        const result_row *row = contest_row(of, pair->entrants[file]);
-        bool ok = row && row->status == OUTCOME_OK;
-        if (file < pair->baseline_count)
-            seen.was_ok = ok ? row : seen.was_ok;
-        else if (row)
-            *(ok ? &seen.is_ok : &seen.is_not_ok) = row;
-    }
-    return seen;
-}
-
-/* False if no baseline measured what the new row did. */
-static bool gather_times(const gate_pair *pair, const contest *of, gate_case *into, size_t clock)
-{
-    const time_summary **times = memory_zeroed(pair->entrant_count, sizeof(const time_summary *));
-    bool before = false, after = false, comparable = false;
-    for (size_t file = 0; file < pair->entrant_count; file++) {
-        const result_row *row = contest_row(of, pair->entrants[file]);
-        if (!row || row->status != OUTCOME_OK || rows_differ_in(row, into->row))
-            continue;
-        times[file] = row_time(row, GATE_CLOCK(clock));
-        comparable |= file < pair->baseline_count;
-        *(file < pair->baseline_count ? &before : &after) |= times[file] != NULL;
-    }
-    into->clock_lost[clock] = before && !after;
-    if (before && after)
-        into->matchups[clock].times = times;
-    else
-        free(times);
-    return comparable;
-}
-
-static void add_case(gate_pair *pair, const contest *of, report_metric metric)
-{
-    sighting seen = sight(pair, of);
-    const result_row *now = seen.is_not_ok ? seen.is_not_ok : seen.is_ok;
-    if (!seen.was_ok && (!now || now->status == OUTCOME_SKIPPED))
-        return;
-    gate_case *added = ARRAY_PUSH(pair->cases, pair->case_count);
-    added->row = now ? now : seen.was_ok;
-    added->lost = seen.was_ok && (!now || seen.is_not_ok);
-    if (!now) {
-        added->state = "missing";
-        added->reason = text_copy("the new results lack this case");
-    } else if (seen.is_not_ok) {
-        added->state = outcome_name(now->status);
-        added->reason = text_copy(now->reason ? now->reason : "no reason is recorded");
-    } else if (!seen.was_ok) {
-        added->state = "new";
-        added->reason = text_copy("no baseline has a time for this case");
-    } else {
-        bool comparable = false;
-        for (size_t clock = 0; clock < GATE_CLOCKS; clock++) {
-            if (metric == METRIC_AUTO || metric == GATE_CLOCK(clock))
-                comparable = gather_times(pair, of, added, clock);
-        }
-        if (!comparable) {
-            added->state = trend_name(TREND_INCONCLUSIVE);
-            added->reason = text_format("the baseline differs in its %s, so there is no ratio",
-                                        rows_differ_in(seen.was_ok, now));
-        }
-    }
-}
-
-static void add_cases(const collection *all, gate *made, const size_t *pair_of)
-{
-    size_t *contests_seen = memory_zeroed(made->pair_count, sizeof *contests_seen);
-    for (size_t i = 0; i < all->contest_count; i++) {
-        const contest *of = &all->contests[i];
-        for (size_t n = 0; n < of->count; n++) {
-            size_t pair = pair_of[of->showings[n].entrant];
-            if (contests_seen[pair] <= i)
-                add_case(&made->pairs[pair], of, made->rules.metric);
-            contests_seen[pair] = i + 1;
-        }
-    }
-    free(contests_seen);
 }
 
 static family family_of(const gate_pair *pair, size_t clock)
@@ -155,10 +37,11 @@ static size_t judge_times(gate *made)
     }
     free(families);
     if (single)
-        say(made->warnings,
-            text_format("%zu of %zu comparisons rest on single runs, whose intervals are too "
-                        "narrow: use --repeat=5, or several baseline files",
-                        single, total));
+        gate_say(made->warnings,
+                 text_format(
+                     "%zu of %zu comparisons have a side of one process, whose intervals are too "
+                     "narrow: measure it again, or give several baseline files",
+                     single, total));
     return total;
 }
 
@@ -168,75 +51,102 @@ static const char *name_of(const entrant *who)
     return name ? name : who->own_id;
 }
 
-static const entrant *software_stand_in(const collection *all, const entrant *gone)
-{
-    for (size_t i = 0; json_text_is(gone->device, "kind", "gpu") && i < all->entrant_count; i++) {
-        const entrant *who = &all->entrants[i];
-        if (!all->sources[who->source].baseline && device_is_software(who->device) &&
-            json_text_is(who->device, "backend", json_get_text(gone->device, "backend")))
-            return who;
-    }
-    return NULL;
-}
+/* What was learnt of one device, or of one file. */
+typedef struct yield {
+    size_t judged, decided;
+    bool refused; /* a failure already says that it is too little */
+} yield;
 
-static void fail_lost_device(const collection *all, gate *made, const gate_pair *pair)
-{
-    const entrant *gone = &all->entrants[pair->entrants[0]];
-    const entrant *software = software_stand_in(all, gone);
-    if (software)
-        say(made->failures, text_format("%s: the GPU %s was replaced by a software device, %s",
-                                        gone->own_id, name_of(gone), name_of(software)));
-    else if (pair->case_count > 0)
-        say(made->failures,
-            text_format("%s: %zu cases are missing: the new results have none on %s", gone->own_id,
-                        pair->case_count, name_of(gone)));
-}
-
-static void tally_case(gate *made, const char *device, const gate_case *one)
+static void tally_case(gate *made, const char *device, const gate_case *one, yield *sum)
 {
     const char *name = one->row->case_name;
-    if (one->lost)
-        say(made->failures,
-            text_format("%s: %s: was ok, now %s: %s", device, name, one->state, one->reason));
+    if (one->failure)
+        gate_say(made->failures, text_format("%s: %s: %s", device, name, one->failure));
     made->verdicts[TREND_INCONCLUSIVE] += text_equal(one->state, trend_name(TREND_INCONCLUSIVE));
     for (size_t clock = 0; clock < GATE_CLOCKS; clock++) {
         const matchup *judged = &one->matchups[clock];
-        if (judged->times || one->clock_lost[clock])
-            made->verdicts[judged->verdict]++;
+        if (!judged->times && !one->clock_lost[clock])
+            continue;
+        made->verdicts[judged->verdict]++;
+        sum->judged++;
+        sum->decided += judged->verdict != TREND_INCONCLUSIVE;
         if (judged->verdict == TREND_SLOWER)
-            say(made->failures, text_format("%s: %s: %.1f%% slower on the %s clock", device, name,
-                                            100 * (judged->after / judged->before - 1),
-                                            clock_name(GATE_CLOCK(clock))));
+            gate_say(made->failures,
+                     text_format("%s: %s: %.1f%% slower on the %s clock%s", device, name,
+                                 100 * (judged->after / judged->before - 1),
+                                 clock_name(GATE_CLOCK(clock)),
+                                 one->source_changed ? "; its source changed" : ""));
     }
+}
+
+static void fail_undecided(gate *made, const char *what, size_t judged)
+{
+    gate_say(made->failures,
+             text_format("%s: nothing was decided: all %zu comparisons are inconclusive; raise "
+                         "--repeat or --threshold, or use a quieter machine",
+                         what, judged));
+}
+
+/* `files` has a yield for each source. */
+static void tally_pair(const collection *all, gate *made, const gate_pair *pair, yield *files)
+{
+    const entrant *who = &all->entrants[pair->entrants[pair->entrant_count - 1]];
+    if (pair->baseline_count == pair->entrant_count) {
+        if (pair->case_count > 0)
+            gate_say(made->failures,
+                     text_format("%s: %zu cases are missing: the new results have none on %s",
+                                 pair->title, pair->case_count, name_of(who)));
+        return;
+    }
+    const entrant *gpu = pair->baseline_count ? NULL : entrant_stands_in_for(all, who);
+    if (gpu && all->sources[gpu->source].baseline)
+        gate_say(made->failures, text_format("%s: the GPU %s was replaced by a software device, %s",
+                                             pair->title, name_of(gpu), name_of(who)));
+    yield own = {0};
+    for (size_t i = 0; i < pair->case_count; i++)
+        tally_case(made, pair->title, &pair->cases[i], &own);
+    /* What is known of the CPU beside it says nothing of a GPU. */
+    if (own.judged && !own.decided && json_text_is(who->device, "kind", "gpu")) {
+        fail_undecided(made, pair->title, own.judged);
+        files[who->source].refused = true;
+    }
+    files[who->source].judged += own.judged;
+    files[who->source].decided += own.decided;
+}
+
+static void tally_file(gate *made, const source *file, yield own, size_t compared)
+{
+    if (!file->complete)
+        gate_say(made->failures,
+                 text_format("%s is incomplete: its run ended before the last case", file->label));
+    if (file->baseline || compared == 0 || own.decided || own.refused)
+        return;
+    if (own.judged)
+        fail_undecided(made, file->label, own.judged);
+    else
+        gate_say(made->failures,
+                 text_format("%s: nothing to compare: no baseline has its cases on its devices",
+                             file->label));
 }
 
 gate gate_judge(const collection *all, gate_rules rules)
 {
     gate made = {.rules = rules, .failures = json_array(), .warnings = json_array()};
-    for (size_t i = 0; i < all->source_count; i++) {
-        if (!all->sources[i].complete)
-            say(made.failures, text_format("%s is incomplete: its run ended before the last case",
-                                           all->sources[i].label));
-    }
-    size_t *pair_of = pair_devices(all, &made);
-    add_cases(all, &made, pair_of);
-    free(pair_of);
+    gate_pair_up(all, &made);
     size_t compared = judge_times(&made);
-    for (size_t i = 0; i < made.pair_count; i++) {
-        const gate_pair *pair = &made.pairs[i];
-        const char *device = all->entrants[pair->entrants[pair->entrant_count - 1]].own_id;
-        bool gone = pair->baseline_count == pair->entrant_count;
-        if (gone)
-            fail_lost_device(all, &made, pair);
-        for (size_t n = 0; !gone && n < pair->case_count; n++)
-            tally_case(&made, device, &pair->cases[n]);
-    }
+    yield *files = memory_zeroed(all->source_count, sizeof *files);
+    for (size_t i = 0; i < made.pair_count; i++)
+        tally_pair(all, &made, &made.pairs[i], files);
+    for (size_t i = 0; i < all->source_count; i++)
+        tally_file(&made, &all->sources[i], files[i], compared);
+    free(files);
     if (compared == 0)
-        say(made.failures, text_copy("nothing to compare: no case has times, by one method, on the "
-                                     "same backend and model on both sides"));
+        gate_say(made.failures,
+                 text_copy("nothing to compare: no case has times, by one method, on the same "
+                           "backend and model on both sides"));
     if (rules.strict && made.verdicts[TREND_INCONCLUSIVE])
-        say(made.failures, text_format("%zu inconclusive, which --strict refuses",
-                                       made.verdicts[TREND_INCONCLUSIVE]));
+        gate_say(made.failures, text_format("%zu inconclusive, which --strict refuses",
+                                            made.verdicts[TREND_INCONCLUSIVE]));
     return made;
 }
 
@@ -246,11 +156,13 @@ void gate_clear(gate *old)
         gate_pair *pair = &old->pairs[i];
         for (size_t n = 0; n < pair->case_count; n++) {
             free(pair->cases[n].reason);
+            free(pair->cases[n].failure);
             for (size_t clock = 0; clock < GATE_CLOCKS; clock++)
                 free(pair->cases[n].matchups[clock].times);
         }
         free(pair->cases);
         free(pair->entrants);
+        free(pair->title);
     }
     free(old->pairs);
     json_decref(old->failures);

@@ -21,15 +21,17 @@ typedef struct gate_case {
      * of its new row; and why. */
     const char *state;
     char *reason;
-    bool lost;                     /* it was ok and no longer is */
+    char *failure;                 /* why it fails the gate whatever its times; or NULL */
+    bool source_changed;           /* of a user's kernel, since the baseline */
     matchup matchups[GATE_CLOCKS]; /* without `times` on a clock that a side lacks */
     bool clock_lost[GATE_CLOCKS];
 } gate_case;
 
-/* One device, as the files on both sides have it. */
+/* One device of one new file, and the same device in the baselines. Either may be absent. */
 typedef struct gate_pair {
     size_t *entrants; /* the baselines' first */
     size_t entrant_count, baseline_count;
+    char *title; /* the device's id, with its file's label if there are several new ones */
     gate_case *cases;
     size_t case_count;
 } gate_pair;
@@ -41,6 +43,11 @@ typedef struct gate {
     json_t *failures, *warnings; /* arrays of sentences; no failure is a pass */
     size_t verdicts[TREND_SLOWER + 1];
 } gate;
+
+/* Makes the pairs and their cases, with the times that are to be judged. */
+void gate_pair_up(const collection *all, gate *made);
+/* Adds a sentence to `failures` or `warnings`, and takes it over. */
+void gate_say(json_t *list, char *sentence);
 
 /* The baseline files come first in the collection. */
 gate gate_judge(const collection *all, gate_rules rules);

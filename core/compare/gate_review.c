@@ -10,6 +10,7 @@
 #include <math.h>
 
 #define CLOCK_LOST "the new row has no time on this clock"
+#define SOURCE_CHANGED "the source changed since the baseline"
 
 /* The cases of one section on one device. */
 typedef struct chapter {
@@ -26,8 +27,9 @@ static void fill_matchup(cell *cells[4], const matchup *judged, const time_unit 
     cells[0]->text = figure_text(judged->before / unit->microseconds);
     cells[1]->text = figure_text(judged->after / unit->microseconds);
     cells[2]->text = change_text(ratio);
-    cells[2]->spread =
-        reach < 999.5 ? text_format("±%.*f", reach < 9.95, reach) : text_copy("±999+");
+    if (!isnan(reach))
+        cells[2]->spread =
+            reach < 999.5 ? text_format("±%.*f", reach < 9.95, reach) : text_copy("±999+");
     cells[3]->text = text_copy(trend_name(judged->verdict));
     cells[3]->tone = tones[judged->verdict];
 }
@@ -60,7 +62,9 @@ static void add_clock(table *into, const chapter *of, size_t clock, bool with_st
         else if (one->clock_lost[clock])
             fill_state(into, cells[3], trend_name(TREND_INCONCLUSIVE), CLOCK_LOST, false);
         else if (one->state && with_states)
-            fill_state(into, cells[3], one->state, one->reason, one->lost);
+            fill_state(into, cells[3], one->state, one->reason, one->failure);
+        if (one->source_changed && cells[3]->text)
+            table_footnote(into, cells[3], SOURCE_CHANGED, SOURCE_CHANGED, TONE_PLAIN);
     }
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         table_drop_if_empty(into);
@@ -104,30 +108,31 @@ static void add_chapters(page *into, const gate_pair *pair, const char *device,
     row_index_clear(&names);
 }
 
-static json_t *record_of(const entrant *who, const gate_case *one, const char *verdict,
+static json_t *record_of(const json_t *device, const gate_case *one, const char *verdict,
                          const char *reason)
 {
-    json_t *record = json_object();
-    json_set_text(record, "device", who->own_id);
-    json_set_text(record, "name", json_get_text(who->device, "name"));
+    json_t *record = json_copy((json_t *)device);
     json_set_text(record, "suite", one->row->suite);
     json_set_text(record, "section", one->row->section);
     json_set_text(record, "case", one->row->case_name);
     json_set_text(record, "verdict", verdict);
     json_set_text(record, "reason", reason);
+    json_object_set_new(record, "source_changed", json_boolean(one->source_changed));
     return record;
 }
 
-static void add_records(json_t *records, const entrant *who, const gate_case *one)
+static void add_records(json_t *records, const json_t *device, const gate_case *one)
 {
     if (one->state)
-        json_array_append_new(records, record_of(who, one, one->state, one->reason));
+        json_array_append_new(records, record_of(device, one, one->state, one->reason));
     for (size_t clock = 0; clock < GATE_CLOCKS; clock++) {
         const matchup *judged = &one->matchups[clock];
         if (!judged->times && !one->clock_lost[clock])
             continue;
-        json_t *record =
-            record_of(who, one, trend_name(judged->verdict), judged->times ? NULL : CLOCK_LOST);
+        json_t *record = record_of(device, one, trend_name(judged->verdict),
+                                   !judged->times        ? CLOCK_LOST
+                                   : one->source_changed ? SOURCE_CHANGED
+                                                         : NULL);
         json_set_text(record, "clock", clock_name(GATE_CLOCK(clock)));
         if (judged->times) {
             json_set_real(record, "before_us", judged->before);
@@ -140,17 +145,31 @@ static void add_records(json_t *records, const entrant *who, const gate_case *on
     }
 }
 
+/* NULL if every baseline had this one. */
+static char *other_drivers(const collection *all, const gate_pair *pair, const char *driver)
+{
+    json_t *seen = json_object();
+    char *text = NULL;
+    for (size_t i = 0; i < pair->baseline_count; i++) {
+        const char *own = json_get_text(all->entrants[pair->entrants[i]].device, "driver");
+        if (!own || text_equal(own, driver) || json_object_get(seen, own))
+            continue;
+        json_object_set_new(seen, own, json_true());
+        list_append(&text, " and ", text_format("%s%s", text ? "" : "the baseline had ", own));
+    }
+    json_decref(seen);
+    return text;
+}
+
 static void describe_pair(page *into, const collection *all, const gate_pair *pair)
 {
-    const entrant *oldest = &all->entrants[pair->entrants[0]];
     const entrant *newest = &all->entrants[pair->entrants[pair->entrant_count - 1]];
-    const char *driver = json_get_text(oldest->device, "driver");
     char *more = NULL;
     if (pair->baseline_count == 0 || pair->baseline_count == pair->entrant_count)
         more = text_format("only in the %s", pair->baseline_count ? "baseline" : "new results");
-    else if (driver && !json_text_is(newest->device, "driver", driver))
-        more = text_format("the baseline had %s", driver);
-    describe_device(&into->intro, newest->own_id, newest->device, more);
+    else
+        more = other_drivers(all, pair, json_get_text(newest->device, "driver"));
+    describe_device(&into->intro, pair->title, newest->device, more);
     free(more);
 }
 
@@ -183,7 +202,7 @@ review gate_review(const collection *all, const gate *judged)
         .page.title = text_copy("Regression gate"),
         .records = records,
         .fields = "device name suite section case clock verdict before_us after_us ratio "
-                  "ratio_low ratio_high reason",
+                  "ratio_low ratio_high reason file source_changed",
         .passed = json_array_size(judged->failures) == 0,
     };
     made.document =
@@ -195,9 +214,13 @@ review gate_review(const collection *all, const gate *judged)
         const entrant *who = &all->entrants[pair->entrants[pair->entrant_count - 1]];
         describe_pair(&made.page, all, pair);
         if (pair->baseline_count > 0 && pair->baseline_count < pair->entrant_count)
-            add_chapters(&made.page, pair, who->own_id, all->record->unit, judged->rules.metric);
+            add_chapters(&made.page, pair, pair->title, all->record->unit, judged->rules.metric);
+        json_t *device = json_pack("{sososo}", "device", json_text(who->own_id), "name",
+                                   json_text(json_get_text(who->device, "name")), "file",
+                                   json_text(all->sources[who->source].label));
         for (size_t n = 0; n < pair->case_count; n++)
-            add_records(records, who, &pair->cases[n]);
+            add_records(records, device, &pair->cases[n]);
+        json_decref(device);
     }
     add_closing(&made.page, judged, made.passed);
     return made;

@@ -8,6 +8,7 @@
 #include "report/layouts.h"
 
 #include <math.h>
+#include <string.h>
 
 /* How far out a device must lie, in deviations among its peers. One case is noisier than a suite's
  * mean and there are many more of them, so it must also be several thresholds out. */
@@ -17,8 +18,8 @@
 
 /* One device on one suite. */
 typedef struct standing {
-    double sum, cases; /* of its excesses over the median */
-    const result_row *worst, *broken;
+    double sum, cases;                /* of its excesses over the median */
+    const result_row *worst, *broken; /* the latter is not ok, and the gravest such */
     double worst_excess;
     bool slow;
 } standing;
@@ -112,7 +113,8 @@ static void score_case(census *of, const contest *peers)
         standing *own = standing_at(of, each->entrant, json_get_count(of->suites, usual->suite));
         const time_summary *time = row_time(each->row, clock);
         double excess = log(time_figure(time, of->options->stat)) - typical.centre;
-        if (each->row->status >= OUTCOME_WRONG)
+        bool left_out = each->row->status == OUTCOME_SKIPPED && 2 * count > peers->count;
+        if (each->row->status >= OUTCOME_WRONG || (left_out && !own->broken))
             own->broken = each->row;
         if (!time || isnan(excess) || count < 2 || rows_differ_in(usual, each->row))
             continue;
@@ -127,11 +129,13 @@ static void score_case(census *of, const contest *peers)
     }
 }
 
+/* Devices that ran two versions of a kernel are no peers in it. */
 static int by_group(const void *a, const void *b, void *group_of)
 {
-    size_t x = ((const size_t *)group_of)[((const showing *)a)->entrant];
-    size_t y = ((const size_t *)group_of)[((const showing *)b)->entrant];
-    return (x > y) - (x < y);
+    const showing *first = a, *second = b;
+    size_t x = ((const size_t *)group_of)[first->entrant];
+    size_t y = ((const size_t *)group_of)[second->entrant];
+    return x != y ? (x > y) - (x < y) : strcmp(first->row->case_name, second->row->case_name);
 }
 
 static void score_cases(census *of)
@@ -172,16 +176,32 @@ static void score_suite(census *of, const peer_group *group, size_t suite)
 
 /* ---- What was found ---- */
 
-static json_t *outlier_record(const census *of, size_t index, const char *suite,
-                              const standing *own)
+static json_t *device_record(const census *of, size_t index)
 {
     const entrant *who = &of->all->entrants[index];
-    const result_row *shown = own->broken ? own->broken : own->worst;
     json_t *record = json_object();
     json_set_text(record, "file", of->all->sources[who->source].label);
     json_set_text(record, "host", json_get_text(who->host, "name"));
     json_set_text(record, "device", who->own_id);
     json_set_text(record, "name", json_get_text(who->device, "name"));
+    return record;
+}
+
+/* With the members of any other outlier. */
+static json_t *stand_in_record(const census *of, size_t index)
+{
+    json_t *record = device_record(of, index);
+    json_object_update_new(record, json_pack("{snsssnsnsnss}", "suite", "problem", "software",
+                                             "ratio", "case", "case_ratio", "reason",
+                                             "it runs on the CPU, where others have a GPU"));
+    return record;
+}
+
+static json_t *outlier_record(const census *of, size_t index, const char *suite,
+                              const standing *own)
+{
+    const result_row *shown = own->broken ? own->broken : own->worst;
+    json_t *record = device_record(of, index);
     json_set_text(record, "suite", suite);
     json_set_text(record, "problem", own->broken ? outcome_name(own->broken->status) : "slow");
     json_set_real(record, "ratio", own->cases > 0 ? exp(own->sum / own->cases) : NAN);
@@ -198,6 +218,8 @@ static json_t *group_record(census *of, const peer_group *group, json_t *outlier
     size_t named = 0;
     for (size_t i = 0; i < group->count; i++) {
         size_t before = json_array_size(outliers), suite = 0;
+        if (entrant_stands_in_for(of->all, &of->all->entrants[group->members[i]]))
+            json_array_append_new(outliers, stand_in_record(of, group->members[i]));
         for (void *at = json_object_iter(of->suites); at;
              at = json_object_iter_next(of->suites, at)) {
             const standing *own = standing_at(of, group->members[i], suite++);
@@ -267,7 +289,15 @@ static void add_tables(page *into, const json_t *groups, const json_t *outliers)
             ->subtitle = text_copy("against the median of the same model");
 }
 
-static review write_up(census *of)
+static size_t count_bad_rows(const results *record)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < record->row_count; i++)
+        count += record->rows[i].status >= OUTCOME_WRONG;
+    return count;
+}
+
+static review write_up(census *of, bool strict)
 {
     json_t *groups = json_array(), *outliers = json_array(), *incomplete = json_array();
     review made = {
@@ -291,7 +321,8 @@ static review write_up(census *of)
                         TONE_BAD);
         }
     }
-    made.passed = named == 0 && json_array_size(incomplete) == 0;
+    made.passed = count_bad_rows(of->all->record) == 0 &&
+                  (!strict || (named == 0 && json_array_size(incomplete) == 0));
     entries_add(&made.page.closing, NULL,
                 text_format("Outliers at %g%%: %zu of %zu devices, in %zu files.",
                             100 * of->threshold, named, devices, of->all->source_count),
@@ -302,7 +333,8 @@ static review write_up(census *of)
     return made;
 }
 
-review outliers_review(const collection *all, double threshold, const report_options *options)
+review outliers_review(const collection *all, double threshold, bool strict,
+                       const report_options *options)
 {
     census of = {
         .all = all,
@@ -316,7 +348,7 @@ review outliers_review(const collection *all, double threshold, const report_opt
     of.standings =
         memory_zeroed(all->entrant_count * json_object_size(of.suites), sizeof(standing));
     score_cases(&of);
-    review made = write_up(&of);
+    review made = write_up(&of, strict);
     for (size_t i = 0; i < of.group_count; i++)
         free(of.groups[i].members);
     free(of.groups);

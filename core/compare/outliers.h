@@ -4,7 +4,9 @@
 
 #include "compare/collection.h"
 
-/* `threshold` is a fraction. The review passes if no device is named and no file is incomplete. */
-review outliers_review(const collection *all, double threshold, const report_options *options);
+/* `threshold` is a fraction. The review passes if no row is wrong or failed; if `strict`, only if
+ * no device is named and no file is incomplete. */
+review outliers_review(const collection *all, double threshold, bool strict,
+                       const report_options *options);
 
 #endif

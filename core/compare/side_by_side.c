@@ -126,6 +126,11 @@ static void fill_time(const comparison *of, sheet *in, cell *into, const heat *l
         footnote(in, into,
                  text_format("method %d; rows that differ in their %s get no ratio and no best",
                              row->method, line->difference));
+    const showing *first = &line->contest->showings[0];
+    if (rows_differ_in_source(first->row, row))
+        footnote(in, into,
+                 text_format("the source changed from that of %s",
+                             of->all->sources[of->all->entrants[first->entrant].source].label));
     remarks_add(&in->remarks, into, row, line->clock);
 }
 
@@ -208,7 +213,7 @@ static void add_sections(const comparison *of, page *into)
             continue;
         size_t place = row_index_add(&names, text_format("%s\n%s", row->suite, row->section), row);
         row_index *section = place < count ? &sections[place] : ARRAY_PUSH(sections, count);
-        row_index_add(section, text_copy(row->case_name), row);
+        row_index_add(section, text_format("%zu", all->contest_of[i]), row);
     }
     for (size_t i = 0; i < count; i++) {
         add_section(of, into, &sections[i]);

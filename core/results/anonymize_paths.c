@@ -18,6 +18,12 @@ static bool is_one_of(char byte, const char *set)
     return byte && strchr(set, byte);
 }
 
+/* Compilers quote names with these. */
+static bool is_curly_quote(const char *text)
+{
+    return strncmp(text, "‘", strlen("‘")) == 0 || strncmp(text, "’", strlen("’")) == 0;
+}
+
 static bool follows(const path_context *in, const char *at, const char *before)
 {
     size_t length = strlen(before);
@@ -36,7 +42,7 @@ static size_t span(const char *text, const char *ends)
 {
     size_t length = 0;
     while (length < LONGEST_PATH && text[length] && !strchr(ends, text[length]) &&
-           strncmp(text + length, "’", strlen("’")) != 0)
+           !is_curly_quote(text + length))
         length++;
     while (length > 0 && is_one_of(text[length - 1], ". \t"))
         length--;
@@ -150,7 +156,9 @@ static size_t continued(const path_context *in, const char *path, size_t length)
         spaced |= gap == ' ';
         const char *word = path + ++at;
         size_t size = span(word, WORD_ENDS);
-        if (is_one_of(gap, " ,:=") && size > 1 && (*word == '-' || is_rooted(word)))
+        if (is_curly_quote(word))
+            break;
+        if (is_one_of(gap, " ,:=([{") && size > 1 && (*word == '-' || is_rooted(word)))
             break;
         at += size;
         if (ends_as_file(word, size) || (memchr(word, '/', size) && !is_quotient(in, word, size)))
@@ -205,7 +213,7 @@ static size_t first_word(const path_context *in, const char *at)
 
 static size_t path_length(const path_context *in, const char *at)
 {
-    if (is_one_of(*at, WORD_ENDS))
+    if (is_one_of(*at, WORD_STARTS WORD_ENDS))
         return 0;
     /* "source = My Work/k.cl" */
     size_t value = *at != '-' && starts_value(in, at) ? span(at, ",;=\"\r\n") : 0;

@@ -94,7 +94,8 @@ class SideBySide(samples.TestCase):
         paths = [self.save(f"node7/node7-{rank}.json", content) for rank in (0, 1)]
         for mode in ([], paths[1:], ["--outliers"], [f"--baseline={paths[1]}"]):
             for name in ("table", "json", "csv", "markdown"):
-                text = self.compare(*mode, paths[0], "--anonymous", f"--format={name}")
+                options = ("--anonymous", f"--format={name}", f"--label={paths[0]}=on node7")
+                text = self.compare(*mode, paths[0], *options, status=int(mode == ["--outliers"]))
                 self.assertNotRegex(text, "node7|0a0b0c|/ann")
 
     def test_a_merged_file_is_made_anonymous_and_its_devices_stay_apart(self):
@@ -128,14 +129,14 @@ class SideBySide(samples.TestCase):
 
 
 class Outliers(samples.TestCase):
-    def cluster(self, nodes, change=lambda node, content: None):
+    def cluster(self, nodes, change=lambda node, content: None, status=0):
         noise = random.Random(nodes)
         for node in range(nodes):
             rows = launches({n: n * noise.lognormvariate(0, 0.02) for n in range(1, 31)})
             content = record(rows, host={"name": f"node{node}"})
             change(node, content)
             self.save(f"n{nodes}/{node}.json", content)
-        found = json.loads(self.compare("--outliers", f"n{nodes}", "--format=json"))
+        found = json.loads(self.compare("--outliers", f"n{nodes}", "--format=json", status=status))
         return {(each["host"], each["problem"]) for each in found["outliers"]}
 
     @staticmethod
@@ -150,6 +151,16 @@ class Outliers(samples.TestCase):
         for nodes in (2, 3, 4, 40):
             self.assertEqual(self.cluster(nodes), set())
             self.assertEqual(self.cluster(nodes, slow_one), {("node1", "slow")})
+        self.compare("--outliers", "n4", "--strict", status=1)
+
+    def test_a_node_that_skips_what_others_run_or_has_lost_its_gpu_is_named(self):
+        def change(node, content):
+            if node == 3:
+                content["devices"] = [device(model="llvmpipe", kind="software")]
+            for each in content["results"][: 2 if node == 1 else 1]:
+                each.update(status="skipped", reason="out of memory", host_us=None)
+
+        self.assertEqual(self.cluster(4, change), {("node1", "skipped"), ("node3", "software")})
 
     def test_a_slower_model_is_no_outlier_but_one_bad_case_is(self):
         def change(node, content):
@@ -161,8 +172,8 @@ class Outliers(samples.TestCase):
             if node == 6:
                 content["results"][0].update(status="wrong", reason="bit flip", host_us=None)
 
-        self.assertEqual(self.cluster(12, change), {("node5", "slow"), ("node6", "wrong")})
-        text = self.compare("--outliers", "n12", "--strict", status=1)
+        self.assertEqual(self.cluster(12, change, 1), {("node5", "slow"), ("node6", "wrong")})
+        text = self.compare("--outliers", "n12", status=1)
         self.assert_line(text, "vulkan Model X gpu 8 2")
         self.assert_line(text, "a bit flip")
 

@@ -19,6 +19,7 @@ typedef struct world {
     double drift;        /* of all cases together, from file to file */
     double hiccups;      /* the share of runs that take half as long again */
     bool shows_slowdown; /* there is enough data to promise it */
+    size_t old_workers, new_workers; /* in a run; with 0, it is one process, as in release 1.0.0 */
 } world;
 
 static const world worlds[] = {
@@ -30,6 +31,13 @@ static const world worlds[] = {
     {"5 files of single runs", 5, 1, 0.025, .shows_slowdown = true},
     {"drifting files", 4, 3, 0.02, .file_noise = 0.015, .drift = 0.03, .shows_slowdown = true},
     {"single runs at 2%", 1, 1, 0.02, .shows_slowdown = true},
+    {"8 workers at 5%", 1, 1, 0.05, .shows_slowdown = true, 8, 8},
+    {"8 workers, runs 2% apart", 1, 1, 0.03, .file_noise = 0.02, .old_workers = 8,
+     .new_workers = 8},
+    {"3 runs of 8 workers at 8%", 1, 3, 0.08, .shows_slowdown = true, 8, 8},
+    {"1 process, then 8, at 2%", 1, 1, 0.02, .shows_slowdown = true, 0, 8},
+    {"3 runs of 1, then of 8", 1, 3, 0.08, .new_workers = 8},
+    {"unlike cases, 1 then 8", 1, 1, 0.04, .noise_range = 0.7, .new_workers = 8},
     {"2 runs at 10%", 1, 2, .noise = 0.10},
     {"wildly unlike cases", 1, 3, 0.05, .noise_range = 1, .hiccups = 0.05},
     {"files far apart", 3, 5, 0.01, .file_noise = 0.08, .drift = 0.10},
@@ -48,6 +56,30 @@ static double normal(dice *from)
 {
     double radius = sqrt(-2 * log(uniform(from)));
     return radius * cos(2 * M_PI * uniform(from));
+}
+
+/* Each run is the mean of its workers, and the interval is Student's t over them all. */
+static time_summary measure_in_workers(const world *in, dice *from, double level, double noise,
+                                       double *runs, size_t workers)
+{
+    double count = (double)(workers * in->runs), sum = 0, squares = 0;
+    for (size_t i = 0; i < in->runs; i++) {
+        double own = 0;
+        for (size_t n = 0; n < workers; n++) {
+            double departure = noise * normal(from);
+            own += departure;
+            squares += departure * departure;
+        }
+        runs[i] = level * exp(own / (double)workers);
+        sum += own;
+    }
+    static double quantiles[8 * MOST_RUNS + 1];
+    double *quantile = &quantiles[workers * in->runs];
+    *quantile = *quantile > 0 ? *quantile : student_quantile(0.025, count - 1);
+    double median = level * exp(sum / count);
+    double reach = exp(*quantile * sqrt((squares - sum * sum / count) / (count - 1) / count));
+    return (time_summary){median,         median, median, median,   median / reach,
+                          median * reach, 100,    runs,   in->runs, workers * in->runs};
 }
 
 /* Its own interval is as narrow as a real one: it knows nothing of other runs. */
@@ -77,7 +109,10 @@ static bool alarms_on_a_clock(const world *in, dice *from, double slowdown)
         for (size_t file = 0; file <= in->baselines; file++) {
             double level = exp((double)i / 10 + drifts[file] + in->file_noise * normal(from));
             level *= i == 0 && file == in->baselines ? slowdown : 1;
-            summaries[i][file] = measure(in, from, level, noise, runs[i][file]);
+            size_t workers = file == in->baselines ? in->new_workers : in->old_workers;
+            summaries[i][file] =
+                workers ? measure_in_workers(in, from, level, noise, runs[i][file], workers)
+                        : measure(in, from, level, noise, runs[i][file]);
             times[i][file] = &summaries[i][file];
         }
         matchups[i] = (matchup){.times = times[i]};
@@ -113,8 +148,9 @@ UNIT_TEST(at_most_5_of_100_unchanged_pairs_raise_an_alarm)
 UNIT_TEST(one_case_slowed_by_a_fifth_is_caught_in_95_of_100)
 {
     for (size_t i = 0; i < COUNT_OF(worlds); i++) {
+        unsigned caught = count_alarms(&worlds[i], 1.2);
         if (worlds[i].shows_slowdown)
-            assert_in_range(count_alarms(&worlds[i], 1.2), 95, 100);
+            assert_in_range(caught, 95, 100);
     }
 }
 

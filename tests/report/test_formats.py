@@ -130,7 +130,7 @@ class TextStaysText(samples.TestCase):
         yield self.compare(path, name)
         yield self.compare(path, path, name, f"--label={path}={EVIL}")
         yield self.compare(f"--baseline={path}", path, name)
-        yield self.compare("--outliers", path, path, name)
+        yield self.compare("--outliers", path, path, name, status=1)
 
     def test_on_a_terminal(self):
         for text in self.reports("--format=table"):

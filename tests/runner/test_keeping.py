@@ -105,6 +105,7 @@ class Keeping(interrupted.TestCase):
         link.symlink_to(self.output)
         for name in (link, self.folder / ".." / self.folder.name / "results.json"):
             self.assertEqual(self.rows_in(name), saved["results"])
+        self.assertIn("is incomplete", harness.gpurun("compare", link, "--format=csv").stderr)
         done = self.with_input("compare", "-", "--format=json")
         self.assertEqual(json.loads(done.stdout)["results"], saved["results"])
 
@@ -154,6 +155,15 @@ class Keeping(interrupted.TestCase):
         (self.folder / "k.kernel").write_text(KERNEL.replace("1.0f", "2.0f"))
         self.assertIn("the source of [kernel k] has changed", harness.gpurun(*run).stderr)
         self.assertEqual(self.saved(), saved)
+
+    def test_a_hidden_path_is_never_passed_to_a_backend(self):
+        self.finish("--anonymous")
+        saved = self.saved()
+        saved["config"] += "[backend opencl]\nbuild_options = -I<path>\n"
+        self.output.write_text(json.dumps(saved))
+        done = harness.gpurun(PLUGIN, self.output)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("name the config", done.stderr)
 
     def test_an_anonymous_run_stays_so_in_its_journal_and_when_resumed(self):
         host = socket.gethostname()

@@ -1,0 +1,265 @@
+/* What the gate holds against what. Each new file stands alone, so that none hides among others,
+ * and baselines are pooled only where they repeat one measurement. */
+#include "compare/gate.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/figures.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A baseline that took so many times as long as half of them is no repeat of theirs. */
+#define MOST_SLOWER 2.0
+
+/* One device in all files. */
+typedef struct lineage {
+    size_t *entrants; /* the baselines' first */
+    size_t count, baseline_count;
+} lineage;
+
+/* Why rows of one baseline entrant were left out. */
+typedef struct omissions {
+    bool unlike, slow;
+} omissions;
+
+typedef struct pairing {
+    const collection *all;
+    report_metric metric;
+    omissions *omitted;
+    const result_row **rows; /* of one case, for each entrant of a pair; NULL if not to be used */
+} pairing;
+
+/* The runs of a merged file are told apart only by the start of each id. */
+static char *run_of(const entrant *who)
+{
+    const char *id = json_get_text(who->device, "id"), *slash = strrchr(id, '/');
+    return text_format("%.*s", slash ? (int)(slash - id) : 0, id);
+}
+
+/* By model, and among a run's devices of one model by their order. */
+static lineage *trace_devices(const collection *all, size_t *count)
+{
+    lineage *found = NULL;
+    json_t *places = json_object(), *seen = json_object();
+    for (size_t i = 0; i < all->entrant_count; i++) {
+        const entrant *who = &all->entrants[i];
+        if (who->row_count == 0)
+            continue;
+        char *model = entrant_model(who), *run = run_of(who);
+        char *in_run = text_format("%s\n%s", model, run);
+        size_t ordinal = json_get_count(seen, in_run);
+        json_set_count(seen, in_run, ordinal + 1);
+        char *key = text_format("%s\n%zu", model, ordinal);
+        if (!json_object_get(places, key))
+            json_set_count(places, key, *count);
+        size_t place = json_get_count(places, key);
+        lineage *own = place < *count ? &found[place] : ARRAY_PUSH(found, *count);
+        *ARRAY_PUSH(own->entrants, own->count) = i;
+        own->baseline_count += all->sources[who->source].baseline;
+        free(key);
+        free(in_run);
+        free(run);
+        free(model);
+    }
+    json_decref(seen);
+    json_decref(places);
+    return found;
+}
+
+/* Mesa writes versions into names, and a backend's options may change all that it does. */
+static bool same_driver(const entrant *first, const entrant *second)
+{
+    const json_t *options = json_object_get(first->device, "options");
+    const json_t *others = json_object_get(second->device, "options");
+    return (json_object_size(options) + json_object_size(others) == 0 ||
+            json_equal(options, others)) &&
+           text_equal(json_get_text(first->device, "name"),
+                      json_get_text(second->device, "name")) &&
+           text_equal(json_get_text(first->device, "driver"),
+                      json_get_text(second->device, "driver"));
+}
+
+static bool is_better_baseline(const collection *all, const entrant *own, const entrant *other,
+                               const entrant *now)
+{
+    if (same_driver(own, now) != same_driver(other, now))
+        return same_driver(own, now);
+    const char *first = all->sources[own->source].started;
+    const char *second = all->sources[other->source].started;
+    return !first || !second || strcmp(first, second) >= 0;
+}
+
+/* Leaves in `rows` the latest baseline, with the new file's driver if one has it, and those that
+ * had its driver and source. Returns that one's row, or NULL if none is comparable. */
+static const result_row *choose_baselines(pairing *work, const gate_pair *pair,
+                                          const result_row *now)
+{
+    const entrant *entrants = work->all->entrants, *leader = NULL;
+    const result_row *led = NULL;
+    for (size_t i = 0; i < pair->baseline_count; i++) {
+        const entrant *own = &entrants[pair->entrants[i]];
+        if (work->rows[i] && rows_differ_in(work->rows[i], now))
+            work->rows[i] = NULL;
+        if (work->rows[i] &&
+            (!leader || is_better_baseline(work->all, own, leader,
+                                           &entrants[pair->entrants[pair->baseline_count]]))) {
+            leader = own;
+            led = work->rows[i];
+        }
+    }
+    for (size_t i = 0; leader && i < pair->baseline_count; i++) {
+        if (work->rows[i] && (!same_driver(&entrants[pair->entrants[i]], leader) ||
+                              rows_differ_in_source(work->rows[i], led))) {
+            work->rows[i] = NULL;
+            work->omitted[pair->entrants[i]].unlike = true;
+        }
+    }
+    return led;
+}
+
+static void gather_times(pairing *work, const gate_pair *pair, gate_case *into, size_t clock)
+{
+    const time_summary **times = memory_zeroed(pair->entrant_count, sizeof(const time_summary *));
+    for (size_t i = 0; i < pair->entrant_count; i++)
+        times[i] = row_time(work->rows[i], GATE_CLOCK(clock));
+    double usual = usual_time(times, pair->baseline_count);
+    for (size_t i = 0; i < pair->baseline_count; i++) {
+        if (times[i] && times[i]->median > MOST_SLOWER * usual) {
+            times[i] = NULL;
+            work->omitted[pair->entrants[i]].slow = true;
+        }
+    }
+    bool before = !isnan(usual), after = times[pair->baseline_count];
+    into->clock_lost[clock] = before && !after;
+    if (before && after)
+        into->matchups[clock].times = times;
+    else
+        free((void *)times);
+}
+
+static bool is_checked(const result_row *row)
+{
+    return row->check && !text_equal(row->check, "none");
+}
+
+static void match_times(pairing *work, const gate_pair *pair, const result_row *was_ok,
+                        gate_case *added)
+{
+    const result_row *now = added->row, *before = choose_baselines(work, pair, now);
+    if (!before) {
+        added->state = trend_name(TREND_INCONCLUSIVE);
+        added->reason =
+            text_format("the baseline differs in its %s, so there is no ratio: save a new baseline",
+                        rows_differ_in(was_ok, now));
+        added->failure = text_copy(added->reason);
+        return;
+    }
+    added->source_changed = rows_differ_in_source(before, now);
+    if (is_checked(before) && !is_checked(now))
+        added->failure = text_format("was checked (%s), now unchecked", before->check);
+    work->rows[pair->baseline_count] = now;
+    for (size_t clock = 0; clock < GATE_CLOCKS; clock++) {
+        if (work->metric == METRIC_AUTO || work->metric == GATE_CLOCK(clock))
+            gather_times(work, pair, added, clock);
+    }
+}
+
+/* New files may each hold a part of the cases. */
+static bool in_a_new_file(const lineage *device, const contest *of)
+{
+    for (size_t i = device->baseline_count; i < device->count; i++) {
+        if (contest_row(of, device->entrants[i]))
+            return true;
+    }
+    return false;
+}
+
+static void add_case(pairing *work, gate_pair *pair, const contest *of, bool may_be_missing)
+{
+    bool has_new = pair->entrant_count > pair->baseline_count;
+    const result_row *now = has_new ? contest_row(of, pair->entrants[pair->baseline_count]) : NULL;
+    const result_row *was_ok = NULL;
+    bool known_fault = false;
+    for (size_t i = 0; i < pair->baseline_count; i++) {
+        const result_row *row = contest_row(of, pair->entrants[i]);
+        work->rows[i] = row && row->status == OUTCOME_OK ? row : NULL;
+        was_ok = work->rows[i] ? row : was_ok;
+        known_fault |= row && now && row->status == now->status;
+    }
+    if (now ? !was_ok && now->status == OUTCOME_SKIPPED : !was_ok || !may_be_missing)
+        return;
+    gate_case *added = ARRAY_PUSH(pair->cases, pair->case_count);
+    added->row = now ? now : was_ok;
+    if (now && now->status == OUTCOME_OK) {
+        if (was_ok) {
+            match_times(work, pair, was_ok, added);
+        } else {
+            added->state = "new";
+            added->reason = text_copy("no baseline has a time for this case");
+        }
+        return;
+    }
+    added->state = now ? outcome_name(now->status) : "missing";
+    added->reason = text_copy(!now          ? "the new results lack this case"
+                              : now->reason ? now->reason
+                                            : "no reason is recorded");
+    added->source_changed = was_ok && now && rows_differ_in_source(was_ok, now);
+    if (was_ok || !known_fault)
+        added->failure =
+            text_format("%s %s: %s", was_ok ? "was ok, now" : "newly", added->state, added->reason);
+}
+
+/* `place` is of the new entrant in the lineage, or its count if there is none. */
+static void add_pair(pairing *work, gate *made, const lineage *device, size_t place)
+{
+    const collection *all = work->all;
+    gate_pair *pair = ARRAY_PUSH(made->pairs, made->pair_count);
+    pair->baseline_count = device->baseline_count;
+    for (size_t i = 0; i < device->count; i++) {
+        if (i < device->baseline_count || i == place)
+            *ARRAY_PUSH(pair->entrants, pair->entrant_count) = device->entrants[i];
+    }
+    const entrant *last = &all->entrants[pair->entrants[pair->entrant_count - 1]];
+    bool several = place < device->count && !all->sources[all->source_count - 2].baseline;
+    pair->title = text_copy(several ? json_get_text(last->device, "id") : last->own_id);
+    for (size_t i = 0; i < all->contest_count; i++) {
+        const contest *of = &all->contests[i];
+        add_case(work, pair, of, place == device->baseline_count && !in_a_new_file(device, of));
+    }
+}
+
+static void tell_omissions(const pairing *work, gate *made)
+{
+    for (size_t i = 0; i < work->all->entrant_count; i++) {
+        const char *id = json_get_text(work->all->entrants[i].device, "id");
+        if (work->omitted[i].unlike)
+            gate_say(made->warnings, text_format("%s is left out where its driver or source is not "
+                                                 "that of the baseline that is used",
+                                                 id));
+        if (work->omitted[i].slow)
+            gate_say(made->warnings,
+                     text_format("%s is left out where it took over twice as long as the other "
+                                 "baselines",
+                                 id));
+    }
+}
+
+void gate_pair_up(const collection *all, gate *made)
+{
+    pairing work = {all, made->rules.metric, memory_zeroed(all->entrant_count, sizeof(omissions)),
+                    memory_zeroed(all->entrant_count, sizeof(const result_row *))};
+    size_t count = 0;
+    lineage *devices = trace_devices(all, &count);
+    for (size_t i = 0; i < count; i++) {
+        size_t place = devices[i].baseline_count;
+        do
+            add_pair(&work, made, &devices[i], place);
+        while (++place < devices[i].count);
+        free(devices[i].entrants);
+    }
+    tell_omissions(&work, made);
+    free(devices);
+    free((void *)work.rows);
+    free(work.omitted);
+}
