@@ -4,23 +4,18 @@
 
 #include <math.h>
 
-/* Intervals cover one process's samples; another run of the same case differs by about this. */
-#define MARGIN 1.05
+#define MARGIN 1.05    /* a smaller gain is not worth the move, and may not last until tomorrow */
 #define RESOLUTION 1.1 /* closer neighbours are not parted: noise would decide between them */
 #define CROWDED 1.3    /* a winner that lasts for less than this factor of sizes is a ripple */
 
-winner winner_of(const time_summary *cpu, const time_summary *device)
+static bool wins(const time_summary *one, const time_summary *other)
 {
-    if (cpu->ci_high * MARGIN < device->ci_low)
-        return WINNER_CPU;
-    return device->ci_high * MARGIN < cpu->ci_low ? WINNER_DEVICE : WINNER_NONE;
+    return time_surely_less(one, other) && one->ci_high * MARGIN < other->ci_low;
 }
 
-static time_summary without_runs(time_summary time)
+winner winner_of(const time_summary *cpu, const time_summary *device)
 {
-    time.runs = NULL;
-    time.run_count = 0;
-    return time;
+    return wins(cpu, device) ? WINNER_CPU : wins(device, cpu) ? WINNER_DEVICE : WINNER_NONE;
 }
 
 void search_add(search *found, uint64_t size, const time_summary *cpu, const time_summary *device)
@@ -29,8 +24,8 @@ void search_add(search *found, uint64_t size, const time_summary *cpu, const tim
     (void)ARRAY_PUSH(found->points, found->count);
     for (; at > 0 && found->points[at - 1].size > size; at--)
         found->points[at] = found->points[at - 1];
-    found->points[at] =
-        (search_point){size, without_runs(*cpu), without_runs(*device), winner_of(cpu, device)};
+    found->points[at] = (search_point){size, time_without_runs(*cpu), time_without_runs(*device),
+                                       winner_of(cpu, device)};
 }
 
 /* Two sure points with different winners, and only undecided ones between them. */

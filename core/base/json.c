@@ -59,3 +59,11 @@ char *json_as_text(const json_t *value)
         return text_copy(json_string_value(value));
     return json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
+
+json_t *json_ensure(json_t *object, const char *key, json_type type)
+{
+    const json_t *member = json_object_get(object, key);
+    if (!member || json_typeof(member) != type)
+        json_object_set_new(object, key, type == JSON_ARRAY ? json_array() : json_object());
+    return json_object_get(object, key);
+}

@@ -14,6 +14,9 @@ uint64_t json_get_count(const json_t *object, const char *key);
 /* A string as it is, and any other value as JSON; NULL for null or none. The caller frees it. */
 char *json_as_text(const json_t *value);
 
+/* The member, which becomes an empty JSON_ARRAY or JSON_OBJECT unless it is of that type. */
+json_t *json_ensure(json_t *object, const char *key, json_type type);
+
 /* NULL text and numbers that aren't finite become null; bytes that aren't UTF-8 become U+FFFD. */
 json_t *json_text(const char *text);
 void json_set_text(json_t *object, const char *key, const char *text);

@@ -24,14 +24,14 @@ void progress_draw(progress_line *line, const run_progress *progress)
     line->drawn = now;
     char left[48] = "";
     if (progress->done > 0) {
-        double seconds = ceil((now - line->started) / (double)progress->done *
-                              (double)(progress->total - progress->done));
+        double seconds =
+            ceil((now - line->started) / progress->done * (progress->total - progress->done));
         snprintf(left, sizeof left, seconds < 120 ? ", about %.0f s left" : ", about %.0f min left",
                  seconds < 120 ? seconds : seconds / 60);
     }
     char *section = text_printable(progress->section, false);
     /* With wrapping off, a line longer than the window can still be erased. */
-    fprintf(stderr, ERASE "\x1b[?7l%zu of %zu cases%s: %s on %s\x1b[?7h\r", progress->done,
+    fprintf(stderr, ERASE "\x1b[?7l%.0f of %.0f cases%s: %s on %s\x1b[?7h\r", floor(progress->done),
             progress->total, left, section, progress->device);
     free(section);
 }

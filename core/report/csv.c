@@ -156,8 +156,10 @@ static void put_header(csv *file, const extras *more)
 static void put_time(csv *file, const result_row *row, const time_summary *time)
 {
     bool exists = row->status == OUTCOME_OK && time_exists(time);
-    double figures[] = {time->median,  time->mean,           time->min, time->p95, time->ci_low,
-                        time->ci_high, (double)time->samples};
+    double low = time_has_interval(time) ? time->ci_low : NAN;
+    double high = time_has_interval(time) ? time->ci_high : NAN;
+    double figures[] = {time->median, time->mean,           time->min, time->p95, low,
+                        high,         (double)time->samples};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         put_number(file, exists ? figures[i] : NAN);
 }

@@ -69,13 +69,6 @@ double time_figure(const time_summary *time, report_stat stat)
     return value > 0 ? value : NAN;
 }
 
-bool time_surely_less(const time_summary *first, const time_summary *second)
-{
-    /* The range of so few samples is no 95% interval, so they must lie far apart. */
-    double margin = first->samples < 4 || second->samples < 4 ? 1.5 : 1;
-    return first->ci_high * margin < second->ci_low;
-}
-
 double rate_figure(double amount, double microseconds)
 {
     double rate = amount / microseconds * 1e-3;
@@ -110,7 +103,7 @@ char *change_text(double ratio)
 
 char *spread_text(const time_summary *time)
 {
-    if (!time || time->samples < 2)
+    if (!time || !time_has_interval(time))
         return NULL;
     double side = fmax(time->ci_high - time->median, time->median - time->ci_low);
     double percent = fmax(0, 100 * side / time->median);

@@ -22,8 +22,6 @@ const time_unit *time_unit_for(const char *name, time_range range);
 const time_summary *row_time(const result_row *row, report_metric clock);
 /* Microseconds; NAN for NULL or a time of zero, so that what is derived from it is NAN too. */
 double time_figure(const time_summary *time, report_stat stat);
-/* Whether all of the first interval lies below the second. */
-bool time_surely_less(const time_summary *first, const time_summary *second);
 /* Billions a second; NAN if there is no such rate. */
 double rate_figure(double amount, double microseconds);
 
@@ -31,7 +29,7 @@ double rate_figure(double amount, double microseconds);
 char *figure_text(double value);
 char *ratio_text(double ratio);  /* "1.25×" */
 char *change_text(double ratio); /* "+25.0%" */
-/* "±0.4%": the longer side of the median's interval. NULL for NULL or a single sample. */
+/* "±0.4%": the longer side of the median's interval. NULL for NULL, or where it has none. */
 char *spread_text(const time_summary *time);
 /* Appends `part` to `*list`, after `separator` unless it is the first. Takes `part` over. */
 void list_append(char **list, const char *separator, char *part);

@@ -16,6 +16,16 @@ static bool is_unchecked(const result_row *row)
     return (!row->check || strcmp(row->check, "none") == 0) && !row_note_text(row, "unchecked");
 }
 
+/* What the row's ± leaves out, or why it has none; NULL if it is as the page explains it. */
+static const char *doubt_of_spread(const result_row *row, report_metric clock)
+{
+    const time_summary *time = row_time(row, clock);
+    if (!time || time->workers || time->run_count > 1 || time->samples < 2)
+        return NULL;
+    return time_has_interval(time) ? "± covers one process only, and another run can differ by more"
+                                   : "too few samples for an interval";
+}
+
 /* Sets {its kind: the text}. The kind is the text without its figures, unless they are its point.
  */
 static void add_remark(json_t *remarks_of_row, const char *text, bool exact)
@@ -35,7 +45,8 @@ static json_t *remarks_of(json_t *known, const remarks *list, size_t index)
 {
     const result_row *row = list->items[index].row;
     const report_metric clock = list->items[index].clock;
-    const uintptr_t key[] = {(uintptr_t)row->notes, is_unchecked(row), clock};
+    const char *doubt = doubt_of_spread(row, clock);
+    const uintptr_t key[] = {(uintptr_t)row->notes, is_unchecked(row), clock, (uintptr_t)doubt};
     json_t *found = json_object_getn(known, (const char *)key, sizeof key);
     if (found)
         return found;
@@ -43,6 +54,8 @@ static json_t *remarks_of(json_t *known, const remarks *list, size_t index)
     json_object_setn_new_nocheck(known, (const char *)key, sizeof key, found);
     if (is_unchecked(row))
         add_remark(found, "unchecked: nothing confirmed the answer", true);
+    if (doubt)
+        add_remark(found, doubt, true);
     for (size_t i = 0; i < json_array_size(row->notes); i++) {
         const json_t *note = json_array_get(row->notes, i);
         const char *code = json_get_text(note, "code");

@@ -210,13 +210,18 @@ static void read_time(scanner *scan, time_summary *time, leftovers unknown)
         {"mean", read_amount, offsetof(time_summary, mean), true},
         {"min", read_amount, offsetof(time_summary, min), true},
         {"p95", read_amount, offsetof(time_summary, p95), true},
-        {"ci_low", read_amount, offsetof(time_summary, ci_low), true},
-        {"ci_high", read_amount, offsetof(time_summary, ci_high), true},
+        {"ci_low", read_amount, offsetof(time_summary, ci_low), false},
+        {"ci_high", read_amount, offsetof(time_summary, ci_high), false},
         {"samples", read_count, offsetof(time_summary, samples), true},
         {"workers", read_count, offsetof(time_summary, workers), false},
         {"runs", read_runs, 0, false},
     };
+    time->ci_low = time->ci_high = NAN;
     read_fields(scan, fields, COUNT_OF(fields), time, unknown);
+    if (time->workers == 1)
+        time->ci_low = time->ci_high = time->median;
+    if (isnan(time->ci_low + time->ci_high))
+        scan_refuse(scan, "\"%s\" is missing", isnan(time->ci_low) ? "ci_low" : "ci_high");
     if (!time_exists(time))
         scan_refuse(scan, "the median or the number of samples is zero");
 }
@@ -282,6 +287,7 @@ static void read_row(scanner *scan, result_row *row)
         {"device_us", read_device_time, 0, false},
         {"metrics", read_metrics, offsetof(result_row, metrics), false},
         {"baseline", read_baseline, 0, false},
+        {"unfinished", read_object, offsetof(result_row, unfinished), false},
     };
     read_fields(scan, fields, COUNT_OF(fields), row, (leftovers){&row->unknown, ""});
     bool timed = row->host_us.samples || row->submit_us.samples || row->device_us.samples;

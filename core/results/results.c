@@ -123,6 +123,18 @@ bool time_exists(const time_summary *time)
                     time->ci_high);
 }
 
+bool time_has_interval(const time_summary *time)
+{
+    return time->workers ? time->workers > 1
+                         : time->samples >= TIME_FEWEST_SAMPLES || time->run_count > 1;
+}
+
+bool time_surely_less(const time_summary *first, const time_summary *second)
+{
+    double margin = time_has_interval(first) && time_has_interval(second) ? 1 : 1.5;
+    return first->ci_high * margin < second->ci_low;
+}
+
 static void clear_measurements(result_row *row)
 {
     free(row->host_us.runs);
@@ -130,7 +142,8 @@ static void clear_measurements(result_row *row)
     free(row->device_us.runs);
     row->host_us = row->submit_us = row->device_us = (time_summary){0};
     json_decref(row->metrics);
-    row->metrics = NULL;
+    json_decref(row->unfinished);
+    row->metrics = row->unfinished = NULL;
 }
 
 void row_clear(result_row *row)
@@ -185,6 +198,7 @@ result_row row_copy(const result_row *row)
         .metrics = json_deep_copy(row->metrics),
         .baseline_device = text_copy(row->baseline_device),
         .baseline_case = text_copy(row->baseline_case),
+        .unfinished = json_deep_copy(row->unfinished),
         .unknown = json_deep_copy(row->unknown),
     };
 }
@@ -208,6 +222,13 @@ static json_t *find_note(const result_row *row, const char *code)
             return note;
     }
     return NULL;
+}
+
+void row_remove_note(result_row *row, const char *code)
+{
+    for (size_t i = json_array_size(row->notes); i-- > 0;)
+        if (json_text_is(json_array_get(row->notes, i), "code", code))
+            json_array_remove(row->notes, i);
 }
 
 const char *row_note_text(const result_row *row, const char *code)

@@ -9,11 +9,13 @@
 
 #define RESULTS_FORMAT "gpurun-results"
 #define RESULTS_FORMAT_VERSION 1
+/* With fewer samples of one process, even the extremes are not a 95% interval of their median. */
+#define TIME_FEWEST_SAMPLES 6
 
 /* Microseconds for one unit of work. No samples: the time doesn't exist. */
 typedef struct time_summary {
     double median, mean, min, p95;
-    double ci_low, ci_high; /* 95%, of the median */
+    double ci_low, ci_high; /* 95%, of the median; see time_has_interval */
     uint64_t samples;
     double *runs; /* each --repeat's median */
     size_t run_count;
@@ -41,6 +43,8 @@ typedef struct result_row {
     json_t *metrics;
     /* The row of this section to show beside this one; or both NULL. */
     char *baseline_device, *baseline_case;
+    /* While more workers are to measure it, what they need of the earlier ones; else NULL. */
+    json_t *unfinished;
     /* Members that a later version or a script added, to be written back: {PART: {...}}, where
      * the row's own are part "". Or NULL. */
     json_t *unknown;
@@ -84,6 +88,7 @@ __attribute__((format(printf, 3, 4))) void row_note(result_row *row, const char 
 void row_set_metric(result_row *row, const char *name, double value, const char *unit,
                     const char *clock);
 
+void row_remove_note(result_row *row, const char *code);
 /* The text of that note, or NULL. */
 const char *row_note_text(const result_row *row, const char *code);
 /* Confines an existing note to "host" or "device" times. */
@@ -99,6 +104,19 @@ void row_round_times(result_row *row);
 bool amount_in_range(double amount);
 /* Whether there are samples, and figures that can be divided by. */
 bool time_exists(const time_summary *time);
+/* Whether ci_low and ci_high are a 95% interval. One worker gives none, and release 1.0.0 put the
+ * range of a few samples there. */
+bool time_has_interval(const time_summary *time);
+/* Whether all of the first interval lies below the second. Without intervals, they must be far
+ * apart. */
+bool time_surely_less(const time_summary *first, const time_summary *second);
+/* A copy that owns nothing. */
+static inline time_summary time_without_runs(time_summary time)
+{
+    time.runs = NULL;
+    time.run_count = 0;
+    return time;
+}
 
 json_t *row_to_json(const result_row *row);
 /* Overwrites `row`, and leaves it zeroed on failure. */

@@ -48,8 +48,12 @@ static void put_time(const char *name, const result_row *row, const time_summary
     put_number(", \"mean\": ", time->mean, out);
     put_number(", \"min\": ", time->min, out);
     put_number(", \"p95\": ", time->p95, out);
-    put_number(", \"ci_low\": ", time->ci_low, out);
-    put_number(", \"ci_high\": ", time->ci_high, out);
+    if (time->workers == 1 && time->samples > 1) {
+        fputs_unlocked(", \"ci_low\": null, \"ci_high\": null", out);
+    } else {
+        put_number(", \"ci_low\": ", time->ci_low, out);
+        put_number(", \"ci_high\": ", time->ci_high, out);
+    }
     put_number(", \"samples\": ", (double)time->samples, out);
     if (time->workers)
         put_number(", \"workers\": ", (double)time->workers, out);
@@ -95,6 +99,8 @@ static void put_row(const result_row *row, FILE *out)
     } else {
         fputs_unlocked(", \"baseline\": null", out);
     }
+    if (row->unfinished)
+        put_value(", \"unfinished\": ", row->unfinished, "{}", out);
     put_unknown(", ", row->unknown, "", out);
     putc_unlocked('}', out);
 }

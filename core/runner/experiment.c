@@ -52,7 +52,6 @@ experiment *experiment_create(device *dev, const json_t *request)
     exp->row.notes = json_array();
     exp->row.chosen = json_object();
     exp->row.metrics = json_object();
-    exp->findings = json_object();
     return exp;
 }
 
@@ -76,7 +75,6 @@ void experiment_destroy(experiment *exp)
     free((void *)held->ops);
     free(held->regions);
     free(held);
-    json_decref(exp->findings);
     row_clear(&exp->row);
     free(exp->state);
     free(exp);

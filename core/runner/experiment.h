@@ -43,7 +43,6 @@ struct experiment {
     /* Takes notes, metrics, `chosen`, `check` (reference, unless changed) and, if only the worker
      * knows it, `work`. They go on the case's row. */
     result_row row;
-    json_t *findings; /* an object that a suite's `conduct` gets back */
 
     struct experiment_holdings *holdings;
 };

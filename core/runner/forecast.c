@@ -3,11 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "plugin/device.h"
-#include "runner/tally.h"
 
 #include <math.h>
 
-#define RUNS_A_CASE 5     /* the first, and two on each clock */
+#define RUNS_A_CASE 5     /* that must fit in `timeout` */
 #define NEAR 10.0         /* a size within this factor of the work predicts well */
 #define CACHE_CLIFF 10.0  /* how much slower each operation may get further away */
 #define SLOWEST_FLOPS 5e7 /* a second; work that is safe at this rate needs no evidence */
@@ -41,13 +40,11 @@ void forecast_learn(json_t *evidence, const target *on, const plan_case *item, d
 
 static void probe(run *session, json_t *evidence, target *on, const plan_case *item)
 {
-    lane one = {.target = on, .item = item};
-    tally sum = tally_begin(&one, 1, NULL);
-    sum.host_only = true;
-    tally_pass(session, &sum, 1, 0);
-    tally_finish(&sum);
-    forecast_learn(evidence, on, item, one.row.host_us.median * 1e-6);
-    lane_clear(&one);
+    share part = {on, item, .samples = 1, .host_only = true};
+    fault ignored;
+    if (target_start(on, &ignored) && share_take(session, &part, &ignored))
+        forecast_learn(evidence, on, item, series_median(&part.host) * 1e-6);
+    share_clear(&part);
 }
 
 /* The seconds of one run, in proportion to the largest size known; 0 if none is. */
@@ -74,7 +71,6 @@ static bool has_time(run *session, json_t *evidence, target *on, const plan_case
 
     plan_case smaller = *item;
     smaller.params = json_copy(item->params);
-    smaller.sampling.samples = 1;
     smaller.sampling.warmup = 0;
     if (ratio > NEAR && item->suite->shrink(smaller.params) &&
         has_time(session, evidence, on, &smaller, why)) {
@@ -87,7 +83,7 @@ static bool has_time(run *session, json_t *evidence, target *on, const plan_case
 
     seconds = predict(evidence, on, item, &ratio);
     return seconds <= allowed ||
-           fault_skip(why, "time_limit", "smaller sizes predict %s for its %d runs; timeout is %s",
+           fault_skip(why, "time_limit", "smaller sizes predict %s for %d runs; timeout is %s",
                       text_seconds(seconds * RUNS_A_CASE).text, RUNS_A_CASE,
                       text_seconds(item->sampling.timeout).text);
 }

@@ -5,8 +5,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "runner/fleet.h"
+#include "runner/measurement.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 target *run_target_at(run *session, size_t index)
@@ -17,6 +19,11 @@ target *run_target_at(run *session, size_t index)
 results *run_results(run *session)
 {
     return session->options->record;
+}
+
+json_t *run_memo(run *session)
+{
+    return session->memo;
 }
 
 unsigned run_repeats(const run *session)
@@ -77,13 +84,24 @@ target *run_baseline(run *session, const char *backend, fault *why)
     return best;
 }
 
+target *run_target_named(run *session, const char *id)
+{
+    for (size_t i = 0; i < session->target_count; i++)
+        if (text_equal(run_target_at(session, i)->id, id))
+            return run_target_at(session, i);
+    const char *backend = json_get_text(results_device(run_results(session), id), "backend");
+    fault ignored;
+    target *beside = backend ? run_baseline(session, backend, &ignored) : NULL;
+    return beside && text_equal(beside->id, id) ? beside : NULL;
+}
+
 static char *row_key(const char *section, const char *device, const char *case_name)
 {
     return text_format("%s\n%s\n%s", section, device, case_name);
 }
 
-static const result_row *find_row(const run *session, const char *section, const char *device,
-                                  const char *case_name)
+static result_row *find_row(const run *session, const char *section, const char *device,
+                            const char *case_name)
 {
     char *key = row_key(section, device, case_name);
     const json_t *index = json_object_get(session->rows, key);
@@ -122,21 +140,55 @@ result_row run_blank_row(const target *on, const plan_case *item)
     };
 }
 
+static bool counts_as_progress(const run *session, const result_row *row)
+{
+    for (size_t i = 0; !row_is_probe(row) && i < session->target_count; i++)
+        if (text_equal(row->device, session->options->targets[i]->id))
+            return true;
+    return false;
+}
+
+static void advance(run *session, double cases)
+{
+    session->progress.done = fmin(session->progress.done + cases, session->progress.total);
+}
+
+static void report_row(run *session, const result_row *row)
+{
+    const run_options *options = session->options;
+    if (options->row_added)
+        options->row_added(options->context, row);
+    run_tick(session);
+}
+
 void run_add(run *session, result_row *row)
 {
     if (session->stopped || find_row(session, row->section, row->device, row->case_name)) {
         row_clear(row);
         return;
     }
-    const run_options *options = session->options;
-    const result_row *added = results_add(options->record, row);
-    index_row(session, options->record->row_count - 1);
-    if (options->row_added)
-        options->row_added(options->context, added);
-    for (size_t i = 0; i < session->target_count; i++)
-        if (text_equal(added->device, options->targets[i]->id))
-            session->progress.done += session->progress.done < session->section_end;
-    run_tick(session);
+    results *record = run_results(session);
+    const result_row *added = results_add(record, row);
+    index_row(session, record->row_count - 1);
+    session->unfinished += added->unfinished != NULL;
+    if (session->cases_to_come && counts_as_progress(session, added)) {
+        session->cases_to_come--;
+        advance(session, measurement_progress(added));
+    }
+    report_row(session, added);
+}
+
+void run_amend(run *session, const result_row *row)
+{
+    result_row *known = find_row(session, row->section, row->device, row->case_name);
+    if (session->stopped || !known)
+        return;
+    if (counts_as_progress(session, row))
+        advance(session, measurement_progress(row) - measurement_progress(known));
+    result_row copy = row_copy(row);
+    row_clear(known);
+    *known = copy;
+    report_row(session, known);
 }
 
 static char *tile_key(const char *backend, const char *case_name)
@@ -175,33 +227,53 @@ static bool beat(void *context)
     return run_tick(context);
 }
 
+const plan_section *session_section(const run *session, const char *name)
+{
+    const plan *todo = session->options->plan;
+    for (size_t i = 0; i < todo->section_count; i++)
+        if (text_equal(todo->sections[i].name, name))
+            return &todo->sections[i];
+    return NULL;
+}
+
+void session_enter(run *session, const plan_section *section)
+{
+    const plan_section *last = session->section;
+    if (!section)
+        return;
+    if (last && last->suite->forget && last->suite != section->suite)
+        run_stop_workers(session);
+    session->section = section;
+    session->progress.section = section->name;
+}
+
 bool run_plan(const run_options *options)
 {
     const plan *todo = options->plan;
-    run session = {options, .rows = json_object(), .evidence = json_object(),
+    run session = {options, .rows = json_object(), .evidence = json_object(), .memo = json_object(),
                    .tiles = tiles_of(options->earlier)};
     while (options->targets[session.target_count])
         session.target_count++;
     for (size_t i = 0; i < options->record->row_count; i++)
         index_row(&session, i);
     for (size_t i = 0; i < todo->section_count; i++)
-        session.progress.total += todo->sections[i].case_count * session.target_count;
+        session.progress.total += (double)(todo->sections[i].case_count * session.target_count);
 
     child_set_heartbeat(beat, &session);
     for (size_t i = 0; i < todo->section_count && run_tick(&session); i++) {
         const plan_section *section = &todo->sections[i];
-        if (i > 0 && section[-1].suite->forget && section[-1].suite != section->suite)
-            run_stop_workers(&session);
-        session.progress.section = section->name;
-        session.section_end += section->case_count * session.target_count;
+        session_enter(&session, section);
+        session.cases_to_come = section->case_count * session.target_count;
         (section->suite->conduct ? section->suite->conduct : run_section)(&session, section);
-        session.progress.done = session.section_end;
+        advance(&session, (double)session.cases_to_come);
     }
+    run_complete(&session);
     child_set_heartbeat(NULL, NULL);
 
     if (session.scratch)
         file_remove_tree(session.scratch);
     free(session.scratch);
+    json_decref(session.memo);
     json_decref(session.tiles);
     json_decref(session.evidence);
     json_decref(session.rows);

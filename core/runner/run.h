@@ -2,13 +2,15 @@
 #ifndef GPURUN_RUNNER_RUN_H
 #define GPURUN_RUNNER_RUN_H
 
-#include "runner/target.h"
+#include "runner/share.h"
 #include "suites/suite.h"
 
 /* The devices that the user selected, then NULL. */
 target *run_target_at(run *session, size_t index);
 /* That backend's best device, selected or not; NULL with `why` if it has none. */
 target *run_baseline(run *session, const char *backend, fault *why);
+/* The selected device or baseline of that id; NULL if it is not to be had. */
+target *run_target_named(run *session, const char *id);
 results *run_results(run *session);
 /* True once a signal or a lost output has ended the run: return soon, and add no more rows. */
 bool run_stopped(const run *session);
@@ -17,26 +19,29 @@ bool run_tick(run *session);
 /* A private folder that is removed when the run ends; NULL with `why` if none can be made. */
 const char *run_scratch(run *session, fault *why);
 
-/* A case on a device. */
-typedef struct lane {
-    target *target;
-    const plan_case *item;
-    result_row row;   /* set by run_measure */
-    json_t *findings; /* likewise: the experiment's, or NULL */
-} lane;
+/* An object in which a suite may keep what it needs later in the run, under its own name. */
+json_t *run_memo(run *session);
 
-/* Measures the lanes in turns, so that drift hits all alike, and checks each. Every lane gets a
- * row, whatever went wrong. Nothing is added to the results. */
+/* Has each lane's current worker take the first share of its measurement, and check it. Every lane
+ * gets a row, whatever went wrong; an ok one is unfinished unless it takes a single sample. Nothing
+ * is added to the results. */
 void run_measure(run *session, lane *lanes, size_t count);
+/* The same, but to the end: the lanes take turns in round after round of fresh workers. */
+void run_measure_fully(run *session, lane *lanes, size_t count);
+/* Finishes the rows that have been added, likewise. The run ends with this, so only a suite that
+ * judges its rows need call it. Later workers get the plan's own case. */
+void run_complete(run *session);
 void lane_clear(lane *one);
 
 /* The row of that case and device if this run, or the one that it resumes, has it; else NULL.
- * The pointer lasts until the next row is added. */
+ * The pointer lasts until the next row is added or amended. */
 const result_row *run_find(const run *session, const target *on, const plan_case *item);
 /* An ok row with all that names it, its work, and no times. */
 result_row run_blank_row(const target *on, const plan_case *item);
 /* Takes over the row: it is saved and counted. A second row of one case and device is dropped. */
 void run_add(run *session, result_row *row);
+/* Saves a copy of the row in place of the one that was added for its case and device. */
+void run_amend(run *session, const result_row *row);
 /* Measures and adds the case, and its baseline, unless they are there already. */
 void run_case(run *session, target *on, const plan_case *item);
 /* run_case for each selected device and each case. */
@@ -51,7 +56,8 @@ unsigned run_repeats(const run *session);
 
 typedef struct run_progress {
     const char *section, *device; /* being measured; NULL before the first */
-    size_t done, total;           /* cases, counted once for each selected device */
+    /* Cases, counted once for each selected device; an unfinished one counts in part. */
+    double done, total;
 } run_progress;
 
 typedef struct run_options {
@@ -62,6 +68,7 @@ typedef struct run_options {
     results *record;        /* rows that it already has are not measured again */
     const results *earlier; /* whose tiles to use again; or NULL */
     void *context;
+    /* Called for each version of a row. */
     void (*row_added)(void *context, const result_row *row);
     /* Called between cases, and each second during a long step. False stops the run. */
     bool (*tick)(void *context, const run_progress *progress);

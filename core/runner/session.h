@@ -10,14 +10,23 @@ struct run {
     json_t *rows;     /* the index of each row, by section, device and case */
     json_t *tiles;    /* the earlier run's, by backend and case */
     json_t *evidence; /* for forecasts */
+    json_t *memo;
     run_progress progress;
-    size_t section_end; /* `progress.done` when this section is over */
+    const plan_section *section; /* being measured */
+    size_t cases_to_come;        /* in this section's first round, as `progress` counts them */
+    size_t unfinished;           /* rows added since the last run_complete */
     char *scratch;
     bool more_on_device; /* the next case is for the device that is measuring now */
     bool stopped;
 };
 
-/* NULL if there is none. */
+/* These give NULL if there is none. */
 const char *session_earlier_tile(const run *session, const target *on, const plan_case *item);
+const plan_section *session_section(const run *session, const char *name);
+
+/* Before measuring any of its cases. */
+void session_enter(run *session, const plan_section *section);
+/* Has the device's worker add its share to the lane's unfinished row. */
+void session_take_share(run *session, lane *one);
 
 #endif

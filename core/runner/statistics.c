@@ -4,9 +4,17 @@
 
 #include <math.h>
 
+#define SKETCH_POINTS 200 /* that stand for all of a time's samples, for its 95th percentile */
+
 void series_add(series *samples, double value)
 {
     *ARRAY_PUSH(samples->values, samples->count) = value;
+}
+
+void series_add_json(series *samples, const json_t *numbers)
+{
+    for (size_t i = 0; i < json_array_size(numbers); i++)
+        series_add(samples, json_number_value(json_array_get(numbers, i)));
 }
 
 static int ascending(const void *a, const void *b)
@@ -39,23 +47,15 @@ double series_median(series *samples)
 
 /* From order statistics, so it assumes nothing of the distribution: the rank is the 2.5% point of
  * a fair binomial, by the normal approximation with its continuity correction. */
-static void median_interval(const series *sorted, double *low, double *high)
-{
-    double count = (double)sorted->count;
-    size_t rank = (size_t)fmax(1, floor(count / 2 + 0.5 - 0.98 * sqrt(count)));
-    *low = sorted->values[rank - 1];
-    *high = sorted->values[sorted->count - rank];
-}
-
 bool series_converged(series *samples, double noise)
 {
-    if (samples->count < SERIES_FEWEST)
+    if (samples->count < TIME_FEWEST_SAMPLES)
         return false;
     double median = series_median(samples);
-    double low;
-    double high;
-    median_interval(samples, &low, &high);
-    return fmax(median - low, high - median) <= noise * median;
+    double count = (double)samples->count;
+    size_t rank = (size_t)fmax(1, floor(count / 2 + 0.5 - 0.98 * sqrt(count)));
+    return fmax(median - samples->values[rank - 1],
+                samples->values[samples->count - rank] - median) <= noise * median;
 }
 
 /* Student's t at 97.5%. */
@@ -66,50 +66,111 @@ static double t_quantile(size_t freedom)
     return freedom <= COUNT_OF(table) ? table[freedom - 1] : 1.96 + 2.7 / (double)freedom;
 }
 
-/* On a log scale, so that the interval of a time stays above zero. */
-static void widen_by_runs(time_summary *summary)
+/* How far the t interval of these independent figures reaches, as a factor: on a log scale, the
+ * interval of a time stays above zero. */
+static double t_factor(const series *figures)
 {
-    double count = (double)summary->run_count;
+    if (figures->count < 2)
+        return 1;
+    double count = (double)figures->count;
     double mean = 0;
     double squares = 0;
-    for (size_t i = 0; i < summary->run_count; i++)
-        mean += log(summary->runs[i]) / count;
-    for (size_t i = 0; i < summary->run_count; i++)
-        squares += pow(log(summary->runs[i]) - mean, 2);
-    double factor = exp(t_quantile(summary->run_count - 1) * sqrt(squares / (count - 1) / count));
-    if (isfinite(factor)) {
-        summary->ci_low = fmin(summary->ci_low, summary->median / factor);
-        summary->ci_high = fmax(summary->ci_high, summary->median * factor);
-    }
+    for (size_t i = 0; i < figures->count; i++)
+        mean += log(figures->values[i]) / count;
+    for (size_t i = 0; i < figures->count; i++)
+        squares += pow(log(figures->values[i]) - mean, 2);
+    return exp(t_quantile(figures->count - 1) * sqrt(squares / (count - 1) / count));
 }
 
-time_summary series_summarize(series *runs, size_t run_count)
+/* The median of the geometric means of all pairs (Hodges and Lehmann). Workers often fall into a
+ * fast and a slow state, and their plain median would jump between the two. */
+static double centre_of(const double *medians, size_t count)
 {
-    time_summary summary = {0};
-    series all = {0};
-    series medians = {0};
-    for (size_t run = 0; run < run_count; run++) {
-        for (size_t i = 0; i < runs[run].count; i++)
-            series_add(&all, runs[run].values[i]);
-        if (runs[run].count) {
-            double median = series_median(&runs[run]);
-            series_add(&medians, median);
-            *ARRAY_PUSH(summary.runs, summary.run_count) = median;
+    series pairs = {0};
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = i; j < count; j++)
+            series_add(&pairs, i == j ? medians[i] : sqrt(medians[i] * medians[j]));
+    double centre = series_median(&pairs);
+    free(pairs.values);
+    return centre;
+}
+
+/* `medians` has null for a worker that gave no samples. */
+static void estimate(time_summary *time, const json_t *medians, size_t workers_a_run)
+{
+    series workers = {0};
+    series runs = {0};
+    for (size_t i = 0, first = 0; i < json_array_size(medians); i++) {
+        double median = json_number_value(json_array_get(medians, i));
+        if (median > 0)
+            series_add(&workers, median);
+        bool ends_run = (i + 1) % workers_a_run == 0 || i + 1 == json_array_size(medians);
+        if (ends_run && workers.count > first) {
+            series_add(&runs, centre_of(workers.values + first, workers.count - first));
+            first = workers.count;
         }
     }
-    if (all.count) {
-        sort(&all);
-        summary.samples = all.count;
-        summary.median = series_median(&medians);
-        summary.min = all.values[0];
-        summary.p95 = quantile(&all, 0.95);
-        for (size_t i = 0; i < all.count; i++)
-            summary.mean += all.values[i] / (double)all.count;
-        median_interval(&all, &summary.ci_low, &summary.ci_high);
-        if (summary.run_count > 1)
-            widen_by_runs(&summary);
+    free(time->runs);
+    time->runs = NULL;
+    time->run_count = 0;
+    for (size_t i = 0; i < runs.count; i++)
+        *ARRAY_PUSH(time->runs, time->run_count) = runs.values[i];
+    double factor = fmax(t_factor(&workers), t_factor(&runs));
+    time->workers = workers.count;
+    time->median = series_median(&runs);
+    time->ci_low = time->median / factor;
+    time->ci_high = time->median * factor;
+    free(workers.values);
+    free(runs.values);
+}
+
+/* `sketch` stands for the `earlier` samples with at most SKETCH_POINTS evenly spaced ones. Returns
+ * the same for those and `sorted` together. */
+static series merge_sketch(const series *sketch, uint64_t earlier, const series *sorted)
+{
+    double total = (double)(earlier + sorted->count);
+    double step = total / fmin(total, SKETCH_POINTS);
+    series merged = {0};
+    double rank = 0;
+    for (size_t old = 0, fresh = 0; old < sketch->count || fresh < sorted->count;) {
+        bool takes_old = fresh == sorted->count ||
+                         (old < sketch->count && sketch->values[old] < sorted->values[fresh]);
+        double value = takes_old ? sketch->values[old++] : sorted->values[fresh++];
+        rank += takes_old ? (double)earlier / (double)sketch->count : 1;
+        while (merged.count < SKETCH_POINTS && ((double)merged.count + 0.5) * step < rank)
+            series_add(&merged, value);
     }
-    free(medians.values);
-    free(all.values);
-    return summary;
+    return merged;
+}
+
+static void pool_samples(time_summary *time, json_t *history, const series *sorted)
+{
+    series sketch = {0};
+    series_add_json(&sketch, json_object_get(history, "sketch"));
+    series merged = merge_sketch(&sketch, time->samples, sorted);
+    json_t *points = json_array();
+    for (size_t i = 0; i < merged.count; i++)
+        json_array_append_new(points, json_real(merged.values[i]));
+    json_object_set_new(history, "sketch", points);
+    time->p95 = quantile(&merged, 0.95);
+    free(merged.values);
+    free(sketch.values);
+
+    double sum = time->mean * (double)time->samples;
+    for (size_t i = 0; i < sorted->count; i++)
+        sum += sorted->values[i];
+    time->min = time->samples ? fmin(time->min, sorted->values[0]) : sorted->values[0];
+    time->samples += sorted->count;
+    time->mean = sum / (double)time->samples;
+}
+
+void time_add_worker(time_summary *time, json_t *history, series *samples, size_t workers_a_run)
+{
+    json_t *medians = json_ensure(history, "medians", JSON_ARRAY);
+    double median = series_median(samples);
+    json_array_append_new(medians, median > 0 ? json_real(median) : json_null());
+    if (!(median > 0))
+        return;
+    pool_samples(time, history, samples);
+    estimate(time, medians, workers_a_run);
 }

@@ -4,9 +4,6 @@
 
 #include "results/results.h"
 
-/* With fewer samples, even the extremes are not a 95% interval of the median. */
-#define SERIES_FEWEST 6
-
 /* Microseconds. A zeroed series is empty; free `values` when done. */
 typedef struct series {
     double *values;
@@ -14,12 +11,16 @@ typedef struct series {
 } series;
 
 void series_add(series *samples, double value);
+/* Adds the numbers of a JSON array. */
+void series_add_json(series *samples, const json_t *numbers);
 /* These sort the values. */
 double series_median(series *samples);
-/* Whether the median's 95% interval reaches no further than `noise` of it on either side. */
+/* Whether these samples of one process have settled their median to within `noise`. */
 bool series_converged(series *samples, double noise);
-/* One series for each --repeat. With several, the median is that of their medians, and the
- * interval also covers the spread between them. */
-time_summary series_summarize(series *runs, size_t run_count);
+
+/* Adds one more worker's samples, which may be none, to a time. `history` is an object, empty at
+ * first, that keeps what the next worker's need. Each `workers_a_run` workers make one of `runs`.
+ */
+void time_add_worker(time_summary *time, json_t *history, series *samples, size_t workers_a_run);
 
 #endif

@@ -80,7 +80,7 @@ void target_stop(target *on)
 {
     child_stop(on->worker);
     on->worker = NULL;
-    on->open = false;
+    on->open = on->lingers = false;
 }
 
 void target_distrust(target *on)

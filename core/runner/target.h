@@ -18,6 +18,7 @@ typedef struct target {
     bool suspect;  /* its last worker ended badly, so the next must prove itself */
     char *retired; /* why it takes no more cases, or NULL */
     double last_busy;
+    bool lingers; /* its worker is polling for the next case, so its core is awake */
 } target;
 
 /* Starts a worker and lists a plugin's devices: `*reply` is that of "enumerate". */

@@ -11,24 +11,16 @@
 
 #include <math.h>
 
-#define MAX_SLOTS 16
-
-typedef struct slot {
-    experiment *exp;
-    sampler *taker;
-} slot;
-
 typedef struct worker_state {
     const gpurun_backend *backend;
     json_t *devices;
     device *dev;
-    slot slots[MAX_SLOTS];
+    experiment *exp;
+    sampler *taker;
 } worker_state;
 
-/* One request; `at` is the slot that it names. */
 typedef struct exchange {
     worker_state *state;
-    slot *at;
     const json_t *request;
     json_t *reply;
 } exchange;
@@ -84,11 +76,12 @@ static bool do_ping(const exchange *call, fault *why)
     return ran;
 }
 
-static void clear_slot(slot *at)
+static void release_case(worker_state *state)
 {
-    sampler_destroy(at->taker);
-    experiment_destroy(at->exp);
-    *at = (slot){0};
+    sampler_destroy(state->taker);
+    experiment_destroy(state->exp);
+    state->taker = NULL;
+    state->exp = NULL;
 }
 
 static bool check_mode_and_wait(experiment *exp, fault *why)
@@ -110,21 +103,21 @@ static bool do_prepare(const exchange *call, fault *why)
     const suite *workload = suite_find(json_get_text(call->request, "suite"));
     if (!workload || !workload->prepare)
         return fault_fail(why, "protocol", "a worker has no such suite");
-    slot *at = call->at;
-    clear_slot(at);
-    at->exp = experiment_create(call->state->dev, call->request);
-    if (!check_mode_and_wait(at->exp, why) || !workload->prepare(at->exp, why))
+    worker_state *state = call->state;
+    release_case(state);
+    state->exp = experiment_create(state->dev, call->request);
+    if (!check_mode_and_wait(state->exp, why) || !workload->prepare(state->exp, why))
         return false;
-    at->taker = sampler_create(at->exp);
+    state->taker = sampler_create(state->exp);
     json_object_set_new(call->reply, "device_clock",
-                        json_boolean(sampler_has_device_clock(at->taker)));
+                        json_boolean(sampler_has_device_clock(state->taker)));
     return true;
 }
 
 static bool do_first(const exchange *call, fault *why)
 {
     double seconds;
-    if (!sampler_first_run(call->at->taker, &seconds, why))
+    if (!sampler_first_run(call->state->taker, &seconds, why))
         return false;
     json_set_real(call->reply, "seconds", seconds);
     return true;
@@ -133,7 +126,7 @@ static bool do_first(const exchange *call, fault *why)
 static bool do_begin(const exchange *call, fault *why)
 {
     bool on_device = json_text_is(call->request, "clock", "device");
-    return sampler_begin(call->at->taker, on_device ? CLOCK_DEVICE : CLOCK_HOST, why);
+    return sampler_begin(call->state->taker, on_device ? CLOCK_DEVICE : CLOCK_HOST, why);
 }
 
 static void append_time(json_t *reply, const char *key, double ns)
@@ -155,7 +148,7 @@ static bool rouse(const exchange *call, fault *why)
     double end = clock_seconds() + json_number_value(lead_in);
     sample ignored;
     do {
-        if (!sampler_take(call->at->taker, &ignored, why))
+        if (!sampler_take(call->state->taker, &ignored, why))
             return false;
     } while (clock_seconds() < end);
     return true;
@@ -163,7 +156,7 @@ static bool rouse(const exchange *call, fault *why)
 
 static bool do_sample(const exchange *call, fault *why)
 {
-    sampler *taker = call->at->taker;
+    sampler *taker = call->state->taker;
     uint64_t most = json_get_count(call->request, "count");
     double asked = clock_seconds();
     if (!rouse(call, why))
@@ -193,22 +186,21 @@ static bool do_sample(const exchange *call, fault *why)
 
 static bool do_check(const exchange *call, fault *why)
 {
-    if (!sampler_check(call->at->taker, why))
+    if (!sampler_check(call->state->taker, why))
         return false;
-    json_object_set_new(call->reply, "row", row_to_json(&call->at->exp->row));
-    json_object_set(call->reply, "findings", call->at->exp->findings);
+    json_object_set_new(call->reply, "row", row_to_json(&call->state->exp->row));
     return true;
 }
 
 static bool do_release(const exchange *call, fault *why)
 {
     (void)why;
-    const experiment *exp = call->at->exp;
+    const experiment *exp = call->state->exp;
     bool spent = exp && (exp->batch_flags & GPURUN_BATCH_INDEPENDENT) &&
                  exp->mode == GPURUN_MODE_DIRECT &&
                  json_text_is(call->state->dev->properties, "overlap_lingers", "1");
     json_object_set_new(call->reply, "spent", json_boolean(spent));
-    clear_slot(call->at);
+    release_case(call->state);
     return true;
 }
 
@@ -233,11 +225,8 @@ static const struct {
 static bool handle(void *context, const json_t *request, json_t *reply, fault *why)
 {
     worker_state *state = context;
-    uint64_t index = json_get_count(request, "slot");
-    if (index >= MAX_SLOTS)
-        return fault_fail(why, "protocol", "a worker holds at most %d cases", MAX_SLOTS);
-    exchange call = {state, &state->slots[index], request, reply};
-    stage reached = call.at->taker ? NEEDS_EXPERIMENT : state->dev ? NEEDS_DEVICE : NEEDS_NOTHING;
+    exchange call = {state, request, reply};
+    stage reached = state->taker ? NEEDS_EXPERIMENT : state->dev ? NEEDS_DEVICE : NEEDS_NOTHING;
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         if (json_text_is(request, "do", verbs[i].name) && reached >= verbs[i].needs)
             return verbs[i].handle(&call, why);
@@ -248,8 +237,7 @@ void worker_serve(void)
 {
     worker_state state = {0};
     child_serve(handle, &state);
-    for (size_t i = 0; i < MAX_SLOTS; i++)
-        clear_slot(&state.slots[i]);
+    release_case(&state);
     for (size_t i = 0; suite_at(i); i++)
         if (suite_at(i)->forget)
             suite_at(i)->forget();

@@ -204,7 +204,7 @@ static bool time_launch(device *dev, peak_loop *loop, double *seconds, fault *wh
 }
 
 /* Groups grow first, in multiples of the compute units, so that all units finish together. */
-static bool size_launch(device *dev, peak_loop *loop, fault *why)
+static bool size_launch(device *dev, const json_t *decided, peak_loop *loop, fault *why)
 {
     const device_traits *traits = &dev->traits;
     uint64_t max_lanes =
@@ -214,6 +214,10 @@ static bool size_launch(device *dev, peak_loop *loop, fault *why)
         size_max(1, size_min(max_lanes / loop->lanes_per_group, traits->max_groups[0]));
     /* Half the limit, in case the driver counts more than the trips. */
     uint64_t max_trips = size_max(1, size_min(MAX_TRIPS, traits->max_loop_iterations / 2));
+    loop->groups = (uint32_t)size_min(json_get_count(decided, "groups"), max_groups);
+    loop->trips = (uint32_t)size_min(json_get_count(decided, "trips"), max_trips);
+    if (loop->groups && loop->trips)
+        return true;
     uint64_t units = traits->compute_units ? traits->compute_units : 16;
     loop->groups = (uint32_t)size_min(units, max_groups);
     loop->trips = (uint32_t)size_min(FIRST_TRIPS, max_trips);
@@ -243,7 +247,7 @@ bool peak_loop_prepare(experiment *exp, const char *type, peak_loop *loop, fault
         !region_write(exp, &seeds, 0, sizeof loop->seeds, loop->seeds, why))
         return false;
     loop->seeds_span = seeds.span;
-    if (!size_launch(exp->device, loop, why))
+    if (!size_launch(exp->device, exp->decided, loop, why))
         return false;
     request =
         (region_request){.name = "the sums", .bytes = peak_loop_out_bytes(loop), .output = true};

@@ -2,17 +2,14 @@
 #include "suites/startup.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "runner/child.h"
+#include "runner/message.h"
 #include "runner/run.h"
-#include "runner/tally.h"
 
 #include <errno.h>
 #include <ftw.h>
 #include <string.h>
-
-#define MIN_SAMPLES 3
 
 static const key_spec keys[] = {
     {.name = "step",
@@ -27,21 +24,6 @@ static const key_spec keys[] = {
      .help = "the driver's disk cache: primed by an earlier process, or empty"},
     {0},
 };
-
-typedef struct member {
-    const plan_case *item;
-    series *runs; /* one for each --repeat */
-} member;
-
-/* Cases that differ only in their step, which the same processes serve. */
-typedef struct cohort {
-    run *session;
-    target *on;
-    const plan_case *first;
-    member *members;
-    size_t count;
-    char *primed; /* the warm cache's folder; NULL when cold */
-} cohort;
 
 static work_count work(const json_t *params)
 {
@@ -100,30 +82,36 @@ static json_t *private_environment(const target *on, const char *folder)
 
 /* ---- Sampling ---- */
 
-static json_t *request_for(const cohort *group)
+static json_t *request_for(const share *part)
 {
-    const json_t *params = group->first->params;
+    const json_t *params = part->item->params;
     json_t *request = json_object();
-    json_set_text(request, "plugin", group->on->plugin_path);
-    json_set_count(request, "index", group->on->index);
-    json_set_count(request, "seed", group->first->sampling.seed);
+    json_set_text(request, "plugin", part->on->plugin_path);
+    json_set_count(request, "index", part->on->index);
+    json_set_count(request, "seed", part->item->sampling.seed);
     json_object_set_new(request, "replay", json_boolean(json_text_is(params, "mode", "replay")));
     json_object_set_new(request, "block", json_boolean(json_text_is(params, "wait", "block")));
-    if (group->on->options)
-        json_object_set(request, "options", group->on->options);
+    if (part->on->options)
+        json_object_set(request, "options", part->on->options);
     return request;
 }
 
-static bool run_process(const cohort *group, json_t **times, fault *why)
+/* `primed` is the warm cache's folder, or NULL. `times` may be NULL. */
+static bool run_process(run *session, const share *part, const char *primed, json_t **times,
+                        fault *why)
 {
+    if (!run_tick(session))
+        return fault_fail(why, "stopped", "the run was stopped");
+    /* A process that holds the device open would spare this one much of its start. */
+    run_stop_workers(session);
     char *empty = NULL;
-    bool ok = group->primed || make_cache(group->session, &empty, why);
+    bool ok = primed || make_cache(session, &empty, why);
     if (ok) {
-        json_t *environment = private_environment(group->on, empty ? empty : group->primed);
+        json_t *environment = private_environment(part->on, primed ? primed : empty);
         child *process = NULL;
         ok = child_start(STARTUP_ROLE, environment, &process, why);
         if (ok) {
-            ok = child_ask(process, request_for(group), group->first->sampling.timeout, times, why);
+            ok = child_ask(process, request_for(part), part->item->sampling.timeout, times, why);
             child_stop(process);
         }
         json_decref(environment);
@@ -132,148 +120,85 @@ static bool run_process(const cohort *group, json_t **times, fault *why)
     return ok;
 }
 
-static bool warm_up(cohort *group, fault *why)
+/* Cases that differ only in their step are a cohort, which the same processes serve. It keeps
+ * `primed`, its last `fault`, and of its latest share the `index`, `times` and `seconds`. */
+static json_t *cohort_of(run *session, const share *part)
 {
-    int64_t count = group->first->sampling.warmup;
-    if (json_text_is(group->first->params, "cache", "warm")) {
-        if (!make_cache(group->session, &group->primed, why))
+    plan_case stepless = *part->item;
+    stepless.params = json_copy(stepless.params);
+    json_object_del(stepless.params, "step");
+    char *name = plan_case_name(&stepless);
+    json_t *cohorts = json_ensure(run_memo(session), "startup", JSON_OBJECT);
+    cohorts = json_ensure(cohorts, stepless.section, JSON_OBJECT);
+    json_t *cohort =
+        json_ensure(json_ensure(cohorts, part->on->id, JSON_OBJECT), name, JSON_OBJECT);
+    free(name);
+    json_decref(stepless.params);
+    return cohort;
+}
+
+static bool warm_up(run *session, const share *part, json_t *cohort, fault *why)
+{
+    int64_t count = part->item->sampling.warmup;
+    if (json_text_is(part->item->params, "cache", "warm")) {
+        char *folder = NULL;
+        bool made = make_cache(session, &folder, why);
+        json_set_text(cohort, "primed", folder);
+        free(folder);
+        if (!made)
             return false;
         count = count < 1 ? 1 : count;
     }
-    for (; count > 0 && run_tick(group->session); count--) {
-        json_t *times = NULL;
-        if (!run_process(group, &times, why))
+    for (; count > 0; count--)
+        if (!run_process(session, part, json_get_text(cohort, "primed"), NULL, why))
             return false;
-        json_decref(times);
-    }
     return true;
 }
 
-static bool has_enough(const cohort *group, size_t repeat, double seconds_spent)
+static bool run_processes(run *session, const share *part, json_t *cohort, fault *why)
 {
-    const sampling *rules = &group->first->sampling;
-    size_t taken = group->members[0].runs[repeat].count;
-    if (rules->samples)
-        return taken >= rules->samples;
-    if (taken < MIN_SAMPLES)
+    if (part->on->retired)
+        return fault_skip(why, "retired", "%s", part->on->retired);
+    if (!json_object_get(cohort, "times") && !warm_up(session, part, cohort, why))
         return false;
-    bool converged = true;
-    for (size_t i = 0; converged && i < group->count; i++)
-        converged = series_converged(&group->members[i].runs[repeat], rules->noise);
-    return converged || seconds_spent >= rules->time * (double)group->count;
-}
-
-static bool take_samples(const cohort *group, size_t repeat, fault *why)
-{
+    json_t *all = json_array();
+    json_object_set_new(cohort, "times", all);
+    json_set_count(cohort, "index", part->index);
+    run_stop_workers(session);
     double start = clock_seconds();
-    while (run_tick(group->session) && !has_enough(group, repeat, clock_seconds() - start)) {
-        clock_pause(json_get_real(group->first->params, "idle"));
+    do {
+        clock_pause(json_get_real(part->item->params, "idle"));
         json_t *times = NULL;
-        if (!run_process(group, &times, why))
+        if (!run_process(session, part, json_get_text(cohort, "primed"), &times, why))
             return false;
-        for (size_t i = 0; i < group->count; i++) {
-            const char *step = json_get_text(group->members[i].item->params, "step");
-            series_add(&group->members[i].runs[repeat], json_get_real(times, step));
-        }
-        json_decref(times);
-    }
+        json_array_append_new(all, times);
+    } while (part->samples ? json_array_size(all) < part->samples
+                           : clock_seconds() - start < part->seconds);
+    json_set_real(cohort, "seconds", clock_seconds() - start);
     return true;
 }
 
-static bool measure_cohort(cohort *group, fault *why)
+static bool take_share(run *session, share *part, fault *why)
 {
-    if (group->on->retired)
-        return fault_skip(why, "retired", "%s", group->on->retired);
-    /* A process that holds the device open would spare the next one much of its start. */
-    run_stop_workers(group->session);
-    bool ok = warm_up(group, why);
-    for (size_t repeat = 0; ok && repeat < run_repeats(group->session); repeat++)
-        ok = take_samples(group, repeat, why);
-    return ok;
-}
-
-/* ---- Rows ---- */
-
-static void fill_row(const cohort *group, const member *one, result_row *row)
-{
-    row->host_us = series_summarize(one->runs, run_repeats(group->session));
-    free(row->check);
-    row->check = text_copy("reference");
-    tally_note_interval(row, &one->item->sampling);
-    if (group->primed && cache_is_empty(group->primed))
-        row_note(row, "no_disk_cache",
+    json_t *cohort = cohort_of(session, part);
+    if (message_is_fault(json_object_get(cohort, "fault"), why))
+        return false;
+    bool taken = json_object_get(cohort, "times") && json_get_count(cohort, "index") == part->index;
+    if (!taken && !run_processes(session, part, cohort, why)) {
+        json_object_set_new(cohort, "fault", message_of_fault(why));
+        return false;
+    }
+    const json_t *all = json_object_get(cohort, "times");
+    const char *step = json_get_text(part->item->params, "step");
+    for (size_t i = 0; i < json_array_size(all); i++)
+        series_add(&part->host, json_get_real(json_array_get(all, i), step));
+    part->setup_seconds = json_get_real(cohort, "seconds") - part->seconds;
+    part->remarks.check = text_copy("reference");
+    const char *primed = json_get_text(cohort, "primed");
+    if (primed && cache_is_empty(primed))
+        row_note(&part->remarks, "no_disk_cache",
                  "the driver kept nothing on disk, so warm is the same as cold");
-}
-
-static bool same_but_for_step(const plan_case *a, const plan_case *b)
-{
-    json_t *params = json_copy(a->params);
-    json_object_set(params, "step", json_object_get(b->params, "step"));
-    bool same = json_equal(params, b->params);
-    json_decref(params);
-    return same;
-}
-
-/* Fills `rows`, which parallels the section's cases, for case `first` and its like. */
-static void run_cohort(run *session, target *on, const plan_section *section, size_t first,
-                       result_row *rows)
-{
-    cohort group = {.session = session, .on = on, .first = &section->cases[first]};
-    for (size_t i = first; i < section->case_count; i++) {
-        const plan_case *item = &section->cases[i];
-        if (i == first || (same_but_for_step(group.first, item) && !run_find(session, on, item)))
-            *ARRAY_PUSH(group.members, group.count) =
-                (member){item, memory_zeroed(run_repeats(session), sizeof(series))};
-    }
-    fault why;
-    bool ok = measure_cohort(&group, &why);
-    for (size_t i = 0; i < group.count; i++) {
-        const member *one = &group.members[i];
-        result_row *row = &rows[one->item - section->cases];
-        *row = run_blank_row(on, one->item);
-        if (!ok)
-            row_set_fault(row, &why);
-        else if (!run_stopped(session))
-            fill_row(&group, one, row);
-        for (size_t repeat = 0; repeat < run_repeats(session); repeat++)
-            free(one->runs[repeat].values);
-        free(one->runs);
-    }
-    free(group.members);
-    free(group.primed);
-}
-
-/* Rows are added in the section's order, whichever cohort measured them. */
-static void run_on(run *session, target *on, const target *beside, const plan_section *section)
-{
-    result_row *rows = memory_zeroed(section->case_count, sizeof *rows);
-    for (size_t i = 0; i < section->case_count; i++) {
-        if (!rows[i].device && !run_stopped(session) && !run_find(session, on, &section->cases[i]))
-            run_cohort(session, on, section, i, rows);
-        if (!rows[i].device || run_stopped(session)) {
-            row_clear(&rows[i]);
-            continue;
-        }
-        if (beside && beside != on) {
-            rows[i].baseline_device = text_copy(beside->id);
-            rows[i].baseline_case = text_copy(rows[i].case_name);
-        }
-        run_add(session, &rows[i]);
-    }
-    free(rows);
-}
-
-static void conduct(run *session, const plan_section *section)
-{
-    fault why;
-    const char *baseline = section->cases[0].baseline;
-    target *beside = baseline ? run_baseline(session, baseline, &why) : NULL;
-    if (baseline && !beside)
-        text_complain("[%s] has no baseline: %s", section->name, why.text);
-    for (size_t i = 0; run_target_at(session, i); i++)
-        run_on(session, run_target_at(session, i), beside, section);
-    if (beside)
-        run_on(session, beside, NULL, section);
+    return true;
 }
 
 const suite suite_startup = {
@@ -292,10 +217,10 @@ const suite suite_startup = {
         "Every process must read back exactly the kernel's expected result.\n"
         "\n"
         "Host time is that one step; add the six for the time to a first result. The steps share "
-        "their processes and pool their `time`, and there are at least three samples unless "
+        "their processes, and there are at least four samples unless "
         "`samples` says otherwise. A note says when the driver kept nothing on disk.",
     .method = 1,
     .keys = keys,
     .work = work,
-    .conduct = conduct,
+    .take_share = take_share,
 };

@@ -9,6 +9,7 @@
 typedef struct experiment experiment;
 typedef struct device_traits device_traits;
 typedef struct run run;
+typedef struct share share;
 
 /* One combination of a section's values, on its way to being a case. */
 typedef struct case_draft {
@@ -46,8 +47,10 @@ struct suite {
     bool (*fits)(const device_traits *traits, const json_t *params, fault *why);
     /* Changes params to a smaller size, whose time predicts this one's; false if there is none. */
     bool (*shrink)(json_t *params);
-    /* Replaces run_section, for a suite that searches or needs processes of its own. */
+    /* Replaces run_section, for a suite that searches or judges its rows together. */
     void (*conduct)(run *session, const plan_section *section);
+    /* Replaces the device's worker, for a suite that needs processes of its own. */
+    bool (*take_share)(run *session, share *part, fault *why);
 
     /* In the worker: allocates, compiles, and sets the experiment's hooks. */
     bool (*prepare)(experiment *exp, fault *why);

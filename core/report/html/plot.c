@@ -111,7 +111,7 @@ json_t *series_add_time(json_t *series, const survey *of, double x, char *at, pl
     plot_set_text(point, "spread", spread_text(shown.time));
     double one = height_of(&shown, shown.time->ci_low);
     double other = height_of(&shown, shown.time->ci_high);
-    if (is_drawable(one) && is_drawable(other)) {
+    if (time_has_interval(shown.time) && is_drawable(one) && is_drawable(other)) {
         json_set_real(point, "low", fmin(one, other));
         json_set_real(point, "high", fmax(one, other));
     }

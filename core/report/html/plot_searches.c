@@ -37,9 +37,8 @@ static void add_side(json_t *series, const survey *of, const json_t *crossover, 
             .median = json_get_real(figures, "median"),
             .ci_low = json_get_real(figures, "ci_low"),
             .ci_high = json_get_real(figures, "ci_high"),
+            .workers = json_get_count(figures, "workers"),
         };
-        /* A search keeps no count of samples, but an interval takes at least two. */
-        time.samples = time.ci_high > time.ci_low ? 2 : 1;
         if (!has_point(series, (double)size, time.median))
             series_add_time(series, of, (double)size, call_size_at(pattern_of(crossover), size),
                             (plotted_time){&time, STAT_MEDIAN, 1, NULL});

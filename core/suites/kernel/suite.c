@@ -197,6 +197,7 @@ static void conduct(run *session, const plan_section *section)
 {
     for (size_t i = 0; i < section->case_count && !run_stopped(session); i++)
         kernel_run_case(session, &section->cases[i]);
+    run_complete(session);
     if (!run_stopped(session))
         kernel_name_best(run_results(session), section->name);
 }

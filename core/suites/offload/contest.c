@@ -1,4 +1,4 @@
-/* A shape on the CPU and on devices, measured in turns. */
+/* A shape on the CPU and on devices, held against each other. */
 #include "suites/offload/offload.h"
 
 #include "base/memory.h"
@@ -6,7 +6,6 @@
 
 #include <math.h>
 
-#define RIVALS 2              /* our kernel, and the library's */
 #define AFFORDABLE_SHARE 0.01 /* of `timeout` */
 
 static json_t *rival_params(const json_t *params, const char *variant)
@@ -43,6 +42,16 @@ static void mark_probe(result_row *row, const char *probe)
         json_set_text(row->chosen, "probe", probe);
 }
 
+static void ensure_row(run *session, target *on, const plan_case *item, const char *probe)
+{
+    if (run_find(session, on, item))
+        return;
+    lane one = {.target = on, .item = item};
+    run_measure(session, &one, 1);
+    mark_probe(&one.row, probe);
+    run_add(session, &one.row);
+}
+
 double contest_probe(run *session, target *on, const plan_case *like, const char *suite_name,
                      json_t *params)
 {
@@ -50,145 +59,112 @@ double contest_probe(run *session, target *on, const plan_case *like, const char
                       .sampling = like->sampling};
     json_set_text(params, "mode", "direct");
     json_set_text(params, "wait", "spin");
-    if (!run_find(session, on, &item)) {
-        lane one = {.target = on, .item = &item};
-        run_measure(session, &one, 1);
-        mark_probe(&one.row, "fit");
-        run_add(session, &one.row);
-        lane_clear(&one);
-    }
+    ensure_row(session, on, &item, "fit");
     const result_row *row = run_find(session, on, &item);
     json_decref(params);
     return row && time_exists(&row->host_us) ? row->host_us.median : NAN;
 }
 
-/* The challengers' lanes, then the rivals'. */
-typedef struct contest {
-    run *session;
-    plan_case *cases;
-    lane *lanes;
-    size_t count, challengers;
-} contest;
-
-static void enter(contest *held, target *on, const plan_case *like, json_t *params,
-                  const char *size)
+/* The faster of our kernel and the library on the baseline's device, measured if need be. NULL
+ * with `why` if neither has a time. */
+static const result_row *faster_rival(run *session, const plan_case *item, const char *probe,
+                                      fault *why)
 {
-    call_set_size(params, size);
-    json_object_del(params, "search");
-    plan_case *item = &held->cases[held->count];
-    *item = *like;
-    item->params = params;
-    held->lanes[held->count++] = (lane){.target = on, .item = item};
-}
-
-/* The CPU is measured again with any challenger that is new, since only turns cancel drift. */
-static void measure_missing(contest *held)
-{
-    lane *fresh = memory_zeroed(held->count, sizeof *fresh);
-    size_t *places = memory_zeroed(held->count, sizeof *places);
-    size_t count = 0;
-    for (size_t i = 0; i < held->count; i++) {
-        lane *one = &held->lanes[i];
-        const result_row *known = run_find(held->session, one->target, one->item);
-        if (known && (i < held->challengers || count == 0)) {
-            one->row = row_copy(known);
-        } else {
-            places[count] = i;
-            fresh[count++] = *one;
-        }
+    static const char *const variants[] = {"tuned", "library"};
+    fault_set(why, OUTCOME_SKIPPED, "unavailable", "no baseline was asked for");
+    target *cpu = item->baseline ? run_baseline(session, item->baseline, why) : NULL;
+    size_t count = !cpu ? 0 : json_text_is(item->params, "op", "add") ? 1 : COUNT_OF(variants);
+    plan_case rivals[COUNT_OF(variants)];
+    for (size_t i = 0; i < count; i++) {
+        rivals[i] = *item;
+        rivals[i].params = rival_params(item->params, variants[i]);
+        ensure_row(session, cpu, &rivals[i], probe ? probe : "baseline");
     }
-    run_measure(held->session, fresh, count);
-    for (size_t i = 0; i < count; i++)
-        held->lanes[places[i]] = fresh[i];
-    free(places);
-    free(fresh);
-}
-
-static const result_row *faster_rival(const contest *held)
-{
     const result_row *best = NULL;
-    for (size_t i = held->challengers; i < held->count; i++) {
-        const result_row *row = &held->lanes[i].row;
-        if (time_exists(&row->host_us) && (!best || row->host_us.median < best->host_us.median))
+    for (size_t i = 0; i < count; i++) {
+        const result_row *row = run_find(session, cpu, &rivals[i]);
+        json_decref(rivals[i].params);
+        if (row && time_exists(&row->host_us) &&
+            (!best || row->host_us.median < best->host_us.median))
             best = row;
+        if (row && i == 0)
+            fault_set(why, OUTCOME_SKIPPED, "unavailable", "the CPU has no time: %s", row->reason);
     }
     return best;
 }
 
-static void judge(challenger *entry, result_row *row, const result_row *rival, const char *no_rival)
+/* The upload is measured whoever leads so far, so that its row is finished with the others. */
+static void add_repayment(run *session, const challenger *entry, result_row *row)
 {
-    static const char *const verdicts[] = {"too close to call", "cpu", "device"};
-    entry->timed = time_exists(&row->host_us);
-    entry->decided = entry->timed && rival;
-    entry->device = row->host_us;
-    entry->device.runs = NULL;
-    if (!entry->decided) {
-        snprintf(entry->reason, sizeof entry->reason, "%.255s",
-                 row->reason ? row->reason : no_rival);
-        if (entry->timed && entry->item->baseline)
-            row_note(row, "no_baseline", "%s", no_rival);
-        return;
-    }
-    entry->cpu = rival->host_us;
-    entry->cpu.runs = NULL;
-    if (!row->baseline_case) {
-        row->baseline_device = text_copy(rival->device);
-        row->baseline_case = text_copy(rival->case_name);
-        json_set_text(row->chosen, "winner", verdicts[winner_of(&entry->cpu, &entry->device)]);
-    }
-}
-
-static void add_repayment(run *session, const challenger *entry, lane *one)
-{
-    offload_call call = call_of(one->item->params);
-    if (!entry->decided || !call.has_weights || call.shared || call.copied[call.weights] ||
-        winner_of(&entry->cpu, &entry->device) != WINNER_DEVICE)
+    offload_call call = call_of(row->params);
+    if (!call.has_weights || call.shared || call.copied[call.weights])
         return;
     json_t *upload =
         json_pack("{sIsssO}", "size", (json_int_t)op_operand_bytes(&call.problem, call.weights),
-                  "direction", "upload", "memory", json_object_get(one->item->params, "memory"));
+                  "direction", "upload", "memory", json_object_get(row->params, "memory"));
     double microseconds = contest_probe(session, entry->on, entry->item, "transfer", upload);
-    row_set_metric(&one->row, "repaid_after",
-                   ceil(microseconds / (entry->cpu.median - entry->device.median)), "calls",
-                   "host");
+    bool wins = winner_of(&entry->cpu, &entry->device) == WINNER_DEVICE;
+    row_set_metric(row, "repaid_after",
+                   wins ? ceil(microseconds / (entry->cpu.median - entry->device.median)) : NAN,
+                   "calls", "host");
+}
+
+/* Holds the row of `item`, which is the challenger's case at one size, against the CPU's. */
+static void judge(run *session, challenger *entry, const plan_case *item, const char *probe)
+{
+    static const char *const verdicts[] = {"too close to call", "cpu", "device"};
+    fault no_rival;
+    const result_row *rival = faster_rival(session, item, probe, &no_rival);
+    const result_row *known = run_find(session, entry->on, item);
+    entry->timed = known && time_exists(&known->host_us);
+    entry->decided = entry->timed && rival;
+    snprintf(entry->reason, sizeof entry->reason, "%.255s",
+             known && known->reason ? known->reason : no_rival.text);
+    if (!entry->timed)
+        return;
+    result_row row = row_copy(known);
+    entry->device = time_without_runs(row.host_us);
+    if (rival) {
+        entry->cpu = time_without_runs(rival->host_us);
+        free(row.baseline_device);
+        free(row.baseline_case);
+        row.baseline_device = text_copy(rival->device);
+        row.baseline_case = text_copy(rival->case_name);
+        json_set_text(row.chosen, "winner", verdicts[winner_of(&entry->cpu, &entry->device)]);
+        if (!row_is_probe(&row))
+            add_repayment(session, entry, &row);
+    } else if (item->baseline) {
+        row_note(&row, "no_baseline", "%s", no_rival.text);
+    }
+    run_amend(session, &row);
+    row_clear(&row);
 }
 
 void contest_run(run *session, challenger *field, size_t count, const char *size, const char *probe)
 {
-    contest held = {session, memory_zeroed(count + RIVALS, sizeof(plan_case)),
-                    memory_zeroed(count + RIVALS, sizeof(lane)), 0, count};
-    for (size_t i = 0; i < count; i++)
-        enter(&held, field[i].on, field[i].item, json_copy(field[i].item->params), size);
-    const plan_case *like = field[0].item;
-    fault why = {.text = "no baseline was asked for"};
-    target *cpu = like->baseline ? run_baseline(session, like->baseline, &why) : NULL;
-    if (cpu)
-        enter(&held, cpu, like, rival_params(like->params, "tuned"), size);
-    if (cpu && !json_text_is(like->params, "op", "add"))
-        enter(&held, cpu, like, rival_params(like->params, "library"), size);
-    measure_missing(&held);
+    for (challenger *entry = field; entry < field + count; entry++) {
+        plan_case item = *entry->item;
+        item.params = json_copy(item.params);
+        call_set_size(item.params, size);
+        json_object_del(item.params, "search");
+        ensure_row(session, entry->on, &item, probe);
+        judge(session, entry, &item, probe);
+        json_decref(item.params);
+    }
+}
 
-    const result_row *rival = faster_rival(&held);
-    for (size_t i = 0; i < held.count; i++) {
-        result_row *row = &held.lanes[i].row;
-        if (i == count && !rival)
-            fault_set(&why, OUTCOME_SKIPPED, "unavailable", "the CPU has no time: %s", row->reason);
-        mark_probe(row, i < count || probe ? probe : "baseline");
+void contest_settle(run *session, const plan_section *section)
+{
+    const results *record = run_results(session);
+    for (size_t i = 0; i < record->row_count && !run_stopped(session); i++) {
+        const result_row *row = &record->rows[i];
+        if (!text_equal(row->section, section->name) || !json_object_get(row->chosen, "winner"))
+            continue;
+        plan_case item = section->cases[0];
+        item.params = json_deep_copy(row->params);
+        challenger entry = {run_target_named(session, row->device), .item = &item};
+        if (entry.on)
+            judge(session, &entry, &item, NULL);
+        json_decref(item.params);
     }
-    for (size_t i = 0; i < count; i++) {
-        judge(&field[i], &held.lanes[i].row, rival, why.text);
-        if (!probe)
-            add_repayment(session, &field[i], &held.lanes[i]);
-    }
-    /* The CPU's rows first: a resumed run measures them again only with a new challenger. */
-    for (size_t i = held.count; i-- > count;)
-        run_add(session, &held.lanes[i].row);
-    for (size_t i = 0; i < held.count; i++) {
-        if (i < count)
-            run_add(session, &held.lanes[i].row);
-        lane_clear(&held.lanes[i]);
-        json_decref(held.cases[i].params);
-    }
-    free(held.lanes);
-    free(held.cases);
 }

@@ -35,10 +35,12 @@ typedef struct challenger {
 
 /* The cases of one contest may differ only in how they call the device. */
 bool contest_admits(const plan_case *first, const plan_case *other);
-/* Measures them, at that size, in turns with our CPU kernel and the CPU's library, and adds the
- * rows. `probe` is what chose the size, or NULL if the user did. Rows that exist are used again. */
+/* Measures them at that size beside our CPU kernel and the CPU's library, and adds the rows.
+ * `probe` is what chose the size, or NULL if the user did. Rows that exist are used again. */
 void contest_run(run *session, challenger *field, size_t count, const char *size,
                  const char *probe);
+/* Gives the section's rows their winners, once run_complete has given them intervals. */
+void contest_settle(run *session, const plan_section *section);
 /* Measures a case of another suite, with `like`'s settings, as a probe. Takes `params` over. The
  * median in microseconds, or NAN. */
 double contest_probe(run *session, target *on, const plan_case *like, const char *suite_name,
@@ -46,8 +48,18 @@ double contest_probe(run *session, target *on, const plan_case *like, const char
 /* Whether a search or a calibration can afford a call that is this long. */
 bool contest_affords(const plan_case *item, double microseconds);
 
-/* Searches for each case's crossings, and adds them to the results. */
-void offload_search(run *session, target *on, const plan_case *const *cases, size_t count);
+/* The searches of a section. A zeroed list is empty. */
+typedef struct search_list {
+    struct quest *quests;
+    size_t count;
+} search_list;
+
+/* Starts a search for each case's crossings, by the figures of each row's first worker. */
+void offload_search(run *session, target *on, const plan_case *const *cases, size_t count,
+                    search_list *searches);
+/* Finishes the rows, narrows the bands by their intervals, adds the crossings to the results and
+ * empties the list. */
+void offload_conclude(run *session, search_list *searches);
 /* Measures what the device's cost model is fitted on and tested on, once a run. */
 void offload_calibrate(run *session, target *on, const plan_section *section);
 

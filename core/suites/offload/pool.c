@@ -58,7 +58,6 @@ bool pool_get(experiment *exp, uint32_t memory, uint64_t stride, weight_pool **p
     uint64_t cold = cold_bytes(exp, memory);
     uint64_t needed = size_round_up(cold, stride);
     uint64_t stream = random_stream(exp->seed, POOL_STREAM);
-    /* Cases that are live together have one shape and seed, so none loses its pool here. */
     if (wanted->all.span.bytes >= needed && wanted->stream == stream)
         return true;
     free_pool(wanted);

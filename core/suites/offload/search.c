@@ -11,7 +11,11 @@
 #define MAX_REFINEMENTS 24
 #define MAX_COARSE_STEPS 12 /* a range that needs more doublings is crossed in longer strides */
 
+/* While a row has only its first worker's figure, a search takes this for its interval. */
+#define PROVISIONAL_REACH 1.025
+
 typedef struct quest {
+    target *on;
     const plan_case *item;
     search found;
     char *cut_short; /* why the range was not covered, or NULL */
@@ -37,6 +41,16 @@ static bool affords(const quest *one, uint64_t size)
     return contest_affords(one->item, fmax(last->cpu.median, last->device.median) * growth);
 }
 
+static time_summary provisional(time_summary time)
+{
+    if (!time_has_interval(&time)) {
+        time.ci_low = time.median / PROVISIONAL_REACH;
+        time.ci_high = time.median * PROVISIONAL_REACH;
+        time.workers = 2;
+    }
+    return time;
+}
+
 /* Tries that size for each quest that is still going. False if any could not be decided. */
 static bool try_size(run *session, target *on, quest *quests, size_t count, uint64_t size)
 {
@@ -53,8 +67,10 @@ static bool try_size(run *session, target *on, quest *quests, size_t count, uint
     for (size_t i = 0; i < count; i++) {
         if (quests[i].cut_short)
             continue;
+        time_summary cpu = provisional(entry->cpu);
+        time_summary challenging = provisional(entry->device);
         if (entry->decided)
-            search_add(&quests[i].found, size, &entry->cpu, &entry->device);
+            search_add(&quests[i].found, size, &cpu, &challenging);
         else
             quests[i].cut_short = text_format("at %s: %s", text, entry->reason);
         decided = decided && entry->decided;
@@ -84,16 +100,34 @@ static void bracket(run *session, target *on, quest *quests, size_t count)
     }
 }
 
-static void refine(run *session, target *on, quest *one)
+static void refine(run *session, quest *one)
 {
-    quest going = {one->item, one->found, NULL};
+    quest going = {one->on, one->item, one->found, NULL};
     for (int step = 0; step < MAX_REFINEMENTS && !run_stopped(session); step++) {
         uint64_t size = search_next(&going.found);
-        if (!size || !try_size(session, on, &going, 1, size))
+        if (!size || !try_size(session, one->on, &going, 1, size))
             break;
     }
     one->found = going.found;
     free(going.cut_short);
+}
+
+/* Takes each point's times again from its rows. One that has since gone wrong is left out. */
+static void refresh(run *session, quest *one)
+{
+    search before = one->found;
+    one->found = (search){0};
+    for (size_t i = 0; i < before.count; i++) {
+        challenger entry = {one->on, .item = one->item};
+        char *size = call_size_at(json_get_text(one->item->params, "size"), before.points[i].size);
+        contest_run(session, &entry, 1, size, "search");
+        if (entry.decided)
+            search_add(&one->found, before.points[i].size, &entry.cpu, &entry.device);
+        else if (!one->cut_short)
+            one->cut_short = text_format("at %s: %s", size, entry.reason);
+        free(size);
+    }
+    free(before.points);
 }
 
 static json_t *winner_json(winner side)
@@ -103,8 +137,8 @@ static json_t *winner_json(winner side)
 
 static json_t *time_json(const time_summary *time)
 {
-    return json_pack("{sfsfsf}", "median", time->median, "ci_low", time->ci_low, "ci_high",
-                     time->ci_high);
+    return json_pack("{sfsfsfsI}", "median", time->median, "ci_low", time->ci_low, "ci_high",
+                     time->ci_high, "workers", (json_int_t)time->workers);
 }
 
 static json_t *points_json(const search *found)
@@ -152,12 +186,12 @@ static void set_outcome(json_t *entry, const search *found)
     json_object_set_new(entry, "crossings", crossings);
 }
 
-static json_t *crossover_json(const target *on, const quest *one)
+static json_t *crossover_json(const quest *one)
 {
     const plan_case *item = one->item;
     char *name = plan_case_name(item);
     json_t *entry = json_object();
-    json_set_text(entry, "device", on->id);
+    json_set_text(entry, "device", one->on->id);
     json_set_text(entry, "baseline", item->baseline);
     json_set_text(entry, "section", item->section);
     json_set_text(entry, "label", item->label);
@@ -184,21 +218,37 @@ static bool was_searched(run *session, const target *on, const plan_case *item)
     return found;
 }
 
-void offload_search(run *session, target *on, const plan_case *const *cases, size_t count)
+void offload_search(run *session, target *on, const plan_case *const *cases, size_t count,
+                    search_list *searches)
 {
-    quest *quests = memory_zeroed(count, sizeof *quests);
-    size_t open = 0;
+    size_t first = searches->count;
     for (size_t i = 0; i < count; i++)
         if (!was_searched(session, on, cases[i]))
-            quests[open++].item = cases[i];
-    if (open)
-        bracket(session, on, quests, open);
-    for (size_t i = 0; i < open; i++) {
-        refine(session, on, &quests[i]);
-        if (!run_stopped(session))
-            json_array_append_new(run_results(session)->crossovers, crossover_json(on, &quests[i]));
-        free(quests[i].found.points);
-        free(quests[i].cut_short);
+            *ARRAY_PUSH(searches->quests, searches->count) = (quest){on, .item = cases[i]};
+    if (searches->count > first)
+        bracket(session, on, &searches->quests[first], searches->count - first);
+    for (size_t i = first; i < searches->count; i++)
+        refine(session, &searches->quests[i]);
+}
+
+void offload_conclude(run *session, search_list *searches)
+{
+    /* Intervals undo some winners, and so move the bands' edges: those are narrowed once more. */
+    run_complete(session);
+    for (size_t i = 0; i < searches->count && !run_stopped(session); i++) {
+        refresh(session, &searches->quests[i]);
+        refine(session, &searches->quests[i]);
     }
-    free(quests);
+    run_complete(session);
+    for (size_t i = 0; i < searches->count; i++) {
+        quest *one = &searches->quests[i];
+        if (!run_stopped(session))
+            refresh(session, one);
+        if (!run_stopped(session))
+            json_array_append_new(run_results(session)->crossovers, crossover_json(one));
+        free(one->found.points);
+        free(one->cut_short);
+    }
+    free(searches->quests);
+    *searches = (search_list){0};
 }

@@ -111,11 +111,10 @@ static bool is_baseline(const target *on, const plan_case *item)
 /* The cases from `first` on that share a contest with it. The caller frees them. */
 static const plan_case **group_from(const plan_section *section, size_t first, size_t *count)
 {
-    const size_t largest = 8; /* each takes memory and a slot in the device's worker */
     const plan_case **group = NULL;
     *count = 0;
     for (const plan_case *item = &section->cases[first];
-         item < section->cases + section->case_count && *count < largest &&
+         item < section->cases + section->case_count &&
          contest_admits(&section->cases[first], item);
          item++)
         *ARRAY_PUSH(group, *count) = item;
@@ -140,13 +139,14 @@ static void decide_shape(run *session, const plan_case *const *group, size_t cou
     free(field);
 }
 
-static void search_group(run *session, const plan_case *const *group, size_t count)
+static void search_group(run *session, const plan_case *const *group, size_t count,
+                         search_list *searches)
 {
     target *on;
     for (size_t i = 0; (on = run_target_at(session, i)); i++) {
         bool alone = is_baseline(on, group[0]) && !run_target_at(session, 1);
         if (group[0]->baseline && !is_baseline(on, group[0]))
-            offload_search(session, on, group, count);
+            offload_search(session, on, group, count, searches);
         for (size_t j = 0; (alone || !group[0]->baseline) && j < count; j++) {
             fault why;
             fault_set(&why, OUTCOME_SKIPPED, "unsupported",
@@ -160,13 +160,16 @@ static void search_group(run *session, const plan_case *const *group, size_t cou
 
 void offload_conduct(run *session, const plan_section *section)
 {
+    search_list searches = {0};
     /* Full shapes go first, so that a search that tries the same size finds the user's row. */
     for (int searching = 0; searching < 2; searching++) {
         size_t count;
         for (size_t i = 0; i < section->case_count && !run_stopped(session); i += count) {
             const plan_case **group = group_from(section, i, &count);
-            if (is_searched(section->cases[i].params) == searching)
-                (searching ? search_group : decide_shape)(session, group, count);
+            if (searching && is_searched(section->cases[i].params))
+                search_group(session, group, count, &searches);
+            else if (!searching && !is_searched(section->cases[i].params))
+                decide_shape(session, group, count);
             free((void *)group);
         }
     }
@@ -176,6 +179,8 @@ void offload_conduct(run *session, const plan_section *section)
     for (size_t i = 0; modelled && (on = run_target_at(session, i)); i++)
         if (!is_baseline(on, &section->cases[0]))
             offload_calibrate(session, on, section);
+    offload_conclude(session, &searches);
+    contest_settle(session, section);
 }
 
 const suite suite_offload = {
