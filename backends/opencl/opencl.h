@@ -28,8 +28,9 @@ typedef struct device_facts {
     sharing sharing;
     bool recent; /* OpenCL 1.2 or later */
     bool nvidia, has_clock;
-    bool out_of_order; /* kernels can really overlap */
-    bool sleeps;       /* it can wait without burning a core */
+    bool out_of_order;   /* kernels can really overlap */
+    bool sleeps;         /* it can wait without burning a core */
+    bool finishes_early; /* clFinish may wait only for what has not been flushed */
     bool gate_is_kernel;
     char pci[16]; /* or empty */
     bool has_uuid;
@@ -140,6 +141,7 @@ gpurun_status kernel_bind(const gpurun_command *launch, view *const *views, gpur
 gpurun_status queue_create(gpurun_device *device, unsigned kind, gpurun_error *error);
 /* Makes `kind` the current queue. What is queued next follows all that is in flight. */
 gpurun_status queue_use(gpurun_device *device, unsigned kind, gpurun_error *error);
+gpurun_status queue_finish(gpurun_device *device, gpurun_error *error);
 gpurun_status queue_check_wait(const gpurun_device *device, uint32_t wait, gpurun_error *error);
 gpurun_status opencl_sync(gpurun_device *device, uint32_t wait, gpurun_error *error);
 

@@ -43,6 +43,13 @@ static label text(cl_device_id id, cl_device_info query)
     return value;
 }
 
+static label platform_name(cl_platform_id platform)
+{
+    label name = {""};
+    cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name.text - 1, name.text, NULL);
+    return name;
+}
+
 static bool has_extension(cl_device_id id, const char *name)
 {
     size_t bytes = 0;
@@ -108,6 +115,7 @@ device_facts properties_learn(cl_platform_id platform, cl_device_id id)
         .out_of_order = !nvidia && (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
         /* While a callback is awaited, a thread of NVIDIA's driver spins in the caller's place. */
         .sleeps = !nvidia,
+        .finishes_early = strstr(platform_name(platform).text, "rusticl"),
         .sharing = learn_sharing(id),
         .max_buffer_bytes = number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .max_shared_bytes = number(id, CL_DEVICE_LOCAL_MEM_SIZE),
@@ -128,9 +136,7 @@ static void set_known(const gpurun_properties *out, const char *key, uint64_t va
 static void report_identity(const device_facts *facts, const gpurun_properties *out)
 {
     cl_device_id id = facts->id;
-    label platform = {""};
-    cl.GetPlatformInfo(facts->platform, CL_PLATFORM_NAME, sizeof platform.text - 1, platform.text,
-                       NULL);
+    const label platform = platform_name(facts->platform);
     /* AMD's CL_DEVICE_NAME is the chip's, such as gfx1100. */
     const bool amd = has_extension(id, "cl_amd_device_attribute_query");
     const label board = amd ? text(id, QUERY_BOARD_NAME_AMD) : (label){""};
@@ -166,7 +172,7 @@ static void report_abilities(const device_facts *facts, const gpurun_properties 
     plugin_set(out, "formats", "opencl-c portable");
     plugin_set(out, "modes", "direct");
     plugin_set(out, "memories", "device pinned%s", facts->sharing ? " shared" : "");
-    plugin_set(out, "wait.spin", "clFinish");
+    plugin_set(out, "wait.spin", facts->finishes_early ? "a marker and clFinish" : "clFinish");
     if (facts->sleeps)
         plugin_set(out, "wait.block", "clSetEventCallback");
     plugin_set(out, "features", "%s%s%s", f64 ? "f64" : "", f64 && f16 ? " " : "",

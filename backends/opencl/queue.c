@@ -80,6 +80,16 @@ static gpurun_status sleep_until_done(cl_command_queue queue, gpurun_error *erro
     return status ? status : loader_check(waiter.outcome, "a queued command", error);
 }
 
+gpurun_status queue_finish(gpurun_device *device, gpurun_error *error)
+{
+    cl_command_queue queue = queue_current(device);
+    const gpurun_status status =
+        device->facts.finishes_early
+            ? CL_CALL(error, EnqueueMarkerWithWaitList, queue, 0, NULL, NULL)
+            : GPURUN_OK;
+    return status ? status : CL_CALL(error, Finish, queue);
+}
+
 gpurun_status queue_check_wait(const gpurun_device *device, uint32_t wait, gpurun_error *error)
 {
     if (!device)
@@ -96,7 +106,7 @@ gpurun_status opencl_sync(gpurun_device *device, uint32_t wait, gpurun_error *er
         return status;
     const gpurun_status reclaimed = device->lent ? memory_reclaim(device, error) : GPURUN_OK;
     status = wait == GPURUN_WAIT_BLOCK ? sleep_until_done(queue_current(device), error)
-                                       : CL_CALL(error, Finish, queue_current(device));
+                                       : queue_finish(device, error);
     device->busy = false;
     /* Memory is allocated at its first use; any other failure of the wait is a kernel's. */
     if (status && status != GPURUN_OUT_OF_MEMORY)
