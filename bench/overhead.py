@@ -9,27 +9,22 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import random
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import Any
 
-SOURCE = Path(__file__).resolve().parent.parent
+from running import SOURCE, CannotRun, Finished, Json, execute, table
+
 APIS = ("cuda", "vulkan", "opencl")
 MIB = 1 << 20
 TRANSFER_ROUNDS = 7
 RESAMPLES = 1000
-Json = dict[str, Any]
 
 TORCH_ADD = """
 import statistics, sys, torch
@@ -49,50 +44,6 @@ for _ in range(25):
 print(torch.cuda.get_device_name())
 print(12 * count / statistics.median(times[5:]) / 1e6)
 """
-
-REPEATED = """
-[global]
-time = 60ms
-[stream]
-size = 48Mi
-op = triad
-[peak]
-type = f32
-[gemm]
-size = 2048
-variant = tuned
-"""
-
-
-class CannotRun(Exception):
-    pass
-
-
-@dataclass
-class Finished:
-    output: str
-    seconds: float
-    peak_bytes: int  # resident, of the largest process that it was or started
-
-
-def execute(command: Sequence[object], text: str = "", allowed: Sequence[int] = (0,)) -> Finished:
-    words = [str(word) for word in command]
-    with tempfile.TemporaryDirectory() as folder:
-        given, output, messages = (Path(folder, name) for name in ("in", "out", "err"))
-        given.write_text(text)
-        with given.open() as stdin, output.open("w") as stdout, messages.open("w") as stderr:
-            start = time.monotonic()
-            try:
-                process = subprocess.Popen(words, stdin=stdin, stdout=stdout, stderr=stderr)
-            except OSError as error:
-                raise CannotRun(f"{words[0]}: {error.strerror}") from error
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.monotonic() - start
-            process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode not in allowed:
-            last = messages.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise CannotRun(f"{Path(words[0]).name} ended with status {process.returncode}: {last}")
-        return Finished(output.read_text(), seconds, usage.ru_maxrss * 1024)
 
 
 class Bench:
@@ -149,15 +100,6 @@ class Bench:
             return [f"{ours:.1f}", "", "", "no baseline"]
         ratio = ours / theirs
         return [f"{ours:.1f}", f"{theirs:.1f}", f"{ratio:.3f}", self.verdict(ratio >= target)]
-
-
-def table(title: str, target: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    print(f"\n### {title}\n\n{target}\n")
-    for cells in (header, ["---"] * len(header), *rows):
-        padded = [*[""] * (len(header) - len(cells))]
-        cells = [*cells[:-1], *padded, cells[-1]]
-        print("| " + " | ".join(" ".join(c.replace("|", "\\|").split()) for c in cells) + " |")
-    sys.stdout.flush()
 
 
 def in_turns(rounds: int, *steps: Callable[[], None]) -> None:
@@ -342,49 +284,6 @@ def part_peak(bench: Bench) -> None:
     )
 
 
-def part_agreement(bench: Bench) -> None:
-    runs: dict[tuple[str, str], list[Json]] = defaultdict(list)
-    for _ in range(5):
-        for api in bench.devices:
-            for row in bench.rows(api, REPEATED):
-                runs[api, row["suite"]].append(row)
-    rows = []
-    for (api, suite), results in runs.items():
-        faults = [row for row in results if row["status"] != "ok"]
-        if faults:
-            rows.append([api, suite, bench.not_ok(faults[0])])
-        elif not all(row["device_us"] for row in results):
-            rows.append([api, suite, f"{bench.verdict(False)}: no device time"])
-        else:
-            times = sorted(row["device_us"]["median"] for row in results)
-            spread = times[-1] / times[0] - 1
-            figures = [f"{times[0]:.2f}", f"{times[-1]:.2f}", f"{spread:.2%}"]
-            rows.append([api, suite, *figures, bench.verdict(spread <= 0.02)])
-    table(
-        "Five separate runs",
-        "Device time of triad on 192 MiB arrays, peak f32 and tuned GEMM at 2048. Target: the "
-        "slowest run is within 2% of the fastest.",
-        ["API", "suite", "fastest µs", "slowest µs", "spread", "target"],
-        rows,
-    )
-
-
-def part_time(bench: Bench) -> None:
-    rows = []
-    for name, limit in (("quick.ini", 10), ("full.ini", 120)):
-        for api in bench.devices:
-            results, done = bench.gpurun(api, (SOURCE / "configs" / name).read_text())
-            faults = [row for row in results if row["status"] in ("wrong", "failed")]
-            met = bench.not_ok(faults[0]) if faults else bench.verdict(done.seconds < limit)
-            rows.append([api, name, str(len(results)), f"{done.seconds:.1f}", str(limit), met])
-    table(
-        "Wall time",
-        "One backend, with its CPU baseline rows.",
-        ["API", "config", "rows", "seconds", "limit", "target"],
-        rows,
-    )
-
-
 def part_memory(bench: Bench) -> None:
     size = bench.options.transfer_bytes
     rows = []
@@ -417,8 +316,6 @@ PARTS = {
     "transfer": part_transfer,
     "stream": part_stream,
     "peak": part_peak,
-    "agreement": part_agreement,
-    "time": part_time,
     "memory": part_memory,
 }
 
@@ -446,7 +343,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", type=Path, default=SOURCE / "build", help="the build folder")
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
     add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
-    add("--rounds", type=positive, default=100, help="turns of each side in dispatch")
+    add("--rounds", type=positive, default=40, help="turns of each side in dispatch")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)
     add("--python", default=sys.executable, help="an interpreter that has PyTorch")

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import harness
 
 SCRIPT = harness.SOURCE / "bench/overhead.py"
+sys.path.append(str(SCRIPT.parent))
 
 
 def overhead(*args):
