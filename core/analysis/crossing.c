@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#define MARGIN 1.05    /* a smaller gain is not worth the move, and may not last until tomorrow */
+#define MARGIN 1.03    /* a smaller gain is not worth the move */
 #define RESOLUTION 1.1 /* closer neighbours are not parted: noise would decide between them */
 #define CROWDED 1.3    /* a winner that lasts for less than this factor of sizes is a ripple */
 

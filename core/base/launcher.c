@@ -2,12 +2,15 @@
 
 #include "base/text.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* MPI's come first: under mpirun in a Slurm job, Slurm's describe mpirun's daemon. */
 #define RANK_VARIABLES "OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID"
 #define LOCAL_RANK_VARIABLES "OMPI_COMM_WORLD_LOCAL_RANK MPI_LOCALRANKID SLURM_LOCALID"
+#define LOCAL_SIZE_VARIABLES "OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS SLURM_NTASKS_PER_NODE"
 
 static bool first_number(const char *variables, unsigned long *number)
 {
@@ -30,6 +33,17 @@ bool launcher_rank(unsigned long *rank)
 bool launcher_local_rank(unsigned long *rank)
 {
     return first_number(LOCAL_RANK_VARIABLES, rank);
+}
+
+bool launcher_shares_cores(void)
+{
+    unsigned long ranks = 0;
+    unsigned long rank = 0;
+    cpu_set_t allowed;
+    first_number(LOCAL_SIZE_VARIABLES, &ranks);
+    return launcher_local_rank(&rank) && (ranks > 1 || rank > 0) &&
+           sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+           CPU_COUNT(&allowed) >= sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 const char *launcher_local_rank_variables(void)

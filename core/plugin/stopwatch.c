@@ -59,9 +59,9 @@ const char *sample_doubt(const device *dev, const sample *times)
     double tick = resolution ? fmin(strtod(resolution, NULL), 1e4) : 0;
     if (times->device_ns > times->host_ns * 1.01 + tick)
         return "longer than the host's time around it";
-    /* A software device can be kept waiting for a core; a GPU's wait is its work. */
+    /* A software device can be kept waiting for a core, for a while; a GPU's wait is its work. */
     double waited = times->host_ns - times->submit_ns;
-    if (dev->traits.is_gpu && waited > 1e6 && times->device_ns < waited / 16)
+    if (waited > 1e6 && times->device_ns < waited / (dev->traits.is_gpu ? 16 : 200))
         return "far shorter than the host's wait for it";
     return NULL;
 }

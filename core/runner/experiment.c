@@ -222,6 +222,14 @@ bool experiment_check_guards(experiment *exp, fault *why)
     return true;
 }
 
+gpurun_span experiment_guard_word(const experiment *exp)
+{
+    for (size_t i = 0; i < exp->holdings->region_count; i++)
+        if (!exp->holdings->regions[i].whole.host)
+            return span_part(exp->holdings->regions[i].whole.span, 0, sizeof(uint64_t));
+    return (gpurun_span){0};
+}
+
 bool region_randomize(experiment *exp, const region *target, uint64_t bytes, uint64_t stream,
                       bool halves, fault *why)
 {

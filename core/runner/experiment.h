@@ -65,6 +65,8 @@ experiment *experiment_create(device *dev, const json_t *request);
 void experiment_destroy(experiment *exp);
 bool experiment_poison(experiment *exp, fault *why);
 bool experiment_check_guards(experiment *exp, fault *why);
+/* Eight guard bytes in device memory, not all zero; no buffer if the experiment has none there. */
+gpurun_span experiment_guard_word(const experiment *exp);
 
 /* Zeroed, and stored in `exp->state`. */
 void *experiment_state(experiment *exp, size_t bytes);

@@ -7,7 +7,7 @@
 
 /* Fresh workers to a measurement, and so rounds to a run. A case that is dear to set up, or has
  * fewer samples, gets fewer. */
-#define MEASUREMENT_WORKERS 12
+#define MEASUREMENT_WORKERS 6
 
 /* Makes the row an unfinished one, of `repeats` measurements. */
 void measurement_begin(result_row *row, const sampling *settings, unsigned repeats);

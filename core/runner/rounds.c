@@ -35,36 +35,37 @@ void session_take_share(run *session, lane *one)
     share_clear(&part);
 }
 
-static bool is_due(const lane *one, size_t round)
+/* The first of the lanes that are furthest behind, or NULL once all are finished. */
+static lane *first_due(lane *lanes, const lane *end)
 {
-    return one->row.unfinished && measurement_round(&one->row) <= round;
+    lane *first = NULL;
+    for (lane *one = lanes; one < end; one++)
+        if (one->row.unfinished &&
+            (!first || measurement_round(&one->row) < measurement_round(&first->row)))
+            first = one;
+    return first;
 }
 
-static lane *next_due(lane *from, const lane *end, size_t round)
+static lane *next_due(lane *after, const lane *end, size_t round)
 {
-    while (from < end && !is_due(from, round))
-        from++;
-    return from < end ? from : NULL;
+    for (lane *one = after + 1; one < end; one++)
+        if (one->target == after->target && one->row.unfinished &&
+            measurement_round(&one->row) == round)
+            return one;
+    return NULL;
 }
 
-static size_t next_round(const lane *lanes, size_t count)
-{
-    size_t round = SIZE_MAX;
-    for (size_t i = 0; i < count; i++)
-        if (lanes[i].row.unfinished && measurement_round(&lanes[i].row) < round)
-            round = measurement_round(&lanes[i].row);
-    return round;
-}
-
+/* One worker lives at a time: beside other APIs' contexts, a launch on NVIDIA's Vulkan costs up to
+ * 6% less than alone. */
 static void run_rounds(run *session, lane *lanes, size_t count, bool recorded)
 {
     const lane *end = lanes + count;
-    for (size_t round; (round = next_round(lanes, count)) != SIZE_MAX && run_tick(session);) {
+    for (lane *one; (one = first_due(lanes, end)) && run_tick(session);) {
+        size_t round = measurement_round(&one->row);
         run_stop_workers(session);
-        for (lane *one = next_due(lanes, end, round), *next; one && !run_stopped(session);
-             one = next) {
-            next = next_due(one + 1, end, round);
-            session->more_on_device = next && next->target == one->target;
+        for (lane *next; one && !run_stopped(session); one = next) {
+            next = next_due(one, end, round);
+            session->more_on_device = next != NULL;
             session_enter(session, session_section(session, one->item->section));
             session_take_share(session, one);
             if (recorded)

@@ -2,6 +2,7 @@
 #include "runner/session.h"
 
 #include "base/file.h"
+#include "base/launcher.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "runner/fleet.h"
@@ -73,6 +74,11 @@ target *run_baseline(run *session, const char *backend, fault *why)
     if (!best) {
         fault_set(why, OUTCOME_SKIPPED, "unavailable", "the baseline %s is unavailable: %s",
                   backend, found ? found->reason : "it has no plugin");
+        return NULL;
+    }
+    if (!target_is_gpu(best) && launcher_shares_cores()) {
+        fault_set(why, OUTCOME_SKIPPED, "unavailable",
+                  "the baseline %s is left out, since other ranks share these cores", backend);
         return NULL;
     }
     results *record = run_results(session);

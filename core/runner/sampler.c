@@ -102,7 +102,7 @@ static bool run_one_unit(sampler *taker, sample *out, fault *why)
            stopwatch_run(exp->device, &taker->watches[0], exp->wait, out, why);
 }
 
-bool sampler_first_run(sampler *taker, double *seconds, fault *why)
+bool sampler_run_once(sampler *taker, double *seconds, fault *why)
 {
     sample times;
     if (!run_one_unit(taker, &times, why))

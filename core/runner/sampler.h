@@ -13,9 +13,8 @@ sampler *sampler_create(experiment *exp);
 void sampler_destroy(sampler *taker);
 bool sampler_has_device_clock(const sampler *taker);
 
-/* Runs one unit, so that what a driver does on first use stays out of the samples, and gives the
- * seconds that it took. */
-bool sampler_first_run(sampler *taker, double *seconds, fault *why);
+/* Runs one unit that is no sample, and gives the seconds that it took. */
+bool sampler_run_once(sampler *taker, double *seconds, fault *why);
 /* Poisons the outputs and builds that clock's batches. */
 bool sampler_begin(sampler *taker, sample_clock clock, fault *why);
 /* Times for one unit of work. A device reading that can't be true is NAN, and is noted. */

@@ -6,10 +6,13 @@
 #include "base/text.h"
 #include "ops/wake.h"
 #include "runner/child.h"
+#include "runner/completion.h"
 #include "runner/sampler.h"
 #include "suites/suite.h"
 
 #include <math.h>
+
+#define SURELY_WAITED_S 0.25 /* no queueing takes this long */
 
 typedef struct worker_state {
     const gpurun_backend *backend;
@@ -114,13 +117,17 @@ static bool do_prepare(const exchange *call, fault *why)
     return true;
 }
 
+/* What a driver does on first use stays out of the samples. */
 static bool do_first(const exchange *call, fault *why)
 {
+    worker_state *state = call->state;
     double seconds;
-    if (!sampler_first_run(call->state->taker, &seconds, why))
+    if (!sampler_run_once(state->taker, &seconds, why))
         return false;
     json_set_real(call->reply, "seconds", seconds);
-    return true;
+    /* A wait that ends early is the driver's habit, so one worker of a case is enough to tell. */
+    return state->exp->decided || seconds > SURELY_WAITED_S ||
+           completion_check(state->exp, state->taker, why);
 }
 
 static bool do_begin(const exchange *call, fault *why)

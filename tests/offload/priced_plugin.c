@@ -4,12 +4,15 @@
  *   wait launch copy copied-byte kernel-byte cache-bytes byte-past-the-cache
  *
  * PRICES_NOISE is the standard deviation of a batch's cost, as a fraction; PRICES_SEED seeds it.
+ * PRICES_WORKER_NOISE is that of a whole worker's pace.
+ * PRICES_WORKERS is a file in which the workers are counted.
  */
 #include <gpurun/backend.h>
 
 #include <dlfcn.h>
 #include <math.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,9 +26,24 @@ typedef struct priced_batch {
 static const gpurun_backend *cpu;
 static gpurun_backend table;
 static double prices[PRICES];
-static double noise;
+static double noise, pace;
 static unsigned short noise_state[3];
 static uint64_t *clock_ns;
+
+/* So that each worker has noise of its own, and the same in every run of a test. */
+static unsigned worker_number(void)
+{
+    FILE *count = fopen(getenv("PRICES_WORKERS"), "a");
+    fputc('.', count);
+    long number = ftell(count);
+    fclose(count);
+    return (unsigned)number;
+}
+
+static double normal(void)
+{
+    return sqrt(-2 * log(1 - erand48(noise_state))) * cos(2 * M_PI * erand48(noise_state));
+}
 
 static double price_of(const gpurun_command *command)
 {
@@ -68,8 +86,8 @@ static gpurun_status dispatch(gpurun_device *device, gpurun_batch *batch, uint32
                               gpurun_error *error)
 {
     const priced_batch *priced = (priced_batch *)batch;
-    double normal = sqrt(-2 * log(1 - erand48(noise_state))) * cos(2 * M_PI * erand48(noise_state));
-    *clock_ns += (uint64_t)(1e3 * (prices[WAIT] + priced->microseconds) * exp(noise * normal));
+    *clock_ns +=
+        (uint64_t)(1e3 * (prices[WAIT] + priced->microseconds) * pace * exp(noise * normal()));
     return cpu->dispatch(device, priced->inner, wait, error);
 }
 
@@ -121,8 +139,11 @@ const gpurun_backend *gpurun_backend_v1(const gpurun_host *host)
     for (int i = 0; i < PRICES; i++)
         prices[i] = strtod(text, &text);
     noise = number_in("PRICES_NOISE");
-    noise_state[1] = (unsigned short)number_in("PRICES_SEED");
-    noise_state[2] = (unsigned short)NAME[0];
+    /* Scrambled, since erand48's streams from neighbouring seeds are alike. */
+    srandom((unsigned)number_in("PRICES_SEED") << 20 | worker_number());
+    for (int i = 0; i < 3; i++)
+        noise_state[i] = (unsigned short)random();
+    pace = exp(number_in("PRICES_WORKER_NOISE") * normal());
 
     const gpurun_backend *(*entry)(const gpurun_host *);
     *(void **)&entry = dlsym(dlopen(CPU_PLUGIN, RTLD_NOW), "gpurun_backend_v1");

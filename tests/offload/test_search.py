@@ -1,48 +1,15 @@
 """The search, the model and `predict`, against two scripted devices whose costs are known."""
 
 import json
-import os
 import random
 import re
 
 import harness
 import schema
+from priced import HOST, Priced
 
-FOLDER = harness.BUILD / "tests/offload"
 BYTES_AN_ELEMENT = 12  # of add
-HOST = "0 0.01 0 0 0.001"
-CARD = "6 4 2 0.0005 0.0001"
-SETTINGS = """
-[global]
-backend = card
-baseline = host
-samples = 31
-warmup = 0
-time = 10s
-"""
 SEARCH = "op = add\ndata = resident\nsearch = 16..64Ki\nmodel = off\n"
-
-
-def environment(card=CARD, host=HOST, noise=0.05, seed=1):
-    return {
-        "GPURUN_PLUGIN_PATH": str(FOLDER),
-        "LD_PRELOAD": str(FOLDER / "libstopped_clock.so"),
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
-        "PRICES_card": card,
-        "PRICES_host": host,
-        "PRICES_NOISE": str(noise),
-        "PRICES_SEED": str(seed),
-    }
-
-
-class Priced(harness.TestCase):
-    def run_config(self, config, *args, **prices):
-        """The table, and the saved results."""
-        self.output = self.folder / "results.json"
-        arguments = (f"--output={self.output}", *args)
-        done = harness.gpurun(*arguments, config=SETTINGS + config, env=environment(**prices))
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return " ".join(done.stdout.split()), json.loads(self.output.read_text())
 
 
 class Search(Priced):
@@ -89,7 +56,8 @@ class Search(Priced):
     def test_a_size_of_add_is_a_number_and_a_shape_is_text(self):
         config = "[offload]\nop = add, matvec\nsize = 100\ndata = resident\nmodel = off"
         _, results = self.run_config(config, card="5 0 0 0 0.0012")
-        self.assertEqual({row["params"]["size"] for row in results["results"]}, {100, "100x100"})
+        calls = [row for row in results["results"] if row["suite"] == "offload"]
+        self.assertEqual({row["params"]["size"] for row in calls}, {100, "100x100"})
 
     def test_equal_devices_are_too_close_to_call(self):
         _, results = self.run_config(f"[offload]\n{SEARCH}", card=HOST)
@@ -130,7 +98,7 @@ class Model(Priced):
         baseline = none
         [offload]
         op = matvec
-        size = 8 "small", 60 "even", 512 "large"
+        size = 8 "small", 62 "even", 512 "large"
         data = vectors
         cache = warm
         timeout = 1s

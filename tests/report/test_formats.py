@@ -117,6 +117,19 @@ class Formats(samples.TestCase):
         self.assertEqual((run["time_unit"], run["flops_per_second"]), ("us", 8e9))
         self.assertEqual(content["not_measured"][0]["reason"], "too big")
 
+    def test_the_range_of_a_few_samples_in_an_old_file_is_not_shown_as_an_interval(self):
+        for count in range(2, 7):
+            few = {**time(10, spread=0.37), "samples": count}
+            old = record([row("stream", {"size": 8, "op": "add"}, few, device_us=few)])
+            for name, sign in (
+                ("table", "±37"),
+                ("markdown", "±37"),
+                ("html", "±37"),
+                ("csv", "13.7"),
+            ):
+                with self.subTest(count=count, format=name):
+                    self.assertEqual(sign in self.show(old, f"--format={name}"), count == 6)
+
     def test_markdown_has_the_terminals_figures(self):
         text = self.show(record(self.ROWS), "--format=markdown")
         self.assert_line(text, "| size | label | time (µs) | GFLOP/s |")

@@ -5,12 +5,14 @@ import os
 import signal
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import harness
 from scripted import PLUGIN, THREE_CASES, script
 
 HANGS_AT_THIRD = script("hang", SCRIPT_BYTES="1200")
+ARRAYS = 2  # of a copy
 PATIENT = THREE_CASES.replace("500ms", "60s")
 ON_SCRIPTED = (PLUGIN, "--backend=scripted", *harness.BRIEF)
 
@@ -66,7 +68,9 @@ class TestCase(harness.TestCase):
         self.log.unlink()
         done = harness.gpurun(*args, env={"SCRIPT_LOG": str(self.log)})
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertEqual(set(self.logged("alloc")), {1200})
+        # Two samples, so two workers: the first two cases have had one each.
+        arrays = Counter(self.logged("alloc"))
+        self.assertEqual(arrays, {400: ARRAYS, 800: ARRAYS, 1200: 2 * ARRAYS})
         self.assertTrue(self.saved()["complete"])
         self.assertEqual(
             [row["params"]["size"] for row in self.saved()["results"]], [100, 200, 300]

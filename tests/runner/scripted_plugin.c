@@ -4,7 +4,7 @@
  *   SCRIPT_AT      load, enumerate, open, exit, shared (such a buffer is made), or, once a
  *                  buffer of SCRIPT_BYTES is made, case (a dispatch) or free
  *   SCRIPT_LATCH   a file; once the fault has struck, every later worker fails at open
- *   SCRIPT_LOG     a file that takes a line for each opening and each large allocation
+ *   SCRIPT_LOG     a file that takes lines for each opening and each large allocation
  *   SCRIPT_PACE    a file that takes the microsecond of each dispatch on the host's clock
  *   SCRIPT_GPUS    "KIND@PCI ..." of the devices to list
  */
@@ -30,6 +30,8 @@ static uint64_t last_bytes;
 static double busy_since; /* the first dispatch after the last download; 0 before it */
 static bool timed;        /* the batch in flight */
 static gpurun_batch *last_timed;
+static gpurun_batch *last_download; /* the newest batch that begins with one */
+static bool copy_runs, copy_owed;   /* a copy whose wait ends early delays the next download */
 
 static bool says(const char *variable, const char *value)
 {
@@ -140,6 +142,7 @@ static gpurun_status open_device(const gpurun_device_desc *desc, const gpurun_pr
                                  gpurun_device **device, gpurun_error *error)
 {
     append("SCRIPT_LOG", "open", (uint64_t)getpid());
+    append("SCRIPT_LOG", "device", desc->index);
     const char *latch = getenv("SCRIPT_LATCH");
     if (latch && access(latch, F_OK) == 0)
         return refuse(GPURUN_FAILED, "the card is gone for good", error);
@@ -179,6 +182,10 @@ static gpurun_status dispatch(gpurun_device *device, gpurun_batch *batch, uint32
         cpu->upload(device, &(gpurun_span){last_buffer, last_bytes - GUARD_BYTES + 8, sizeof stray},
                     &stray, error);
     }
+    if (fault_is("early") && batch == last_download)
+        return status;
+    copy_owed = copy_runs && batch == last_download;
+    copy_runs = batch != last_download;
     return status ? status : cpu->dispatch(device, batch, wait, error);
 }
 
@@ -193,6 +200,8 @@ static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc
         gpurun_status status = cpu->batch_create(device, desc, batch, error);
         if (!status && (desc->flags & GPURUN_BATCH_TIMED))
             last_timed = *batch;
+        if (!status && desc->commands->kind == GPURUN_COMMAND_DOWNLOAD)
+            last_download = *batch;
         return status;
     }
     /* It reads a word of a guard, which changes nothing. */
@@ -222,6 +231,8 @@ static gpurun_status sync_device(gpurun_device *device, uint32_t wait, gpurun_er
     /* As on a GPU, the time passes in the wait. */
     if (fault_is("timer-slow") || fault_is("timer-true"))
         usleep(4000);
+    if (fault_is("early-copy") && copy_owed)
+        usleep(100000);
     if (fault_is("slowing"))
         usleep(timed ? 100000 : 2000);
     return cpu->sync(device, wait, error);

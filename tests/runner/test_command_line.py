@@ -104,22 +104,41 @@ class Running(harness.TestCase):
         self.assertEqual(done.returncode, 2)
         self.assertNotIn("assertion", done.stderr)
 
-    def test_repeat_uses_a_fresh_worker_for_each_run(self):
+    def test_repeat_uses_fresh_workers_for_each_measurement(self):
         log = self.folder / "log"
         flags = (PLUGIN, "--backend=scripted", "--repeat=3")
         results = self.results("[dispatch]\nbatch = 1, 2", *flags, env={"SCRIPT_LOG": str(log)})
         workers = {line for line in log.read_text().splitlines() if line.startswith("open")}
-        self.assertEqual(len(workers), 3)
+        self.assertEqual(len(workers), 3 * 2)
         for row in results["results"]:
             self.assertEqual((len(row["host_us"]["runs"]), row["host_us"]["samples"]), (3, 6))
             self.assertEqual(row["host_us"]["median"], sorted(row["host_us"]["runs"])[1])
 
+    def test_devices_take_turns_worker_by_worker(self):
+        log = self.folder / "log"
+        env = {"SCRIPT_LOG": str(log), "SCRIPT_GPUS": "discrete@0000:01:00.0 discrete@0000:02:00.0"}
+        config = "[stream]\nop = copy\nsize = 100, 200\nbaseline = none"
+        flags = (PLUGIN, "--backend=scripted", "--device=all", "--set=global.samples=4")
+        self.results(config, *flags, env=env)
+        words = [line.split() for line in log.read_text().splitlines()]
+        self.assertEqual([index for what, index in words if what == "device"], ["0", "1"] * 4)
+
+    def test_ranks_that_share_their_cores_measure_no_cpu_baseline(self):
+        if len(os.sched_getaffinity(0)) < os.cpu_count():
+            self.skipTest("this process is bound to some of the cores")
+        for ranks, devices in (("1", {"cpu:0", "scripted:0"}), ("2", {"scripted:0"})):
+            env = {"SLURM_LOCALID": "0", "SLURM_NTASKS_PER_NODE": ranks}
+            config = "[matvec]\nsize = 8\nvariant = tuned\ncache = warm"
+            rows = self.results(config, PLUGIN, "--backend=scripted", env=env)["results"]
+            self.assertEqual({row["device"] for row in rows}, devices)
+        self.assertIn("other ranks share", str(rows[0]["notes"]))
+
     def test_a_worker_that_overlap_has_changed_takes_no_more_cases(self):
         for fault, mode, order, workers in (
-            ("lingering", "direct", "independent", 2),
-            ("lingering", "replay", "independent", 1),
-            ("lingering", "direct", "dependent", 1),
-            ("none", "direct", "independent", 1),
+            ("lingering", "direct", "independent", 4),
+            ("lingering", "replay", "independent", 2),
+            ("lingering", "direct", "dependent", 2),
+            ("none", "direct", "independent", 2),
         ):
             log = self.folder / f"{fault}-{mode}-{order}"
             config = f"[dispatch]\nbatch = 2, 3\nmode = {mode}\norder = {order}"

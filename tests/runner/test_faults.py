@@ -38,7 +38,7 @@ class Faults(harness.TestCase):
         env = {"SCRIPT_FAULT": "overrun", "SCRIPT_LOG": str(log)}
         results = self.results(config, PLUGIN, "--backend=scripted", env=env, status=1)
         self.assertEqual(statuses(results, "scripted:0"), ["wrong"] * 3)
-        self.assertEqual(log.read_text().count("open"), 1)
+        self.assertEqual(log.read_text().count("open"), 3)
 
     def test_a_fault_in_mid_suite_costs_one_row(self):
         for fault, cause in CAUSES.items():
@@ -107,6 +107,18 @@ class Faults(harness.TestCase):
         self.assertEqual(statuses(results, "cpu:0"), ["ok"] * 4)
 
 
+class EarlyWaits(harness.TestCase):
+    def test_a_wait_that_ends_before_the_work_fails_the_row(self):
+        for fault, cause in (("early", "before its work had run"), ("early-copy", "went on for")):
+            with self.subTest(fault):
+                config = "[transfer]\nsize = 1Mi\ndirection = upload\nmemory = pinned"
+                env = {"SCRIPT_FAULT": fault}
+                results = self.results(config, PLUGIN, "--backend=scripted", env=env, status=1)
+                (row,) = rows_of(results, "scripted:0")
+                self.assertEqual((row["reason_code"], row["host_us"]), ("early_wait", None))
+                self.assertIn(cause, row["reason"])
+
+
 class Timers(harness.TestCase):
     def row(self, fault, *options):
         config = "[stream]\nop = copy\nsize = 100000"
@@ -146,7 +158,8 @@ class Timers(harness.TestCase):
         self.assertEqual((row["status"], row["metrics"]["clock"]["value"]), ("ok", 1500))
 
     def test_a_device_time_beyond_the_hosts_is_noted(self):
-        self.assertIn("longer than the host's", notes_of(self.row("slowing"))["clocks_dropped"])
+        row = self.row("slowing", "--set=stream.samples=6")
+        self.assertIn("longer than the host's", notes_of(row)["clocks_dropped"])
 
 
 class WrongAnswers(harness.TestCase):

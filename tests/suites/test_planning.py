@@ -48,13 +48,12 @@ class Startup(harness.TestCase):
         (row,) = self.results("[startup]\nstep = open\ncache = cold", CPU, "--repeat=3")["results"]
         self.assertEqual((len(row["host_us"]["runs"]), row["host_us"]["samples"]), (3, 6))
 
-    def test_a_spent_budget_still_gives_three_samples_and_says_so(self):
+    def test_a_spent_budget_still_gives_several_processes_and_says_so(self):
         config = "[startup]\nstep = open\ncache = cold\ntime = 1us\nnoise = 0.001%"
         done = harness.gpurun(CPU, "--format=json", config=config)
         (row,) = json.loads(done.stdout)["results"]
-        self.assertEqual(row["host_us"]["samples"], 3)
+        self.assertGreaterEqual(row["host_us"]["workers"], 4)
         (note,) = (each for each in row["notes"] if each["code"] == "unconverged")
-        self.assertIn("too few samples", note["text"])
         self.assertEqual(note["clock"], "host")
 
     def test_resuming_measures_only_the_missing_steps(self):
