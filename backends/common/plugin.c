@@ -76,12 +76,18 @@ gpurun_status plugin_check_buffer(const gpurun_buffer_desc *desc, gpurun_error *
 
 gpurun_status plugin_check_kernel(const gpurun_kernel_desc *desc, gpurun_error *error)
 {
+    return plugin_check_kernel_with(desc, 0, error);
+}
+
+gpurun_status plugin_check_kernel_with(const gpurun_kernel_desc *desc, uint32_t known_flags,
+                                       gpurun_error *error)
+{
     if (!desc || !desc->format || !desc->code || !desc->entry)
         return plugin_null_handle(error);
     for (uint32_t i = 0; i < desc->arg_count; i++)
         if (desc->args[i].kind > GPURUN_ARG_LOCAL)
             return unknown("kind of argument", desc->args[i].kind, error);
-    return desc->flags ? unknown("kernel flags", desc->flags, error) : GPURUN_OK;
+    return desc->flags & ~known_flags ? unknown("kernel flags", desc->flags, error) : GPURUN_OK;
 }
 
 static bool has_handles(const gpurun_command *command)

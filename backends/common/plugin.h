@@ -34,6 +34,8 @@ const char *plugin_bind(void *library, const plugin_symbol *symbols, size_t coun
 gpurun_status plugin_check_device(const gpurun_device_desc *desc, gpurun_error *error);
 gpurun_status plugin_check_buffer(const gpurun_buffer_desc *desc, gpurun_error *error);
 gpurun_status plugin_check_kernel(const gpurun_kernel_desc *desc, gpurun_error *error);
+gpurun_status plugin_check_kernel_with(const gpurun_kernel_desc *desc, uint32_t known_flags,
+                                       gpurun_error *error);
 gpurun_status plugin_check_batch(const gpurun_batch_desc *desc, gpurun_error *error);
 gpurun_status plugin_check_wait(uint32_t wait, gpurun_error *error);
 

@@ -2,6 +2,7 @@
 
 #include "common/compiler.h"
 #include "vulkan/device.h"
+#include "vulkan/spirv_count.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -208,8 +209,8 @@ static gpurun_status create_pipeline(gpurun_device *device, VkShaderModule modul
     return status == GPURUN_FAILED ? GPURUN_COMPILE : status;
 }
 
-static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc *desc,
-                                 gpurun_kernel *kernel, gpurun_error *error)
+static gpurun_status build_module(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                  gpurun_kernel *kernel, gpurun_error *error)
 {
     spirv_interface shader;
     gpurun_status status = spirv_reflect(desc, &shader, error);
@@ -229,6 +230,31 @@ static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc
         return status;
     status = create_pipeline(device, module, &shader, kernel, error);
     device->vk.DestroyShaderModule(device->handle, module, NULL);
+    return status;
+}
+
+static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                 gpurun_kernel *kernel, gpurun_error *error)
+{
+    if (!(desc->flags & GPURUN_KERNEL_COUNT_FINISHED))
+        return build_module(device, desc, kernel, error);
+    gpurun_kernel_desc own = *desc;
+    own.arg_count -= own.arg_count > 0;
+    spirv_interface shader;
+    gpurun_status status = spirv_reflect(&own, &shader, error);
+    if (status)
+        return status;
+    /* The last buffer's, whichever way match_buffers numbers them. */
+    uint32_t binding = count_kind(own.args, own.arg_count, GPURUN_ARG_BUFFER);
+    if (shader.binding_count && shader.bindings[shader.binding_count - 1] >= binding)
+        binding = shader.bindings[shader.binding_count - 1] + 1;
+    gpurun_kernel_desc counting = *desc;
+    uint32_t *code = NULL;
+    status = spirv_count_finished(desc, &shader, binding, &code, &counting.code_bytes, error);
+    counting.code = code;
+    if (!status)
+        status = build_module(device, &counting, kernel, error);
+    free(code);
     return status;
 }
 
@@ -269,7 +295,9 @@ static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc 
 gpurun_status vulkan_kernel_create(gpurun_device *device, const gpurun_kernel_desc *desc,
                                    gpurun_kernel **created, gpurun_error *error)
 {
-    gpurun_status status = device ? plugin_check_kernel(desc, error) : plugin_null_handle(error);
+    gpurun_status status = device
+                               ? plugin_check_kernel_with(desc, GPURUN_KERNEL_COUNT_FINISHED, error)
+                               : plugin_null_handle(error);
     if (status)
         return status;
     gpurun_kernel *kernel = calloc(1, sizeof *kernel);

@@ -193,6 +193,8 @@ static bool await_reply(child *process, double timeout, fault *why)
             return state == INBOX_WHOLE || died(process, why);
 
         now = clock_seconds();
+        if (watched[0].revents)
+            deadline = now + timeout;
         if (interrupted || now >= next_beat) {
             next_beat = now + 1;
             if (heartbeat.beat && !heartbeat.beat(heartbeat.context)) {
@@ -264,6 +266,14 @@ static void linger(void)
     double end = clock_seconds() + LINGER_S;
     while (poll(&channel, 1, 0) == 0 && clock_seconds() < end)
         sched_yield();
+}
+
+void child_renew_timeout(void)
+{
+    static double last;
+    /* A space may stand before the reply. Each one wakes the parent, so they are kept rare. */
+    if (clock_seconds() - last > 0.2 && send(CHANNEL, " ", 1, MSG_NOSIGNAL) == 1)
+        last = clock_seconds();
 }
 
 void child_serve(child_handler handle, void *context)

@@ -31,5 +31,7 @@ typedef bool (*child_handler)(void *context, const json_t *request, json_t *repl
 /* In the child: answers requests until the parent has no more. After one with `"linger": true` it
  * polls for the next for a few milliseconds before it sleeps. */
 void child_serve(child_handler handle, void *context);
+/* In the child, between the steps of a long request: its timeout begins again. */
+void child_renew_timeout(void);
 
 #endif

@@ -20,7 +20,7 @@
 typedef struct holding {
     const char *name;
     region whole; /* with the guards; no buffer if it is pageable */
-    uint64_t bytes;
+    uint64_t bytes, margin;
     bool output;
 } holding;
 
@@ -105,12 +105,16 @@ bool region_read(experiment *exp, const region *source, uint64_t offset, uint64_
     return true;
 }
 
-/* Different for each guard, so that a copy that overruns can't carry one guard onto its twin. */
-static void make_guard(size_t serial, uint64_t guard[GUARD_BYTES / 8])
+/* Different for each guard, so that a copy that overruns can't carry one guard onto its twin. In
+ * a case's first worker they are negative halves or floats of ordinary size, so that a stray sum or
+ * clamp shows; in later ones of any size, so that a stray read does. */
+static void make_guard(const experiment *exp, size_t serial, uint64_t guard[GUARD_BYTES / 8])
 {
     uint64_t stream = random_stream(GUARD_STREAM, serial);
-    for (size_t i = 0; i < GUARD_BYTES / 8; i++)
-        guard[i] = random_bits(stream, i);
+    for (size_t i = 0; i < GUARD_BYTES / 8; i++) {
+        uint64_t bits = random_bits(stream, i);
+        guard[i] = exp->decided ? bits : (bits & 0x01ff01ff01ff01ff) | 0xbe00be00be00be00;
+    }
 }
 
 static uint64_t guard_offset(const holding *held, size_t side)
@@ -120,19 +124,21 @@ static uint64_t guard_offset(const holding *held, size_t side)
 
 static bool poison(experiment *exp, const holding *held, fault *why)
 {
+    uint64_t start = GUARD_BYTES + held->margin;
+    uint64_t bytes = held->bytes - 2 * held->margin;
     if (held->whole.host) {
-        memset((char *)held->whole.host + GUARD_BYTES, POISON & 0xff, held->bytes);
+        memset((char *)held->whole.host + start, POISON & 0xff, bytes);
         return true;
     }
     const uint32_t pattern = POISON;
-    uint64_t odd = held->bytes % 4;
-    uint64_t words = held->bytes - odd;
-    if (odd && !region_write(exp, &held->whole, GUARD_BYTES + words, odd, &pattern, why))
+    uint64_t odd = bytes % 4;
+    uint64_t words = bytes - odd;
+    if (odd && !region_write(exp, &held->whole, start + words, odd, &pattern, why))
         return false;
     if (!words)
         return true;
     command_list filling = {0};
-    commands_fill(&filling, span_part(held->whole.span, GUARD_BYTES, words), pattern);
+    commands_fill(&filling, span_part(held->whole.span, start, words), pattern);
     bool filled = device_run(exp->device, &filling, why);
     commands_clear(&filling);
     return filled;
@@ -146,7 +152,7 @@ static bool hold(experiment *exp, holding held, region *inner, fault *why)
     inner->host = held.whole.host ? (char *)held.whole.host + GUARD_BYTES : NULL;
     for (size_t side = 0; side < 2; side++) {
         uint64_t guard[GUARD_BYTES / 8];
-        make_guard(2 * index + side, guard);
+        make_guard(exp, 2 * index + side, guard);
         if (!region_write(exp, &held.whole, guard_offset(&held, side), sizeof guard, guard, why))
             return false;
     }
@@ -156,8 +162,14 @@ static bool hold(experiment *exp, holding held, region *inner, fault *why)
 
 bool experiment_region(experiment *exp, region_request request, region *out, fault *why)
 {
+    return experiment_region_with_margins(exp, request, 0, out, why);
+}
+
+bool experiment_region_with_margins(experiment *exp, region_request request, uint64_t margin,
+                                    region *out, fault *why)
+{
     holding held = {request.name ? request.name : "a buffer", .bytes = request.bytes,
-                    .output = request.output};
+                    .margin = margin, .output = request.output};
     uint64_t bytes = size_add(request.bytes, 2 * GUARD_BYTES);
     return device_within(bytes, exp->device->traits.max_buffer_bytes,
                          "bytes in one buffer, with its guards", why) &&
@@ -209,7 +221,7 @@ bool experiment_check_guards(experiment *exp, fault *why)
         size_t side = serial % 2;
         uint64_t expected[GUARD_BYTES / 8];
         unsigned char found[GUARD_BYTES];
-        make_guard(serial, expected);
+        make_guard(exp, serial, expected);
         if (!region_read(exp, &held->whole, guard_offset(held, side), sizeof found, found, why))
             return false;
         for (uint64_t i = 0; i < GUARD_BYTES; i++)

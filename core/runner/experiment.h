@@ -1,6 +1,6 @@
 /* One case, live in a worker. A suite's `prepare` fills it in; the runner owns the loop:
  *
- *     prepare, a first run, then for each clock: poison, warm up and sample, check guards, verify
+ *     prepare, a first run, vet, and for each clock: poison, warm up, sample, check guards, verify
  *
  * All that is made through these functions is released with the experiment. */
 #ifndef GPURUN_RUNNER_EXPERIMENT_H
@@ -29,6 +29,11 @@ struct experiment {
     bool (*record)(experiment *exp, uint64_t copy, command_list *commands, fault *why);
     /* Runs and times one unit. `out` starts as all NAN. */
     bool (*measure)(experiment *exp, uint64_t copy, sample *out, fault *why);
+    /* Optional: runs of the suite's own, after the first. It may set `reset` and `refresh`. */
+    bool (*vet)(experiment *exp, fault *why);
+    /* Optional, for work whose time depends on what it wrote: restores the data before each
+     * sample, outside its time. Units then never run back to back, and need no `reset`. */
+    bool (*refresh)(experiment *exp, fault *why);
     /* Optional, for work that reads what it writes: restores those inputs. The runner then runs
      * one more unit before `verify`. */
     bool (*reset)(experiment *exp, fault *why);
@@ -71,6 +76,9 @@ gpurun_span experiment_guard_word(const experiment *exp);
 /* Zeroed, and stored in `exp->state`. */
 void *experiment_state(experiment *exp, size_t bytes);
 bool experiment_region(experiment *exp, region_request request, region *out, fault *why);
+/* The same, but `margin` of its bytes at each end, a multiple of 4, are never poisoned. */
+bool experiment_region_with_margins(experiment *exp, region_request request, uint64_t margin,
+                                    region *out, fault *why);
 /* Page-aligned and touched pageable memory; a skip if the host has no room. */
 bool experiment_host(experiment *exp, uint64_t bytes, bool output, void **host, fault *why);
 /* Fills in the request's `chosen` and `hint`. */

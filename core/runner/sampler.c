@@ -116,7 +116,7 @@ bool sampler_run_once(sampler *taker, double *seconds, fault *why)
 static bool build_device_batch(sampler *taker, double unit_ns, uint64_t unit_commands, fault *why)
 {
     const experiment *exp = taker->exp;
-    uint64_t most = size_max(1, DEVICE_MAX_COMMANDS / unit_commands);
+    uint64_t most = exp->refresh ? 1 : size_max(1, DEVICE_MAX_COMMANDS / unit_commands);
     uint64_t units = (uint64_t)fmax(1, fmin(ceil(DEVICE_BATCH_NS / unit_ns), (double)most));
     uint64_t recorded = size_min(units, exp->copies);
     batch_options options = {.mode = exp->mode,
@@ -139,7 +139,7 @@ static bool begin_device_clock(sampler *taker, fault *why)
     commands_clear(&one);
     if (!recorded || !build_device_batch(taker, taker->unit_ns, unit_commands, why))
         return false;
-    if (taker->unit_ns >= DEVICE_BATCH_NS && isfinite(taker->unit_ns))
+    if (exp->refresh || (taker->unit_ns >= DEVICE_BATCH_NS && isfinite(taker->unit_ns)))
         return true;
 
     /* The host's time includes a launch and a wait, so the first guess is too few units. */
@@ -197,6 +197,8 @@ bool sampler_take(sampler *taker, sample *out, fault *why)
 {
     experiment *exp = taker->exp;
     bool on_device = taker->clock == CLOCK_DEVICE;
+    if (exp->refresh && !exp->refresh(exp, why))
+        return false;
     if (!(on_device ? take_device_sample(taker, out, why) : take_host_sample(taker, out, why)))
         return false;
     taker->taken++;

@@ -122,12 +122,12 @@ static bool do_first(const exchange *call, fault *why)
 {
     worker_state *state = call->state;
     double seconds;
-    if (!sampler_run_once(state->taker, &seconds, why))
+    experiment *exp = state->exp;
+    if (!sampler_run_once(state->taker, &seconds, why) || (exp->vet && !exp->vet(exp, why)))
         return false;
     json_set_real(call->reply, "seconds", seconds);
     /* A wait that ends early is the driver's habit, so one worker of a case is enough to tell. */
-    return state->exp->decided || seconds > SURELY_WAITED_S ||
-           completion_check(state->exp, state->taker, why);
+    return exp->decided || seconds > SURELY_WAITED_S || completion_check(exp, state->taker, why);
 }
 
 static bool do_begin(const exchange *call, fault *why)

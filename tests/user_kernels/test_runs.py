@@ -142,10 +142,11 @@ class Checks(KernelCase):
         self.assert_row(rows["vote", "opencl"], "ok", "peer")
         self.assert_row(rows["vote", "vulkan"], "wrong", "y[42] is 7")
 
-    def test_two_backends_never_agree_on_an_unwritten_integer(self):
-        text = self.section("tie", "if (i < n - 1u) y[i] = 1;", "out i32[size]")
+    def test_two_backends_that_differ_are_both_wrong(self):
+        self.source("odd.kernel", "if (i < n) y[i] = i == 42u ? 7.0f : x[i];")
+        text = self.section("tie", "if (i < n) y[i] = x[i];", more="source.vulkan = odd.kernel")
         for row in self.rows(text, ["cpu", "vulkan"], status=1).values():
-            self.assert_row(row, "wrong", "y[999]")
+            self.assert_row(row, "wrong", "y[42]")
             self.assertIn("no majority", row["reason"])
 
     def test_a_baseline_is_a_peer_too(self):
@@ -165,14 +166,15 @@ class Checks(KernelCase):
         cases = json.loads(done.stdout)["cases"]
         self.assertTrue(cases and all(case.get("ratio") for case in cases), cases)
 
-    def test_the_best_of_each_size_is_its_fastest_row(self):
-        text = self.section("sweep", "if (i < n) y[i] = x[i] + TO_FLOAT(K);", more="define.K = 1,2")
+    def test_the_best_of_each_size_is_the_fastest_of_its_leaders(self):
+        text = self.section("sweep", "if (i < n) y[i] = x[i];", more="define.K = 1,2")
         self.rows(text, ["cpu"], "--set", "kernel.size=10,20")
         for size in (10, 20):
             rows = [row for row in self.all_rows if row["params"]["size"] == size]
             clock = "device_us" if all(row["device_us"] for row in rows) else "host_us"
             (best,) = (row for row in rows if "best" in codes(row))
-            self.assertEqual(best[clock]["median"], min(row[clock]["median"] for row in rows))
+            leaders = [row for row in rows if codes(row) & {"best", "tied"}]
+            self.assertEqual(best[clock]["median"], min(row[clock]["median"] for row in leaders))
             self.assertIn(f"define.K = {best['params']['define.K']}", str(best["notes"]))
 
 

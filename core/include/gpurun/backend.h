@@ -167,6 +167,12 @@ typedef struct gpurun_arg {
     gpurun_span span;  /* BUFFER */
 } gpurun_arg;
 
+enum {
+    /* Asked only of a device with max_loop_iterations. The last argument is a buffer that the code
+     * doesn't declare: each thread whose loops all ran in full adds 1 to its first 32-bit word. */
+    GPURUN_KERNEL_COUNT_FINISHED = 1U << 0,
+};
+
 /* Formats that gpurun itself supplies or passes on; FORMAT:TARGET is one for a single target.
  *   portable   source in gpurun's dialect, to which the plugin adds its prelude
  *   spirv, ptx, ptx:sm_90a, opencl-c, glsl, cuda-c
@@ -174,7 +180,7 @@ typedef struct gpurun_arg {
  */
 typedef struct gpurun_kernel_desc {
     uint32_t size;
-    uint32_t flags; /* none yet */
+    uint32_t flags;
     const char *format;
     const void *code; /* 4-byte aligned; text is followed by a NUL that `code_bytes` leaves out */
     uint64_t code_bytes;

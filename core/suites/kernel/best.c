@@ -1,32 +1,27 @@
-/* Names the winner of each sweep. */
+/* Gathers a section's rows into sweeps, and notes how each came out. */
 #include "suites/kernel/kernel.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "config/scan.h"
-#include "suites/kernel/launch.h"
+#include "suites/kernel/sweep.h"
 
-/* Rows of one device that differ only in how the work is done. */
-typedef struct sweep {
-    result_row **rows;
-    size_t count;
-} sweep;
+#define MOST_NAMED 8 /* of a tie, in its note */
 
 static bool is_tunable(const char *key)
 {
     return text_has_word("group threads shared", key) || scan_prefix(key, "define.");
 }
 
-static char *sweep_name(const result_row *row)
+static char *sweep_name(const plan_case *item)
 {
     json_t *fixed = json_object();
     const char *key;
     json_t *value;
-    json_object_foreach (row->params, key, value) {
+    json_object_foreach (item->params, key, value) {
         if (!is_tunable(key))
             json_object_set(fixed, key, value);
     }
-    json_set_text(fixed, "device", row->device);
     char *name = json_dumps(fixed, JSON_SORT_KEYS | JSON_COMPACT);
     json_decref(fixed);
     if (!name)
@@ -37,91 +32,183 @@ static char *sweep_name(const result_row *row)
 static bool varies(const sweep *group, const char *key)
 {
     for (size_t i = 1; i < group->count; i++)
-        if (!json_equal(json_object_get(group->rows[0]->params, key),
-                        json_object_get(group->rows[i]->params, key)))
+        if (!json_equal(json_object_get(group->candidates[0].item->params, key),
+                        json_object_get(group->candidates[i].item->params, key)))
             return true;
     return false;
 }
 
-/* "group = 256, define.UNROLL = 4". */
-static char *describe(const sweep *group, const result_row *row)
+/* Takes over `text`. */
+static char *joined(char *text, const char *separator, const char *more)
+{
+    char *longer = text_format("%s%s%s", text, *text ? separator : "", more);
+    free(text);
+    return longer;
+}
+
+char *sweep_describe(const sweep *group, const candidate *one)
 {
     char *text = text_copy("");
     const char *key;
     json_t *value;
-    json_object_foreach (row->params, key, value) {
-        if (!varies(group, key))
+    json_object_foreach (one->item->params, key, value) {
+        if (!json_object_get(group->swept, key))
             continue;
         char *shown = json_as_text(value);
-        char *longer = text_format("%s%s%s = %s", text, *text ? ", " : "", key, shown);
+        text = joined(joined(text, ", ", key), " = ", shown);
         free(shown);
-        free(text);
-        text = longer;
     }
     return text;
 }
 
-static const time_summary *time_of(const result_row *row, bool on_device)
+plan_case candidate_again(const candidate *one, bool restored)
 {
-    return on_device ? &row->device_us : &row->host_us;
+    plan_case again = *one->item;
+    again.attachment = json_copy(again.attachment);
+    json_object_set_new(again.attachment, "decided",
+                        json_pack("{ss*}", "inputs", restored ? "restored" : NULL));
+    return again;
 }
 
-static void name_winner(const sweep *group)
+/* The best first. */
+static char *name_leaders(const sweep *group, const candidate *best)
 {
-    bool on_device = true;
-    for (size_t i = 0; i < group->count; i++)
-        on_device &= group->rows[i]->status != OUTCOME_OK || group->rows[i]->device_us.samples > 0;
-    result_row *best = NULL;
-    for (size_t i = 0; i < group->count; i++) {
-        result_row *row = group->rows[i];
-        if (row->status == OUTCOME_OK &&
-            (!best || time_of(row, on_device)->median < time_of(best, on_device)->median))
-            best = row;
-    }
-    if (!best || group->count < 2)
-        return;
-
-    size_t ran = 0;
-    size_t close = 0;
-    for (size_t i = 0; i < group->count; i++) {
-        const result_row *row = group->rows[i];
-        ran += row->status == OUTCOME_OK;
-        close += row->status == OUTCOME_OK && row != best &&
-                 time_of(row, on_device)->ci_low <= time_of(best, on_device)->ci_high;
-    }
-    char doubt[64] = "";
-    if (close)
-        snprintf(doubt, sizeof doubt, "; %zu more within its noise", close);
-    char *setting = describe(group, best);
-    row_note(best, "best", "best: %s (of %zu that ran, by the %s's clock%s)", setting, ran,
-             on_device ? "device" : "host", doubt);
-    free(setting);
-}
-
-void kernel_name_best(results *record, const char *section)
-{
-    sweep *sweeps = NULL;
-    size_t count = 0;
-    json_t *index_by_name = json_object();
-    for (size_t i = 0; i < record->row_count; i++) {
-        result_row *row = &record->rows[i];
-        if (!text_equal(row->section, section))
+    char *names = sweep_describe(group, best);
+    size_t tied = 0;
+    for (const candidate *one = group->candidates; one < group->candidates + group->count; one++) {
+        if (!one->leads || one == best || ++tied >= MOST_NAMED)
             continue;
-        char *name = sweep_name(row);
+        char *setting = sweep_describe(group, one);
+        names = joined(names, tied == 1 ? ", tied with " : "; ", setting);
+        free(setting);
+    }
+    if (tied >= MOST_NAMED) {
+        char *rest = text_format("%zu more", tied + 1 - MOST_NAMED);
+        names = joined(names, "; and ", rest);
+        free(rest);
+    }
+    return names;
+}
+
+static void note_best(result_row *row, const sweep *group, const candidate *best)
+{
+    char *names = name_leaders(group, best);
+    row_note(row, "best", "best: %s (of %zu that ran, by the %s's clock%s)", names, group->count,
+             group->on_device ? "device" : "host",
+             group->compared ? ""
+                             : "; outputs were not compared where they are exempt, or differ in "
+                               "shape or in their inputs");
+    free(names);
+}
+
+static void note_candidate(run *session, const sweep *group, const candidate *one, bool is_best)
+{
+    if (!one->difference && !one->leads && !row_note_text(one->row, "tied"))
+        return;
+    result_row row = row_copy(one->row);
+    row_remove_note(&row, "tied"); /* left by a run that ended before it named the best */
+    if (one->difference)
+        row_note(&row, "disagrees", "can't be best, as the sweep's outputs differ: %s",
+                 one->difference);
+    else if (is_best)
+        note_best(&row, group, one);
+    else if (one->leads)
+        row_note(&row, "tied", "tied with the best of its sweep");
+    run_amend(session, &row);
+    row_clear(&row);
+}
+
+/* The best is saved last, since it tells a resumed run that the sweep has been judged. */
+static void note_outcome(run *session, const sweep *group)
+{
+    const candidate *best = sweep_best(group);
+    for (const candidate *one = group->candidates; one < group->candidates + group->count; one++)
+        if (one != best)
+            note_candidate(session, group, one, false);
+    if (best)
+        note_candidate(session, group, best, true);
+}
+
+/* Keeps the candidates that ran, or none if there is nothing to judge. What is swept counts those
+ * that did not run too. */
+static void narrow(sweep *group)
+{
+    group->swept = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach (group->candidates[0].item->params, key, value) {
+        if (is_tunable(key) && varies(group, key))
+            json_object_set(group->swept, key, json_true());
+    }
+    bool open = json_object_size(group->swept) > 0;
+    size_t ran = 0;
+    group->on_device = true;
+    for (size_t i = 0; i < group->count; i++) {
+        const result_row *row = group->candidates[i].row;
+        if (row->status != OUTCOME_OK)
+            continue;
+        open &= !row_note_text(row, "best");
+        group->on_device &= time_exists(&row->device_us);
+        group->candidates[ran++] = group->candidates[i];
+    }
+    group->count = open ? ran : 0;
+}
+
+typedef struct sweep_list {
+    sweep *items;
+    size_t count;
+} sweep_list;
+
+static void gather(const run *session, const plan_section *section, target *on, sweep_list *sweeps)
+{
+    json_t *index_by_name = json_object();
+    for (const plan_case *item = section->cases; item < section->cases + section->case_count;
+         item++) {
+        const result_row *row = run_find(session, on, item);
+        if (!row)
+            continue;
+        char *name = sweep_name(item);
         sweep *group = NULL;
-        if (sweeps && json_object_get(index_by_name, name)) {
-            group = &sweeps[json_get_count(index_by_name, name)];
+        if (sweeps->items && json_object_get(index_by_name, name)) {
+            group = &sweeps->items[json_get_count(index_by_name, name)];
         } else {
-            json_set_count(index_by_name, name, count);
-            group = ARRAY_PUSH(sweeps, count);
+            json_set_count(index_by_name, name, sweeps->count);
+            group = ARRAY_PUSH(sweeps->items, sweeps->count);
+            group->on = on;
         }
-        *ARRAY_PUSH(group->rows, group->count) = row;
+        *ARRAY_PUSH(group->candidates, group->count) = (candidate){.item = item, .row = row};
         free(name);
     }
-    for (size_t i = 0; i < count; i++) {
-        name_winner(&sweeps[i]);
-        free((void *)sweeps[i].rows);
-    }
-    free(sweeps);
     json_decref(index_by_name);
+}
+
+void kernel_name_best(run *session, const plan_section *section)
+{
+    fault ignored;
+    target *baseline =
+        section->baseline ? run_baseline(session, section->baseline, &ignored) : NULL;
+    sweep_list sweeps = {0};
+    target *on;
+    for (size_t i = 0; (on = run_target_at(session, i)); i++) {
+        gather(session, section, on, &sweeps);
+        baseline = on == baseline ? NULL : baseline;
+    }
+    if (baseline)
+        gather(session, section, baseline, &sweeps);
+
+    for (size_t i = 0; i < sweeps.count; i++) {
+        sweep *group = &sweeps.items[i];
+        narrow(group);
+        group->compared = group->count < 2 || sweep_compare_outputs(session, group);
+    }
+    sweeps_find_leaders(session, sweeps.items, sweeps.count);
+    for (size_t i = 0; i < sweeps.count; i++) {
+        sweep *group = &sweeps.items[i];
+        note_outcome(session, group);
+        for (size_t k = 0; k < group->count; k++)
+            free(group->candidates[k].difference);
+        free(group->candidates);
+        json_decref(group->swept);
+    }
+    free(sweeps.items);
 }

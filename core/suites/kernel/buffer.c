@@ -1,5 +1,6 @@
 #include "suites/kernel/buffer.h"
 
+#include "base/host.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/sizes.h"
@@ -13,13 +14,6 @@
 #define BINDING_ALIGNMENT 4096
 
 typedef enum part { PART_BEFORE, PART_DATA, PART_AFTER } part;
-
-/* No integer is an impossible result, so integer outputs start as noise instead: backends then
- * disagree on what was never written. */
-static bool is_poisoned(const argument *arg)
-{
-    return arg->role == ROLE_OUT && arg->type->kind == 'f';
-}
 
 static uint64_t part_count(const kernel_buffer *buffer, part which)
 {
@@ -71,17 +65,40 @@ static void make_input(const kernel_buffer *buffer, uint64_t first, size_t count
     }
 }
 
+/* Any sum changes a signalling NaN, and no clamp, mask or product leaves all of these alone. */
+static uint64_t margin_bits(const element_type *type, unsigned extreme)
+{
+    uint64_t sign = UINT64_C(1) << (8 * type->bytes - 1);
+    unsigned fraction_bits = type->bytes == 2 ? 10 : type->bytes == 4 ? 23 : 52;
+    uint64_t infinity = (sign - 1) >> fraction_bits << fraction_bits;
+    const uint64_t reals[MARGIN_EXTREMES] = {0, sign | (infinity - 1), infinity - 1, infinity + 1};
+    const uint64_t integers[MARGIN_EXTREMES] = {0, sign, sign - 1, UINT64_MAX};
+    return (type->kind == 'f' ? reals : integers)[extreme];
+}
+
+static void make_margin(const kernel_buffer *buffer, uint64_t first, size_t count,
+                        unsigned char *out)
+{
+    const element_type *type = buffer->arg->type;
+    if (buffer->margin_fill == MARGIN_NOISE) {
+        make_random(type, buffer->noise, NULL, first, count, out);
+        return;
+    }
+    element_set_bits(type, out, margin_bits(type, buffer->margin_fill));
+    for (size_t made = 1; made < count; made *= 2)
+        memcpy(out + made * type->bytes, out, size_min(made, count - made) * type->bytes);
+}
+
 /* What a part's elements hold before a launch. */
 static void make_piece(const kernel_buffer *buffer, part which, uint64_t first, size_t count,
                        unsigned char *out)
 {
-    const argument *arg = buffer->arg;
-    if (is_poisoned(arg))
-        memset(out, 0xff, count * arg->type->bytes);
-    else if (which == PART_DATA && arg->role != ROLE_OUT)
-        make_input(buffer, first, count, out);
+    if (which != PART_DATA)
+        make_margin(buffer, part_start(buffer, which) + first, count, out);
+    else if (buffer->arg->role == ROLE_OUT)
+        memset(out, buffer->zeroed ? 0 : 0xff, count * buffer->arg->type->bytes);
     else
-        make_random(arg->type, buffer->noise, NULL, part_start(buffer, which) + first, count, out);
+        make_input(buffer, first, count, out);
 }
 
 static bool write_part(experiment *exp, const kernel_buffer *buffer, part which, fault *why)
@@ -112,15 +129,27 @@ bool buffer_create(experiment *exp, const argument *arg, size_t index, kernel_bu
         .margin = margin_bytes / arg->type->bytes,
         .stream = random_stream(exp->seed, index),
         .noise = random_stream(hash_bytes(HASH_START, backend, strlen(backend)), index),
+        .margin_fill = MARGIN_NOISE,
     };
     region_request request = {arg->name, bytes + 2 * margin_bytes, GPURUN_MEMORY_DEVICE,
-                              is_poisoned(arg)};
+                              arg->role == ROLE_OUT};
     if (!device_within(bytes, exp->device->traits.max_binding_bytes, "bytes in one binding", why) ||
-        !experiment_region(exp, request, &buffer->whole, why))
+        !experiment_region_with_margins(exp, request, margin_bytes, &buffer->whole, why))
         return false;
-    return is_poisoned(arg) ||
-           (write_part(exp, buffer, PART_BEFORE, why) && write_part(exp, buffer, PART_DATA, why) &&
-            write_part(exp, buffer, PART_AFTER, why));
+    return buffer_fill_margins(exp, buffer, MARGIN_NOISE, why) &&
+           (arg->role == ROLE_OUT || write_part(exp, buffer, PART_DATA, why));
+}
+
+void buffer_clear(kernel_buffer *buffer)
+{
+    free(buffer->start);
+    free(buffer->answer);
+}
+
+bool buffer_fill_margins(experiment *exp, kernel_buffer *buffer, unsigned fill, fault *why)
+{
+    buffer->margin_fill = fill;
+    return write_part(exp, buffer, PART_BEFORE, why) && write_part(exp, buffer, PART_AFTER, why);
 }
 
 gpurun_span buffer_binding(const experiment *exp, const kernel_buffer *buffer, bool margin)
@@ -131,14 +160,26 @@ gpurun_span buffer_binding(const experiment *exp, const kernel_buffer *buffer, b
                      size_min(bytes, exp->device->traits.max_binding_bytes));
 }
 
-bool buffer_needs_restoring(const kernel_buffer *buffer)
+unsigned char *buffer_host_room(const kernel_buffer *buffer, fault *why)
 {
-    return argument_is_output(buffer->arg) && !is_poisoned(buffer->arg);
+    uint64_t bytes = argument_bytes(buffer->arg);
+    return host_has_room(bytes, why) ? memory_resize(NULL, bytes, 1) : NULL;
 }
 
-bool buffer_restore(experiment *exp, const kernel_buffer *buffer, fault *why)
+bool buffer_restore(experiment *exp, kernel_buffer *buffer, fault *why)
 {
-    return write_part(exp, buffer, PART_DATA, why);
+    const argument *arg = buffer->arg;
+    uint64_t width = arg->type->bytes;
+    if (!buffer->start && !buffer->zeroed) {
+        buffer->start = buffer_host_room(buffer, why);
+        for (uint64_t first = 0; buffer->start && first < arg->count; first += PIECE_ELEMENTS)
+            make_piece(buffer, PART_DATA, first, size_min(arg->count - first, PIECE_ELEMENTS),
+                       buffer->start + first * width);
+    }
+    if (!buffer->start || buffer->zeroed)
+        return write_part(exp, buffer, PART_DATA, why);
+    return region_write(exp, &buffer->whole, buffer->margin * width, argument_bytes(arg),
+                        buffer->start, why);
 }
 
 static bool read_piece(experiment *exp, const kernel_buffer *buffer, part which, uint64_t first,
@@ -192,19 +233,8 @@ bool buffer_check_untouched(experiment *exp, const kernel_buffer *buffer, fault 
            (buffer->arg->role != ROLE_IN || check_part(exp, buffer, PART_DATA, why));
 }
 
-bool buffer_check_output(experiment *exp, const kernel_buffer *buffer, const comparison *rule,
-                         FILE *copy, fault *why)
+bool buffer_read(experiment *exp, const kernel_buffer *buffer, uint64_t first, size_t count,
+                 void *out, fault *why)
 {
-    const argument *arg = buffer->arg;
-    void *piece = memory_resize(NULL, size_min(arg->count, PIECE_ELEMENTS), arg->type->bytes);
-    bool right = true;
-    for (uint64_t first = 0; right && first < arg->count; first += PIECE_ELEMENTS) {
-        size_t count = size_min(arg->count - first, PIECE_ELEMENTS);
-        right = read_piece(exp, buffer, PART_DATA, first, count, piece, why) &&
-                comparison_check(rule, first, count, piece, why);
-        if (right && copy)
-            fwrite(piece, arg->type->bytes, count, copy);
-    }
-    free(piece);
-    return right;
+    return read_piece(exp, buffer, PART_DATA, first, count, out, why);
 }

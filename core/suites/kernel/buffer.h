@@ -6,28 +6,38 @@
 #include "runner/experiment.h"
 #include "suites/kernel/compare.h"
 
+/* What margins hold: one of the type's extreme values, by its number, or noise. */
+enum { MARGIN_EXTREMES = 4, MARGIN_NOISE = MARGIN_EXTREMES, MARGIN_FILLS };
+
 typedef struct kernel_buffer {
     const argument *arg;
     region whole;
     uint64_t margin; /* elements at each end */
     uint64_t stream; /* of random inputs, the same on every device */
     uint64_t noise;  /* of what the kernel must not depend on, different for each backend */
+    unsigned margin_fill;
+    bool zeroed; /* an `out` buffer is restored to zeros, not to poison */
+    /* An output's elements on the host, or NULL: before a launch, and after the first checked. */
+    unsigned char *start, *answer;
 } kernel_buffer;
 
 /* `index` is the argument's place in the list. */
 bool buffer_create(experiment *exp, const argument *arg, size_t index, kernel_buffer *buffer,
                    fault *why);
+/* Takes a zeroed one too. */
+void buffer_clear(kernel_buffer *buffer);
 /* With `margin`, it goes on past the end: drivers may drop a write outside the bound range. */
 gpurun_span buffer_binding(const experiment *exp, const kernel_buffer *buffer, bool margin);
 
-/* Whether it must be restored before the checked run; the runner poisons the other outputs. */
-bool buffer_needs_restoring(const kernel_buffer *buffer);
-bool buffer_restore(experiment *exp, const kernel_buffer *buffer, fault *why);
+/* Memory for its elements, which the caller frees; NULL with a skip if the host has no room. */
+unsigned char *buffer_host_room(const kernel_buffer *buffer, fault *why);
+bool buffer_read(experiment *exp, const kernel_buffer *buffer, uint64_t first, size_t count,
+                 void *out, fault *why);
+/* Gives an output its stated input, or poison. It keeps `start` where there is room. */
+bool buffer_restore(experiment *exp, kernel_buffer *buffer, fault *why);
 
+bool buffer_fill_margins(experiment *exp, kernel_buffer *buffer, unsigned fill, fault *why);
 /* The margins, and an input's elements, must be as they were. */
 bool buffer_check_untouched(experiment *exp, const kernel_buffer *buffer, fault *why);
-/* Also writes the elements to `copy`, unless that is NULL. */
-bool buffer_check_output(experiment *exp, const kernel_buffer *buffer, const comparison *rule,
-                         FILE *copy, fault *why);
 
 #endif

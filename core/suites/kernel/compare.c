@@ -34,7 +34,7 @@ static double typical_size(const npy_array *array)
 comparison comparison_of(const argument *arg, const npy_array *expected, const char *authority,
                          double tolerance)
 {
-    comparison rule = {arg, expected, authority, 0, 0};
+    comparison rule = {.arg = arg, .expected = expected, .authority = authority};
     if (expected && arg->type->kind == 'f') {
         double fallback = fmax(arg->type->tolerance, expected->type->tolerance);
         rule.tolerance = tolerance < 0 ? fallback : tolerance;
@@ -83,7 +83,7 @@ static void describe(const comparison *rule, uint64_t index, const void *found,
                      const void *expected, fault *why)
 {
     const argument *arg = rule->arg;
-    if (arg->role == ROLE_OUT && is_poison(arg->type, found))
+    if (rule->zeroed || (arg->role == ROLE_OUT && is_poison(arg->type, found)))
         fault_set(why, OUTCOME_WRONG, "mismatch",
                   "%s[%" PRIu64 "] was never written, or was read first; a buffer that is only "
                   "partly written, or added to, must be inout",
@@ -114,4 +114,14 @@ bool comparison_check(const comparison *rule, uint64_t first, size_t count, cons
     }
     free(expected);
     return same;
+}
+
+bool comparison_check_all(const comparison *rule, const unsigned char *found, fault *why)
+{
+    const argument *arg = rule->arg;
+    for (uint64_t first = 0; first < arg->count; first += PIECE_ELEMENTS)
+        if (!comparison_check(rule, first, size_min(arg->count - first, PIECE_ELEMENTS),
+                              found + first * arg->type->bytes, why))
+            return false;
+    return true;
 }

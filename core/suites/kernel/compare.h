@@ -14,6 +14,7 @@ typedef struct comparison {
     const char *authority;     /* where that comes from, for messages */
     double tolerance;
     double typical; /* size of an expected element */
+    bool zeroed;    /* the buffer began as zeros, and was right when it began as poison */
 } comparison;
 
 /* A negative `tolerance` is the type's default. */
@@ -23,5 +24,7 @@ comparison comparison_of(const argument *arg, const npy_array *expected, const c
  * the place and both values. */
 bool comparison_check(const comparison *rule, uint64_t first, size_t count, const void *found,
                       fault *why);
+/* The same for a whole array in the host's order. */
+bool comparison_check_all(const comparison *rule, const unsigned char *found, fault *why);
 
 #endif

@@ -2,17 +2,12 @@
 #include "suites/kernel/kernel.h"
 
 #include "base/memory.h"
-#include "base/sizes.h"
 #include "base/text.h"
-#include "runner/run.h"
 #include "suites/kernel/compare.h"
-#include "suites/kernel/launch.h"
-
-#include <unistd.h>
+#include "suites/kernel/outputs.h"
 
 typedef struct peer {
     lane lane;
-    char *copies;       /* or NULL */
     npy_array *outputs; /* by argument; NULL if the device has no say */
     size_t allies;      /* that gave the same answer */
     bool confirmed;     /* by another backend */
@@ -22,6 +17,7 @@ typedef struct panel {
     kernel_launch launch;
     peer *peers;
     size_t count;
+    bool compared;
     target *baseline;  /* or NULL */
     fault no_baseline; /* why not, if one was asked for */
 } panel;
@@ -43,44 +39,12 @@ static const argument *first_needing_peer(const kernel_launch *launch)
     return NULL;
 }
 
-/* One at a time, since several APIs may share one device's memory. */
-static void measure(run *session, peer *one)
+/* The limit at which the driver may have cut the kernel short unnoticed; else NULL. */
+static const char *unseen_loop_limit(const lane *one)
 {
-    const plan_case *item = one->lane.item;
-    plan_case own = *item;
-    own.attachment = json_copy(item->attachment);
-    json_set_text(own.attachment, "copies", one->copies);
-    one->lane.item = &own;
-    run_measure(session, &one->lane, 1);
-    one->lane.item = item;
-    json_decref(own.attachment);
-}
-
-static void close_outputs(const kernel_launch *launch, peer *one)
-{
-    for (size_t i = 0; one->outputs && i < launch->arg_count; i++)
-        npy_close(&one->outputs[i]);
-    free(one->outputs);
-    one->outputs = NULL;
-}
-
-/* The files go at once; their mappings last. */
-static void collect_outputs(const kernel_launch *launch, peer *one)
-{
-    bool complete = one->lane.row.status == OUTCOME_OK;
-    one->outputs = memory_zeroed(launch->arg_count, sizeof *one->outputs);
-    for (size_t i = 0; i < launch->arg_count; i++) {
-        const argument *arg = &launch->args[i];
-        char *path = kernel_copy_path(one->copies, i);
-        value_error ignored;
-        if (complete && argument_needs_peer(arg))
-            complete = npy_open(path, &one->outputs[i], &ignored) &&
-                       one->outputs[i].type == arg->type && one->outputs[i].count == arg->count;
-        unlink(path);
-        free(path);
-    }
-    if (!complete)
-        close_outputs(launch, one);
+    return json_text_is(one->row.chosen, "loops", "counted")
+               ? NULL
+               : json_get_text(one->target->properties, "max_loop_iterations");
 }
 
 static bool outputs_agree(const kernel_launch *launch, const peer *ours, const peer *theirs,
@@ -93,10 +57,8 @@ static bool outputs_agree(const kernel_launch *launch, const peer *ours, const p
         if (!argument_needs_peer(arg))
             continue;
         comparison rule = comparison_of(arg, &theirs->outputs[i], authority, launch->tolerance);
-        for (uint64_t first = 0; first < arg->count; first += PIECE_ELEMENTS)
-            if (!comparison_check(&rule, first, size_min(arg->count - first, PIECE_ELEMENTS),
-                                  ours->outputs[i].data + first * arg->type->bytes, why))
-                return false;
+        if (!comparison_check_all(&rule, ours->outputs[i].data, why))
+            return false;
     }
     return true;
 }
@@ -115,7 +77,8 @@ static void set_outvoted(const panel *all, peer *loser, const peer *winner)
     row_set_fault(&loser->lane.row, &verdict);
 }
 
-/* A device is wrong if one that differs from it has as many allies, or more. */
+/* A device is wrong if one that differs from it has as many allies, or more. One that may have been
+ * cut short can't outvote one that has not. */
 static void judge(const panel *all)
 {
     bool *differs = memory_zeroed(all->count * all->count, sizeof *differs);
@@ -127,7 +90,10 @@ static void judge(const panel *all)
             if (!ours->outputs || !theirs->outputs)
                 continue;
             if (!outputs_agree(&all->launch, ours, theirs, &why)) {
-                differs[a * all->count + b] = differs[b * all->count + a] = true;
+                bool we_doubt = unseen_loop_limit(&ours->lane);
+                bool they_doubt = unseen_loop_limit(&theirs->lane);
+                differs[a * all->count + b] = we_doubt || !they_doubt;
+                differs[b * all->count + a] = they_doubt || !we_doubt;
                 continue;
             }
             ours->allies++;
@@ -154,7 +120,7 @@ static void state_check(const panel *all, peer *one)
     if (one->confirmed) {
         free(row->check);
         row->check = text_copy("peer");
-    } else if (open && one->copies && !one->outputs) {
+    } else if (open && all->compared && !one->outputs) {
         row_note(row, "unchecked", "unchecked: the temporary folder had no room for a copy of %s",
                  open->name);
     } else if (open) {
@@ -169,7 +135,7 @@ static void state_check(const panel *all, peer *one)
 /* On such a driver a long loop explains a wrong answer, and makes an unchecked time too short. */
 static void note_loop_limit(lane *one)
 {
-    const char *loops = json_get_text(one->target->properties, "max_loop_iterations");
+    const char *loops = unseen_loop_limit(one);
     bool unchecked = one->row.status == OUTCOME_OK && text_equal(one->row.check, "none");
     if (loops && (unchecked || text_equal(one->row.reason_code, "mismatch")))
         row_note(&one->row, "loop_limit",
@@ -204,15 +170,14 @@ void kernel_run_case(run *session, const plan_case *item)
     launch_error error;
     if (!launch_read(item->params, json_get_text(item->attachment, "folder"), &all.launch, &error))
         launch_clear(&all.launch);
-    bool compared = all.count > 1 && first_needing_peer(&all.launch);
-    fault why;
-    const char *scratch = compared ? run_scratch(session, &why) : NULL;
+    all.compared = all.count > 1 && first_needing_peer(&all.launch);
+    /* One at a time, since several APIs may share one device's memory. */
     for (size_t i = 0; i < all.count && !run_stopped(session); i++) {
         peer *one = &all.peers[i];
-        one->copies = scratch ? text_format("%s/output-%zu", scratch, i) : NULL;
-        measure(session, one);
-        if (scratch)
-            collect_outputs(&all.launch, one);
+        if (all.compared)
+            one->outputs = outputs_measure(session, &one->lane, &all.launch);
+        else
+            run_measure(session, &one->lane, 1);
     }
     bool finished = !run_stopped(session);
     if (finished)
@@ -221,9 +186,8 @@ void kernel_run_case(run *session, const plan_case *item)
         add_row(session, &all, &all.peers[i]);
 
     for (size_t i = 0; i < all.count; i++) {
-        close_outputs(&all.launch, &all.peers[i]);
+        outputs_close(all.peers[i].outputs, &all.launch);
         lane_clear(&all.peers[i].lane);
-        free(all.peers[i].copies);
     }
     free(all.peers);
     launch_clear(&all.launch);

@@ -1,33 +1,25 @@
 /* A user's kernel as an experiment. */
 #include "suites/kernel/kernel.h"
 
-#include "base/host.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "config/scan.h"
-#include "suites/kernel/buffer.h"
-#include "suites/kernel/launch.h"
-#include "suites/kernel/source.h"
+#include "suites/kernel/user_kernel.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-typedef struct user_kernel {
-    kernel_source source;
-    kernel_launch launch;
-    gpurun_arg *args;
-    kernel_buffer *buffers;
-    size_t buffer_count;
-    gpurun_command command;
-} user_kernel;
+/* Of a row whose every timed launch begins on the stated input. */
+#define METHOD_RESTORED 2
 
 static void release(experiment *exp)
 {
     user_kernel *user = exp->state;
     if (user->command.kernel)
         device_kernel_destroy(exp->device, user->command.kernel);
+    for (size_t i = 0; i < user->buffer_count; i++)
+        buffer_clear(&user->buffers[i]);
     free(user->buffers);
     free(user->args);
     launch_clear(&user->launch);
@@ -43,78 +35,38 @@ static bool record(experiment *exp, uint64_t copy, command_list *commands, fault
     return true;
 }
 
-static bool reset(experiment *exp, fault *why)
+bool kernel_restore(experiment *exp, fault *why)
 {
     const user_kernel *user = exp->state;
     for (size_t i = 0; i < user->buffer_count; i++)
-        if (buffer_needs_restoring(&user->buffers[i]) &&
+        if (argument_is_output(user->buffers[i].arg) &&
             !buffer_restore(exp, &user->buffers[i], why))
             return false;
     return true;
 }
 
-char *kernel_copy_path(const char *copies, size_t index)
-{
-    return text_format("%s-%zu.npy", copies, index);
-}
-
-static bool check_against(experiment *exp, const kernel_buffer *buffer, const npy_array *expected,
-                          const char *authority, FILE *copy, fault *why)
-{
-    const user_kernel *user = exp->state;
-    comparison rule = comparison_of(buffer->arg, expected, authority, user->launch.tolerance);
-    return buffer_check_output(exp, buffer, &rule, copy, why);
-}
-
-/* The first run's output is left for the supervisor to compare, and later runs must match it. A
- * copy that can't be written is missed there, and the row is then unchecked. */
-static bool check_for_peers(experiment *exp, const kernel_buffer *buffer, const char *path,
-                            fault *why)
-{
-    npy_array earlier;
-    value_error ignored;
-    if (npy_open(path, &earlier, &ignored)) {
-        bool same =
-            check_against(exp, buffer, &earlier, "an earlier run on this device", NULL, why);
-        npy_close(&earlier);
-        return same;
-    }
-    /* The temporary folder may be in memory. */
-    FILE *copy = host_has_room(argument_bytes(buffer->arg), why) ? fopen(path, "wbe") : NULL;
-    if (copy)
-        npy_write_header(copy, buffer->arg->type, buffer->arg->count);
-    bool finite = check_against(exp, buffer, NULL, NULL, copy, why);
-    if (copy && (ferror(copy) | fclose(copy)))
-        unlink(path);
-    return finite;
-}
-
-static bool check_output(experiment *exp, const kernel_buffer *buffer, fault *why)
-{
-    const user_kernel *user = exp->state;
-    const argument *arg = buffer->arg;
-    const char *copies = json_get_text(exp->attachment, "copies");
-    if (arg->expected.type)
-        return check_against(exp, buffer, &arg->expected, "the expected file", NULL, why);
-    if (!argument_needs_peer(arg))
-        return true;
-    if (!copies)
-        return check_against(exp, buffer, NULL, NULL, NULL, why);
-    char *path = kernel_copy_path(copies, (size_t)(arg - user->launch.args));
-    bool right = check_for_peers(exp, buffer, path, why);
-    free(path);
-    return right;
-}
-
 static bool verify(experiment *exp, fault *why)
 {
-    const user_kernel *user = exp->state;
-    for (size_t i = 0; i < user->buffer_count; i++)
-        if (!buffer_check_untouched(exp, &user->buffers[i], why))
-            return false;
-    for (size_t i = 0; i < user->buffer_count; i++)
-        if (!check_output(exp, &user->buffers[i], why))
-            return false;
+    return kernel_check_untouched(exp, why) && kernel_check_outputs(exp, why);
+}
+
+/* The costly part is done once for a case; all that measure it later follow the decision. */
+static bool vet(experiment *exp, fault *why)
+{
+    const json_t *decided =
+        exp->decided ? exp->decided : json_object_get(exp->attachment, "decided");
+    bool restored = json_text_is(decided, "inputs", "restored");
+    if (!decided && !(kernel_try_launches(exp, why) && kernel_consumes_input(exp, &restored, why)))
+        return false;
+    if (restored) {
+        exp->refresh = kernel_restore;
+        exp->reset = NULL;
+        exp->row.method = METHOD_RESTORED;
+        json_set_text(exp->row.chosen, "inputs", "restored");
+        row_note(&exp->row, "restored",
+                 "its time depends on what the last launch left, so each is timed alone, on "
+                 "restored buffers");
+    }
     return true;
 }
 
@@ -171,20 +123,22 @@ static bool shape_command(const experiment *exp, user_kernel *user, fault *why)
     return true;
 }
 
-static bool compile(experiment *exp, user_kernel *user, fault *why)
+bool kernel_compile(experiment *exp, uint32_t flags, gpurun_command *command, fault *why)
 {
+    const user_kernel *user = exp->state;
     gpurun_pair *constants = memory_zeroed(json_object_size(exp->params), sizeof *constants);
     gpurun_kernel_desc desc = {
+        .flags = flags,
         .format = user->source.format,
         .code = user->source.code,
         .code_bytes = user->source.bytes,
         .entry = user->source.entry,
         .source_name = user->source.path,
         .constants = constants,
-        .arg_count = user->command.arg_count,
-        .args = user->args,
+        .arg_count = command->arg_count,
+        .args = command->args,
     };
-    memcpy(desc.group, user->command.group, sizeof desc.group);
+    memcpy(desc.group, command->group, sizeof desc.group);
     const char *key;
     json_t *value;
     json_object_foreach ((json_t *)exp->params, key, value) {
@@ -198,7 +152,7 @@ static bool compile(experiment *exp, user_kernel *user, fault *why)
             (gpurun_pair){"GPURUN_HEADERS", text_format("h%" PRIx64, user->source.headers)};
     gpurun_kernel *kernel = NULL;
     bool compiled = device_kernel_create(exp->device, &desc, &kernel, why);
-    user->command.kernel = compiled ? kernel : NULL;
+    command->kernel = compiled ? kernel : NULL;
     for (size_t i = 0; i < desc.constant_count; i++)
         free((void *)constants[i].value);
     free(constants);
@@ -218,8 +172,8 @@ static bool create_buffers(experiment *exp, user_kernel *user, fault *why)
         if (!buffer_create(exp, arg, i, buffer, why))
             return false;
         user->args[i].span = buffer_binding(exp, buffer, bind_margins);
-        if (buffer_needs_restoring(buffer))
-            exp->reset = reset;
+        if (arg->role == ROLE_INOUT)
+            exp->reset = kernel_restore;
         has_expectation |= arg->expected.type != NULL;
         bytes += argument_bytes(arg);
     }
@@ -235,6 +189,7 @@ bool kernel_prepare(experiment *exp, fault *why)
     user_kernel *user = experiment_state(exp, sizeof *user);
     exp->release = release;
     exp->record = record;
+    exp->vet = vet;
     exp->verify = verify;
     const char *folder = json_get_text(exp->attachment, "folder");
     if (!load_source(exp, &user->source, why))
@@ -242,6 +197,6 @@ bool kernel_prepare(experiment *exp, fault *why)
     launch_error error;
     if (!launch_read(exp->params, folder, &user->launch, &error))
         return fault_fail(why, "input", "%s: %s", error.key, error.cause.text);
-    return shape_command(exp, user, why) && compile(exp, user, why) &&
+    return shape_command(exp, user, why) && kernel_compile(exp, 0, &user->command, why) &&
            create_buffers(exp, user, why);
 }

@@ -199,7 +199,7 @@ static void conduct(run *session, const plan_section *section)
         kernel_run_case(session, &section->cases[i]);
     run_complete(session);
     if (!run_stopped(session))
-        kernel_name_best(run_results(session), section->name);
+        kernel_name_best(session, section);
 }
 
 const suite suite_kernel = {
@@ -214,7 +214,7 @@ const suite suite_kernel = {
         "unchanged.\n"
         "\n"
         "Columns: the time of a launch and, where bytes and flops are given, GB/s and GFLOP/s. A\n"
-        "note names the best of each sweep, for each device and size.",
+        "note names the best of each sweep, for each device and size, among rows that agree.",
     .method = 1,
     .keys = keys,
     .refine = refine,

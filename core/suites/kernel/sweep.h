@@ -1,0 +1,37 @@
+/* In the supervisor: the rows of one device that differ only in how the work is done. */
+#ifndef GPURUN_SUITES_KERNEL_SWEEP_H
+#define GPURUN_SUITES_KERNEL_SWEEP_H
+
+#include "runner/run.h"
+
+typedef struct candidate {
+    const plan_case *item;
+    const result_row *row; /* ok */
+    char *difference;      /* of its output from the others', if it has no majority; else NULL */
+    bool leads;            /* it agrees with the others, and none is shown to be faster */
+} candidate;
+
+typedef struct sweep {
+    target *on;
+    candidate *candidates;
+    size_t count;
+    json_t *swept;  /* has a member for each key that varies */
+    bool on_device; /* the clock that it is judged by */
+    bool compared;  /* every output, with all the others or with a file */
+} sweep;
+
+/* Sets each `difference`, running candidates again where their rows don't tell. False if some
+ * could not be compared with each other. */
+bool sweep_compare_outputs(run *session, const sweep *group);
+/* Sets each `leads`. All sweeps share the fresh workers that this takes. */
+void sweeps_find_leaders(run *session, const sweep *sweeps, size_t count);
+/* The leader whose row has the least time, or NULL. */
+const candidate *sweep_best(const sweep *group);
+
+/* The candidate's case, to be measured again without the trials that it has passed, on restored
+ * buffers or back to back. The caller releases its attachment. */
+plan_case candidate_again(const candidate *one, bool restored);
+/* "group = 256, define.UNROLL = 4": what sets it apart. The caller frees it. */
+char *sweep_describe(const sweep *group, const candidate *one);
+
+#endif

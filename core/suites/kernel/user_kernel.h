@@ -1,0 +1,33 @@
+/* A user's kernel, live in a worker. Each function takes the experiment whose state it is. */
+#ifndef GPURUN_SUITES_KERNEL_USER_KERNEL_H
+#define GPURUN_SUITES_KERNEL_USER_KERNEL_H
+
+#include "suites/kernel/buffer.h"
+#include "suites/kernel/launch.h"
+#include "suites/kernel/source.h"
+
+typedef struct user_kernel {
+    kernel_source source;
+    kernel_launch launch;
+    gpurun_arg *args;
+    kernel_buffer *buffers;
+    size_t buffer_count;
+    gpurun_command command;
+} user_kernel;
+
+/* Sets the command's kernel, for its arguments and group. The caller destroys it. */
+bool kernel_compile(experiment *exp, uint32_t flags, gpurun_command *command, fault *why);
+/* Puts every output back as it was before the first launch. */
+bool kernel_restore(experiment *exp, fault *why);
+
+/* Of what the last launch left. */
+bool kernel_check_untouched(experiment *exp, fault *why);
+/* Outputs are held to their files, or else to the first that were checked here. */
+bool kernel_check_outputs(experiment *exp, fault *why);
+
+/* Checks the launch that has just run, and then others that would bring out a hidden fault. */
+bool kernel_try_launches(experiment *exp, fault *why);
+/* Whether a launch on what earlier ones left takes another time than one on the stated input. */
+bool kernel_consumes_input(experiment *exp, bool *consumes, fault *why);
+
+#endif
