@@ -14,6 +14,8 @@ typedef struct axis {
     const setting *key;
     size_t item;
     uint64_t step;
+    uint64_t nth;   /* among all its values */
+    size_t tracked; /* its number in the usage record, or SIZE_MAX */
 } axis;
 
 typedef struct axes {
@@ -48,12 +50,13 @@ static bool axes_advance(const axes *list)
 {
     for (size_t i = list->count; i-- > 0;) {
         axis *one = &list->items[i];
+        one->nth++;
         if (++one->step < one->key->items[one->item].count)
             return true;
         one->step = 0;
         if (++one->item < one->key->item_count)
             return true;
-        one->item = 0;
+        one->item = one->nth = 0;
     }
     return false;
 }
@@ -89,6 +92,31 @@ static json_t *params_of(const axes *list, const char **label)
     if (json_get_real(params, "idle") == 0)
         json_object_del(params, "idle");
     return params;
+}
+
+static json_t *quoted_keys(const axes *list)
+{
+    json_t *quoted = json_object();
+    for (const axis *one = list->items; one < list->items + list->count; one++)
+        if (one->key->items[one->item].quoted)
+            json_object_set_new_nocheck(quoted, one->key->name, json_true());
+    return quoted;
+}
+
+static void track_values(const axes *list, const case_context *context)
+{
+    for (axis *one = list->items; one < list->items + list->count; one++) {
+        const bool judged = one->key->given && (context->all_sections || !one->key->inherited);
+        one->tracked = judged ? usage_track(context->values, one->key) : SIZE_MAX;
+    }
+}
+
+static void note_values(const axes *list, const case_draft *draft, bool kept, usage *values)
+{
+    for (const axis *one = list->items; one < list->items + list->count; one++)
+        if (one->tracked != SIZE_MAX)
+            usage_note(values, one->tracked, one->nth,
+                       kept ? json_get_text(draft->overruled, one->key->name) : draft->message);
 }
 
 static sampling sampling_of(const scope *keys)
@@ -172,9 +200,9 @@ static void keep_draft(expansion *work, case_draft *draft, const char *label)
     free(name);
 }
 
-void cases_make(plan_section *section, const scope *keys, place at, const char *folder,
-                complaints *log)
+void cases_make(plan_section *section, const scope *keys, place at, const case_context *context)
 {
+    complaints *log = context->log;
     const suite *workload = section->suite;
     section->baseline = baseline_of(workload, keys);
     expansion work = {section, keys, at, log, .index_by_name = json_object()};
@@ -185,19 +213,29 @@ void cases_make(plan_section *section, const scope *keys, place at, const char *
     json_t *given = given_keys(keys);
     json_t *memo = json_object();
     axes list = axes_of(workload, keys);
+    track_values(&list, context);
     case_draft objection = {0};
     draft_verdict verdict;
     do {
         const char *label;
-        case_draft draft = {
-            .params = params_of(&list, &label), .folder = folder, .given = given, .memo = memo};
+        json_t *quoted = quoted_keys(&list);
+        case_draft draft = {.params = params_of(&list, &label),
+                            .folder = context->folder,
+                            .given = given,
+                            .quoted = quoted,
+                            .backend_options = context->backend_options,
+                            .memo = memo,
+                            .overruled = json_object()};
         verdict = workload->refine ? workload->refine(&draft) : DRAFT_KEEP;
+        note_values(&list, &draft, verdict == DRAFT_KEEP, context->values);
         if (verdict == DRAFT_KEEP)
             keep_draft(&work, &draft, label);
         else if (verdict == DRAFT_ERROR || !*objection.message)
             objection = draft;
         json_decref(draft.params);
         json_decref(draft.attachment);
+        json_decref(draft.overruled);
+        json_decref(quoted);
     } while (verdict != DRAFT_ERROR && axes_advance(&list));
 
     if (verdict == DRAFT_ERROR)

@@ -7,7 +7,7 @@
 
 #include <stdarg.h>
 
-enum { MOST_ERRORS = 1000, MOST_WARNINGS = 20 };
+enum { MOST_ERRORS = 1000, MOST_WARNINGS = 1000 };
 
 typedef struct complaint {
     unsigned line;
@@ -47,7 +47,7 @@ void complain_mildly(complaints *log, place at, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    if (log->count < MOST_WARNINGS)
+    if (log->warnings++ < MOST_WARNINGS)
         record(log, at, "warning: ", format, args);
     va_end(args);
 }
@@ -79,6 +79,8 @@ void complaints_flush(complaints *log, FILE *out)
             fprintf(out, "%s\n", log->items[i].text);
     if (log->errors > MOST_ERRORS)
         fprintf(out, "and %zu more errors\n", log->errors - MOST_ERRORS);
+    if (log->warnings > MOST_WARNINGS)
+        fprintf(out, "and %zu more warnings\n", log->warnings - MOST_WARNINGS);
     for (size_t i = 0; i < log->count; i++)
         free(log->items[i].text);
     free(log->items);

@@ -15,7 +15,7 @@ typedef struct complaints {
     const char *file;
     struct complaint *items;
     size_t count;
-    size_t errors; /* shown or not */
+    size_t errors, warnings; /* shown or not */
 } complaints;
 
 __attribute__((format(printf, 3, 4))) void complain(complaints *log, place at, const char *format,

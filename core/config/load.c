@@ -243,8 +243,49 @@ static bool count_cases(loader *in)
     return true;
 }
 
+static bool runs_all_sections(const loader *in)
+{
+    for (size_t i = 0; i < in->workload_count; i++)
+        if (in->workloads[i].section->dropped)
+            return false;
+    return true;
+}
+
+static void mark_inherited(const scope *keys)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        keys->settings[i].inherited = keys->settings[i].given;
+}
+
+/* Of the keys that make cases, since a default for sampling is there to be overridden. */
+static void check_global_reaches_a_case(loader *in, const document_entry *entry)
+{
+    const key_spec *common = keys_find(common_keys, entry->key);
+    bool overridden = false;
+    for (size_t i = 0; i < in->workload_count; i++) {
+        const workload *one = &in->workloads[i];
+        const setting *key = scope_find(&one->keys, entry->key);
+        if (!key || (common && common->flags & KEY_SINGLE))
+            continue;
+        if (key->inherited)
+            return;
+        overridden = true;
+    }
+    if (overridden)
+        complain_mildly(&in->log, entry->at,
+                        "%.80s: " QUOTED
+                        " runs in no case: each section that takes the key has a value of its own",
+                        entry->key, entry->value);
+}
+
 static void make_sections(loader *in, const char *folder)
 {
+    usage values = {0};
+    const case_context context = {folder, in->made->backend_options, runs_all_sections(in), &values,
+                                  &in->log};
+    mark_inherited(&in->global);
+    for (size_t i = 0; i < in->suite_count; i++)
+        mark_inherited(&in->suite_defaults[i]);
     for (size_t i = 0; i < in->workload_count; i++) {
         const workload *one = &in->workloads[i];
         if (one->faulty || one->section->dropped)
@@ -252,8 +293,14 @@ static void make_sections(loader *in, const char *folder)
         plan_section *section = ARRAY_PUSH(in->made->sections, in->made->section_count);
         section->name = text_copy(one->section->name);
         section->suite = one->suite;
-        cases_make(section, &one->keys, one->section->at, folder, &in->log);
+        cases_make(section, &one->keys, one->section->at, &context);
     }
+    if (in->log.errors == 0)
+        usage_report(&values, &in->log);
+    usage_clear(&values);
+    for (size_t i = 0; in->global_section && i < in->global_section->entry_count; i++)
+        if (in->log.errors == 0 && context.all_sections && !in->global_section->entries[i].dropped)
+            check_global_reaches_a_case(in, &in->global_section->entries[i]);
     if (in->made->section_count == 0 && in->log.errors == 0)
         complain(&in->log, (place){.line = 1},
                  "the config selects nothing: add a suite's section, such as [%s]",

@@ -79,7 +79,7 @@ static void warn_of_bytes(const splitter *in, const char *body)
                         in->key->name, body);
 }
 
-static void add_item(splitter *in, const char *body, const char *label)
+static void add_item(splitter *in, const char *body, bool quoted, const char *label)
 {
     setting *key = in->key;
     setting_item item;
@@ -89,6 +89,8 @@ static void add_item(splitter *in, const char *body, const char *label)
         return;
     }
     warn_of_bytes(in, body);
+    item.quoted = quoted;
+    item.at = in->at;
     item.label = *label ? scan_unquoted(label, strlen(label)) : NULL;
     key->value_count = size_add(key->value_count, item.count);
     *ARRAY_PUSH(key->items, key->item_count) = item;
@@ -114,13 +116,14 @@ static void read_item(splitter *in, const char *item)
     const key_spec *spec = in->key->spec;
     const char *label = spec->type == KEY_TEXT ? item + strlen(item) : find_label(item);
     char *body = scan_unquoted(item, (size_t)(label - item));
+    const bool quoted = scan_quoted(item, item) == strlen(item);
     if (*label && !(spec->flags & KEY_LABELLED))
         complain(in->log, in->at, "%.80s: " QUOTED " has a label, which this key doesn't take",
                  in->key->name, item);
-    else if (spec->type != KEY_TEXT && !*label && scan_quoted(item, item) == strlen(item))
+    else if (spec->type != KEY_TEXT && !*label && quoted)
         split_list(in, body);
     else
-        add_item(in, body, label);
+        add_item(in, body, quoted, label);
     free(body);
 }
 

@@ -11,14 +11,17 @@ typedef struct setting_item {
     json_t *value;               /* NULL for a range */
     uint64_t first, step, count; /* a range of durations is in nanoseconds */
     bool multiplies;
+    bool quoted;
     char *label;
+    place at;
 } setting_item;
 
 typedef struct setting {
     const key_spec *spec;
     char *name; /* as it stands in params: "size", "arg.x" */
     place at;
-    bool given; /* by the user; else it is the default */
+    bool given;     /* by the user; else it is the default */
+    bool inherited; /* written in [global], for every section that lacks the key */
     setting_item *items;
     size_t item_count;
     uint64_t value_count; /* sticks at UINT64_MAX */

@@ -80,14 +80,6 @@ static uint64_t operations_of(const json_t *params)
     return size_mul(json_get_count(params, "length"), json_get_count(params, "chains"));
 }
 
-static draft_verdict reject(case_draft *draft, draft_verdict verdict, const char *key,
-                            const char *message)
-{
-    snprintf(draft->key, sizeof draft->key, "%s", key);
-    snprintf(draft->message, sizeof draft->message, "%s", message);
-    return verdict;
-}
-
 /* People write a matrix as 100x100, so the key takes a shape, and params get one number. */
 static draft_verdict refine_size(case_draft *draft)
 {
@@ -95,10 +87,11 @@ static draft_verdict refine_size(case_draft *draft)
     uint64_t numbers[3];
     unsigned count = shape_read(json_get_text(draft->params, "size"), numbers);
     if (count > 1 && !matmul)
-        return reject(draft, DRAFT_OMIT, "size", "add takes a number of elements, not a shape");
+        return draft_reject(draft, DRAFT_OMIT, "size",
+                            "add takes a number of elements, not a shape");
     for (unsigned i = 1; i < count; i++) {
         if (numbers[i] != numbers[0])
-            return reject(draft, DRAFT_ERROR, "size", "a chain's matrices must be square");
+            return draft_reject(draft, DRAFT_ERROR, "size", "a chain's matrices must be square");
     }
     bool given = json_object_get(draft->given, "size");
     json_set_count(draft->params, "size", matmul && !given ? 100 : numbers[0]);
@@ -108,11 +101,12 @@ static draft_verdict refine_size(case_draft *draft)
 static draft_verdict refine(case_draft *draft)
 {
     if (operations_of(draft->params) > MAX_OPERATIONS)
-        return reject(draft, DRAFT_ERROR, "chains", "chains times length may be at most 65536");
+        return draft_reject(draft, DRAFT_ERROR, "chains",
+                            "chains times length may be at most 65536");
     if (json_text_is(draft->params, "output", "fresh") &&
         json_text_is(draft->params, "mode", "replay"))
-        return reject(draft, DRAFT_OMIT, "output",
-                      "fresh outputs need mode = direct: a replay's buffers are fixed");
+        return draft_reject(draft, DRAFT_OMIT, "output",
+                            "fresh outputs need mode = direct: a replay's buffers are fixed");
     return refine_size(draft);
 }
 

@@ -25,15 +25,13 @@ static draft_verdict refine(case_draft *draft)
 {
     op_variant variant = operands_variant(draft->params);
     if (variant == VARIANT_TENSOR)
-        json_set_text(draft->params, "type", "f16");
+        draft_overrule(draft, "type", "f16", "variant = tensor runs f16");
     else if (variant != VARIANT_TUNED)
-        json_object_del(draft->params, "tile");
+        draft_overrule(draft, "tile", NULL, "only variant = tuned and tensor have tiles");
     if (variant == VARIANT_TENSOR || variant == VARIANT_LIBRARY ||
         json_text_is(draft->params, "type", "f32"))
         return DRAFT_KEEP;
-    snprintf(draft->key, sizeof draft->key, "type");
-    snprintf(draft->message, sizeof draft->message, "f16 needs variant = tensor or library");
-    return DRAFT_OMIT;
+    return draft_reject(draft, DRAFT_OMIT, "type", "f16 needs variant = tensor or library");
 }
 
 static work_count work(const json_t *params)

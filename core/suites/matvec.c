@@ -23,7 +23,7 @@ static op_problem problem_of(const json_t *params)
 static draft_verdict refine(case_draft *draft)
 {
     if (operands_variant(draft->params) != VARIANT_TUNED)
-        json_object_del(draft->params, "tile");
+        draft_overrule(draft, "tile", NULL, "only variant = tuned has tiles");
     return DRAFT_KEEP;
 }
 

@@ -2,6 +2,7 @@
 #ifndef GPURUN_SUITES_SUITE_H
 #define GPURUN_SUITES_SUITE_H
 
+#include "config/draft.h"
 #include "config/keys.h"
 #include "config/plan.h"
 #include "results/results.h"
@@ -10,24 +11,6 @@ typedef struct experiment experiment;
 typedef struct device_traits device_traits;
 typedef struct run run;
 typedef struct share share;
-
-/* One combination of a section's values, on its way to being a case. */
-typedef struct case_draft {
-    json_t *params;      /* may be changed; of cases that end up equal, the first is kept */
-    json_t *attachment;  /* NULL; may be set */
-    const char *folder;  /* of the config, for relative paths */
-    const json_t *given; /* an object with a member for each key that the user set */
-    json_t *memo;        /* an object that all drafts of a section share; it starts empty */
-    /* For DRAFT_OMIT and DRAFT_ERROR: the key whose line is named, and what is wrong. */
-    char key[128];
-    char message[512];
-} case_draft;
-
-typedef enum draft_verdict {
-    DRAFT_KEEP,
-    DRAFT_OMIT, /* makes no sense; an error only if that leaves the section empty */
-    DRAFT_ERROR,
-} draft_verdict;
 
 struct suite {
     const char *name;

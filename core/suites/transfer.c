@@ -34,7 +34,7 @@ typedef struct route {
 static draft_verdict refine(case_draft *draft)
 {
     if (json_text_is(draft->params, "direction", "copy"))
-        json_set_text(draft->params, "memory", "device");
+        draft_overrule(draft, "memory", "device", "a copy has no host's side");
     return DRAFT_KEEP;
 }
 

@@ -29,27 +29,21 @@ static const key_spec keys[] = {
     {0},
 };
 
-static draft_verdict omit(case_draft *draft, const char *key, const char *message)
-{
-    snprintf(draft->key, sizeof draft->key, "%s", key);
-    snprintf(draft->message, sizeof draft->message, "%s", message);
-    return DRAFT_OMIT;
-}
-
 static bool is_searched(const json_t *params)
 {
     const char *shape = json_get_text(params, "size");
     return shape && strchr(shape, '?');
 }
 
-static void settle_search(json_t *params, const uint64_t *sides, unsigned count)
+static void settle_search(case_draft *draft, const uint64_t *sides, unsigned count)
 {
+    json_t *params = draft->params;
     const char *range = count == 1 ? "256..16777216" : count == 2 ? "16..4096" : "8..2048";
     bool all_searched = true;
     for (unsigned i = 0; i < count; i++)
         all_searched = all_searched && !sides[i];
     if (!is_searched(params))
-        json_object_del(params, "search");
+        draft_overrule(draft, "search", NULL, "no size has a ? to search for");
     else if (!json_object_get(params, "search"))
         json_set_text(params, "search", all_searched ? range : "1..4096");
 }
@@ -66,23 +60,24 @@ static draft_verdict refine(case_draft *draft)
     unsigned given = shape_read(json_get_text(params, "size"), sides);
     unsigned needed = call_dimensions(json_get_text(params, "op"));
     if (given != 1 && given != needed)
-        return omit(draft, "size", "add takes N, matvec N or ROWSxCOLS, and gemm N or MxNxK");
+        return draft_reject(draft, DRAFT_OMIT, "size",
+                            "add takes N, matvec N or ROWSxCOLS, and gemm N or MxNxK");
     for (unsigned i = given; i < needed; i++)
         sides[i] = sides[0];
     char *size = call_size_text(sides, needed);
     call_set_size(params, size);
     free(size);
-    settle_search(params, sides, needed);
+    settle_search(draft, sides, needed);
 
     if (json_text_is(params, "op", "add")) {
         if (json_text_is(params, "variant", "library"))
-            return omit(draft, "variant", "no library has add");
+            return draft_reject(draft, DRAFT_OMIT, "variant", "no library has add");
         if (json_text_is(params, "data", "vectors"))
-            json_set_text(params, "data", "all");
-        json_set_text(params, "cache", "warm");
+            draft_overrule(draft, "data", "all", "add has no weights, so it runs as all");
+        draft_overrule(draft, "cache", "warm", "add has no weights");
     }
     if (text_has_word("resident shared", json_get_text(params, "data")))
-        json_set_text(params, "memory", "pageable");
+        draft_overrule(draft, "memory", "pageable", "resident and shared data are not copied");
     return DRAFT_KEEP;
 }
 
