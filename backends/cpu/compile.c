@@ -2,6 +2,7 @@
 #include "cpu/cpu.h"
 
 #include "common/compiler.h"
+#include "common/parameter.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -25,9 +26,12 @@ static gpurun_status buffer_mask(const gpurun_kernel_desc *desc, uint64_t *mask,
         return plugin_fail(error, GPURUN_UNSUPPORTED, "needs %u arguments; the CPU's limit is %d",
                            desc->arg_count, MAX_PORTABLE_ARGS);
     for (uint32_t i = 0; i < desc->arg_count; i++) {
+        const gpurun_parameter word = {.kind = GPURUN_PARAMETER_VALUE, .value_bytes = 4};
         if (desc->args[i].kind == GPURUN_ARG_BUFFER)
             *mask |= UINT64_C(1) << i;
-        else if (desc->args[i].bytes != sizeof(uint32_t))
+        else if (parameter_check(desc, i, word, error))
+            return GPURUN_INVALID;
+        else if (desc->args[i].bytes != word.value_bytes)
             return plugin_fail(error, GPURUN_INVALID,
                                "argument %u has %u bytes, but a portable kernel's values have 4",
                                i + 1, desc->args[i].bytes);
@@ -131,6 +135,25 @@ static gpurun_status load(const char *path, const gpurun_kernel_desc *desc, gpur
     return GPURUN_OK;
 }
 
+/* The prelude lists a portable kernel's types, and has checked which are buffers. */
+static gpurun_status check_parameters(const gpurun_kernel_desc *desc, void *library,
+                                      gpurun_error *error)
+{
+    const uint32_t *const *ends = (const uint32_t *const *)dlsym(library, "gpurun_section_ends");
+    gpurun_status status = GPURUN_OK;
+    for (const uint32_t *word = ends ? ends[0] : NULL; !status && word && word < ends[1]; word++) {
+        const uint32_t index = *word >> 8;
+        if (index >= desc->arg_count)
+            continue;
+        const bool is_buffer = desc->args[index].kind == GPURUN_ARG_BUFFER;
+        gpurun_parameter declared = {.kind = is_buffer ? GPURUN_PARAMETER_BUFFER
+                                                       : GPURUN_PARAMETER_VALUE};
+        parameter_set_scalar(&declared, *word & 0xff);
+        status = parameter_check(desc, index, declared, error);
+    }
+    return status;
+}
+
 gpurun_status cpu_compile(const gpurun_device *device, const gpurun_kernel_desc *desc,
                           gpurun_kernel *kernel, gpurun_error *error)
 {
@@ -145,5 +168,5 @@ gpurun_status cpu_compile(const gpurun_device *device, const gpurun_kernel_desc 
         return status;
     status = load(output.path, desc, kernel, error);
     compiler_release(&output);
-    return status;
+    return status || !is_portable(desc) ? status : check_parameters(desc, kernel->library, error);
 }

@@ -43,7 +43,7 @@ gpurun_status clang_compile(const compile_request *request, compiled *out, gpuru
     char target[32];
     snprintf(target, sizeof target, "--cuda-gpu-arch=sm_%u", architecture);
     const char *prelude = request->prelude ? request->prelude : cuda_clang_builtins;
-    char *source = compiler_join(NULL, prelude, request->desc, NULL);
+    char *source = compiler_join(NULL, prelude, request->desc, request->tail);
     if (!source)
         return plugin_no_host_memory(error);
     comment_out_built_in_headers(source);

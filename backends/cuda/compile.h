@@ -13,7 +13,7 @@ typedef struct compile_options {
     uint32_t architecture; /* 90 for compute capability 9.0 */
 } compile_options;
 
-/* The caller frees all three, after a failure too. */
+/* The caller releases it, after a failure too. */
 typedef struct compiled {
     char *ptx;
     char *cubin; /* or NULL */
@@ -23,10 +23,15 @@ typedef struct compiled {
 /* The value of the `compiler` option. */
 gpurun_status compile_choose(const char *name, compile_options *options, gpurun_error *error);
 
-/* `prelude` may be NULL. `folder` is where the source's own headers are. */
+/* With a `tail`, which follows the source, the result is only read and never loaded. */
+gpurun_status compile_source(const compile_options *options, const gpurun_kernel_desc *desc,
+                             const char *tail, compiled *out, gpurun_error *error);
+void compiled_release(compiled *code);
+
+/* `prelude` and `tail` may be NULL. `folder` is where the source's own headers are. */
 typedef struct compile_request {
     const gpurun_kernel_desc *desc;
-    const char *prelude;
+    const char *prelude, *tail;
     uint32_t architecture;
     char folder[PATH_MAX];
 } compile_request;
@@ -39,12 +44,23 @@ gpurun_status clang_compile(const compile_request *request, compiled *out, gpuru
  * name, or the one C++ function that has it. */
 gpurun_status ptx_find_entry(const char *ptx, const char *name, char **symbol, gpurun_error *error);
 
+/* "space::name" of a C++ symbol; any other as it is. */
+void ptx_plain_name(const char *symbol, char *out, size_t capacity);
+
 typedef struct ptx_header {
+    const char *text; /* what follows the kernel's name */
     uint32_t param_count;
     uint32_t group[3]; /* all 0 unless the kernel fixes it */
 } ptx_header;
 
 ptx_header ptx_header_of(const char *ptx, const char *symbol);
+
+/* ptx_parameters.c. Fills in `count` parameters from a header's text. False: out of memory. */
+bool ptx_read_parameters(const char *after_name, uint32_t count, gpurun_parameter *declared);
+
+/* parameters.c. Has the host judge the arguments, if it asks to and their number is right. */
+gpurun_status parameters_check(const compile_options *options, const gpurun_kernel_desc *desc,
+                               const char *symbol, ptx_header header, gpurun_error *error);
 
 /* toolkit.c. The newest lib`name`.so.N that the driver can run, from the library path or a CUDA
  * toolkit; or NULL. */

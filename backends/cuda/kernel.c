@@ -22,12 +22,13 @@ gpurun_status compile_choose(const char *name, compile_options *options, gpurun_
     return plugin_fail(error, GPURUN_INVALID, "compiler is '%s', not auto, nvrtc or clang", name);
 }
 
-static gpurun_status compile(const compile_options *options, const gpurun_kernel_desc *desc,
-                             compiled *out, gpurun_error *error)
+gpurun_status compile_source(const compile_options *options, const gpurun_kernel_desc *desc,
+                             const char *tail, compiled *out, gpurun_error *error)
 {
     compile_request request = {
         .desc = desc,
         .prelude = strcmp(desc->format, "portable") == 0 ? cuda_prelude : NULL,
+        .tail = tail,
         .architecture = options->architecture,
     };
     compiler_source_folder(desc, request.folder);
@@ -42,6 +43,13 @@ static gpurun_status compile(const compile_options *options, const gpurun_kernel
         plugin_explain(error, "no compiler for CUDA C: install the CUDA toolkit's NVRTC "
                               "(libnvrtc, on the library path or under CUDA_HOME), or clang");
     return status;
+}
+
+void compiled_release(compiled *code)
+{
+    free(code->ptx);
+    free(code->cubin);
+    free(code->entry);
 }
 
 static gpurun_status load_module(const gpurun_kernel_desc *desc, const void *image,
@@ -126,7 +134,7 @@ static gpurun_status build(gpurun_device *device, const gpurun_kernel_desc *desc
     char *symbol = NULL;
     gpurun_status status = GPURUN_OK;
     if (strncmp(desc->format, "ptx", 3) != 0) {
-        status = compile(&device->compile, desc, &code, error);
+        status = compile_source(&device->compile, desc, NULL, &code, error);
         ptx = code.ptx;
     } else if (strncmp(ptx, "\xef\xbb\xbf", 3) == 0) {
         ptx += 3;
@@ -137,12 +145,13 @@ static gpurun_status build(gpurun_device *device, const gpurun_kernel_desc *desc
         status = ptx_find_entry(ptx, code.entry ? code.entry : desc->entry, &symbol, error);
     if (status == GPURUN_OK)
         status = driver_check(find_function(kernel, symbol), desc->entry, error);
+    const ptx_header header = status == GPURUN_OK ? ptx_header_of(ptx, symbol) : (ptx_header){0};
     if (status == GPURUN_OK)
-        status = check_header(desc, ptx_header_of(ptx, symbol), kernel, error);
+        status = parameters_check(&device->compile, desc, symbol, header, error);
+    if (status == GPURUN_OK)
+        status = check_header(desc, header, kernel, error);
     free(symbol);
-    free(code.ptx);
-    free(code.cubin);
-    free(code.entry);
+    compiled_release(&code);
     return status;
 }
 

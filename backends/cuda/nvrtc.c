@@ -151,7 +151,7 @@ static gpurun_status build(const compile_request *request, uint32_t architecture
                            nvrtc_program *program, compiled *out, gpurun_error *error)
 {
     /* Machine code where possible: a driver refuses the PTX of an NVRTC that is newer than it. */
-    const bool exact = architecture == request->architecture;
+    const bool exact = architecture == request->architecture && !request->tail;
     char target[48], own[PATH_MAX + 2], toolkit[PATH_MAX + 32], library[PATH_MAX + 32];
     snprintf(target, sizeof target, "--gpu-architecture=%s_%u%s", exact ? "sm" : "compute",
              architecture, exact && architecture == 90 ? "a" : "");
@@ -189,7 +189,7 @@ gpurun_status nvrtc_compile(const compile_request *request, compiled *out, gpuru
                            "this NVRTC can't compile for sm_%u: install an older CUDA toolkit",
                            request->architecture);
     const gpurun_kernel_desc *desc = request->desc;
-    char *source = compiler_join(NULL, request->prelude, desc, NULL);
+    char *source = compiler_join(NULL, request->prelude, desc, request->tail);
     if (!source)
         return plugin_no_host_memory(error);
     const char *headers[COUNT_OF(header_names)];

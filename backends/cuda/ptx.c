@@ -71,6 +71,11 @@ static void plain_name(word symbol, char *out, size_t capacity)
     } while (nested && c < end);
 }
 
+void ptx_plain_name(const char *symbol, char *out, size_t capacity)
+{
+    plain_name((word){symbol, strlen(symbol)}, out, capacity);
+}
+
 /* Whether `wanted` is the plain name, with or without its namespaces. */
 static bool names(const char *plain, const char *wanted, size_t wanted_length)
 {
@@ -137,6 +142,7 @@ ptx_header ptx_header_of(const char *ptx, const char *symbol)
         if (!next_entry(&ptx, &entry))
             return header;
     } while (!is_word(entry, symbol, strlen(symbol)));
+    header.text = ptx;
     for (const char *c = ptx; *c && *c != '{'; c = advance(c)) {
         if (starts_with(c, ".param"))
             header.param_count++;

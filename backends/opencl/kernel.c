@@ -80,7 +80,8 @@ static int include_option(const gpurun_kernel_desc *desc, char *option, size_t c
 }
 
 static gpurun_status compile(const gpurun_device *device, const gpurun_kernel_desc *desc,
-                             const char *source, cl_program *program, gpurun_error *error)
+                             const char *source, bool described, cl_program *program,
+                             gpurun_error *error)
 {
     cl_int code = CL_SUCCESS;
     *program = cl.CreateProgramWithSource(device->context, 1, &source, NULL, &code);
@@ -89,7 +90,7 @@ static gpurun_status compile(const gpurun_device *device, const gpurun_kernel_de
     char include[PATH_MAX + 8];
     const int folder = include_option(desc, include, sizeof include);
     /* With this option, NVIDIA can't compile a file that has a kernel without arguments. */
-    const char *info = device->facts.nvidia ? "" : "-cl-kernel-arg-info";
+    const char *info = device->facts.nvidia && !described ? "" : "-cl-kernel-arg-info";
     char *options = NULL;
     if (asprintf(&options, "%s%s %s", include, info, device->build_options) < 0)
         options = NULL;
@@ -105,18 +106,18 @@ static gpurun_status compile(const gpurun_device *device, const gpurun_kernel_de
     return status;
 }
 
-/* `*program` may be set even if this fails. */
-static gpurun_status build(const gpurun_device *device, const gpurun_kernel_desc *desc,
-                           cl_program *program, gpurun_error *error)
+gpurun_status kernel_build(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                           const char *tail, bool described, cl_program *program,
+                           gpurun_error *error)
 {
     const bool portable = strcmp(desc->format, "portable") == 0;
     if (!portable && strcmp(desc->format, "opencl-c") != 0)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "OpenCL takes opencl-c and portable kernels, not %s", desc->format);
-    char *source = compiler_join(NULL, portable ? opencl_prelude : NULL, desc, NULL);
+    char *source = compiler_join(NULL, portable ? opencl_prelude : NULL, desc, tail);
     if (!source)
         return plugin_no_host_memory(error);
-    const gpurun_status status = compile(device, desc, source, program, error);
+    const gpurun_status status = compile(device, desc, source, described, program, error);
     free(source);
     return status;
 }
@@ -171,8 +172,8 @@ static gpurun_status prepare_value(gpurun_kernel *kernel, uint32_t index, const 
     return loader_check(code, "clSetKernelArg", error);
 }
 
-static gpurun_status prepare_bindings(gpurun_kernel *kernel, const gpurun_kernel_desc *desc,
-                                      gpurun_error *error)
+static gpurun_status prepare_bindings(const gpurun_device *device, gpurun_kernel *kernel,
+                                      const gpurun_kernel_desc *desc, gpurun_error *error)
 {
     cl_uint count = 0;
     gpurun_status status = CL_CALL(error, GetKernelInfo, kernel->handle, CL_KERNEL_NUM_ARGS,
@@ -181,6 +182,8 @@ static gpurun_status prepare_bindings(gpurun_kernel *kernel, const gpurun_kernel
         return plugin_fail(error, GPURUN_INVALID,
                            "%s takes %" PRIu32 " arguments, but %" PRIu32 " were given",
                            desc->entry, count, desc->arg_count);
+    if (!status)
+        status = parameters_check(device, desc, kernel->handle, error);
     for (uint32_t i = 0; !status && i < count; i++) {
         kernel->bindings[i] = (binding){.kind = desc->args[i].kind, .bytes = desc->args[i].bytes};
         status = check_kind(kernel->handle, i, desc, error);
@@ -230,13 +233,13 @@ gpurun_status opencl_kernel_create(gpurun_device *device, const gpurun_kernel_de
     kernel->arg_count = desc->arg_count;
 
     cl_program program = NULL;
-    status = build(device, desc, &program, error);
+    status = kernel_build(device, desc, NULL, false, &program, error);
     if (!status)
         status = find_entry(program, desc->entry, &kernel->handle, error);
     if (!status)
         status = learn_limits(device, kernel, desc, error);
     if (!status)
-        status = prepare_bindings(kernel, desc, error);
+        status = prepare_bindings(device, kernel, desc, error);
     if (program)
         cl.ReleaseProgram(program);
     if (status)

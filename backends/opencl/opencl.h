@@ -109,7 +109,7 @@ void view_release_all(gpurun_buffer *buffer);
 gpurun_status memory_lend(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error);
 gpurun_status memory_reclaim(gpurun_device *device, gpurun_error *error);
 
-/* ---- Kernels: kernel.c ---- */
+/* ---- Kernels: kernel.c, parameters.c ---- */
 
 /* What the driver holds for one argument. */
 typedef struct binding {
@@ -131,6 +131,14 @@ gpurun_status opencl_kernel_create(gpurun_device *device, const gpurun_kernel_de
 gpurun_status opencl_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
                                  gpurun_kernel_info *info, gpurun_error *error);
 void opencl_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel);
+/* `tail` follows the source, and may be NULL. `described` asks for argument info even where that
+ * may fail the build. `*program` may be set even if this fails. */
+gpurun_status kernel_build(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                           const char *tail, bool described, cl_program *program,
+                           gpurun_error *error);
+/* The kernel has as many arguments as `desc`. */
+gpurun_status parameters_check(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                               cl_kernel handle, gpurun_error *error);
 gpurun_status kernel_check_launch(const gpurun_device *device, const gpurun_command *launch,
                                   gpurun_error *error);
 /* Sets the arguments that differ from the kernel's last launch. `views` has a place for each. */

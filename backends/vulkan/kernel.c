@@ -18,8 +18,7 @@ uint64_t kernel_pack_values(const gpurun_arg *args, uint32_t count, char *packed
     for (const gpurun_arg *arg = args; count > 0; arg++, count--) {
         if (arg->kind != GPURUN_ARG_VALUE)
             continue;
-        const uint64_t alignment = UINT64_C(1) << __builtin_ctz(arg->bytes | 16);
-        length = (length + alignment - 1) / alignment * alignment;
+        length = spirv_value_offset(length, arg->bytes);
         if (packed)
             memcpy(packed + length, arg->value, arg->bytes);
         length += arg->bytes;
@@ -56,8 +55,6 @@ gpurun_status kernel_check_launch(const gpurun_command *launch, gpurun_error *er
     return GPURUN_OK;
 }
 
-/* The nth buffer is binding n, which allows for buffers that the shader doesn't use. A shader
- * that numbers its bindings otherwise takes one buffer for each, in ascending order. */
 static gpurun_status match_buffers(gpurun_kernel *kernel, const spirv_interface *shader,
                                    gpurun_error *error)
 {
@@ -69,7 +66,7 @@ static gpurun_status match_buffers(gpurun_kernel *kernel, const spirv_interface 
                            "arguments have %u",
                            count, shader->bindings[count - 1], kernel->buffer_count);
     for (uint32_t i = 0; i < kernel->buffer_count; i++)
-        kernel->bindings[i] = by_number ? i : shader->bindings[i];
+        kernel->bindings[i] = spirv_binding_of(shader, i, kernel->buffer_count);
     return GPURUN_OK;
 }
 

@@ -1,6 +1,6 @@
 #include "vulkan/spirv.h"
 
-#include "vulkan/spirv_module.h"
+#include "vulkan/spirv_parameters.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -11,14 +11,6 @@
 #include <string.h>
 
 enum { MODEL_COMPUTE = 5, MODE_LOCAL_SIZE = 17, MODE_LOCAL_SIZE_ID = 38 };
-
-enum {
-    CLASS_UNIFORM_CONSTANT = 0,
-    CLASS_UNIFORM = 2,
-    CLASS_WORKGROUP = 4,
-    CLASS_PUSH_CONSTANT = 9,
-    CLASS_STORAGE_BUFFER = 12,
-};
 
 /* ---- The entry point ---- */
 
@@ -255,6 +247,7 @@ static gpurun_status add_variable(const spirv_module *module, instruction at,
     const bool is_storage = class == CLASS_STORAGE_BUFFER || type->is_buffer_block;
     if (is_storage && opcode_of(type->definition) == OP_TYPE_STRUCT && variable->set == 0)
         return add_binding(interface, variable->binding, error);
+    interface->has_image = class == CLASS_UNIFORM_CONSTANT;
     return plugin_fail(error, GPURUN_UNSUPPORTED,
                        "set %u, binding %u: a kernel takes only push constants and single storage "
                        "buffers in set 0",
@@ -276,6 +269,17 @@ static gpurun_status list_resources(const spirv_module *module, spirv_interface 
     return GPURUN_OK;
 }
 
+uint32_t spirv_binding_of(const spirv_interface *interface, uint32_t nth, uint32_t buffer_count)
+{
+    return buffer_count == interface->binding_count ? interface->bindings[nth] : nth;
+}
+
+uint64_t spirv_value_offset(uint64_t end, uint32_t bytes)
+{
+    const uint64_t alignment = UINT64_C(1) << __builtin_ctz(bytes | 16);
+    return (end + alignment - 1) / alignment * alignment;
+}
+
 gpurun_status spirv_reflect(const gpurun_kernel_desc *desc, spirv_interface *interface,
                             gpurun_error *error)
 {
@@ -291,6 +295,11 @@ gpurun_status spirv_reflect(const gpurun_kernel_desc *desc, spirv_interface *int
         status = set_group(&module, entry, desc->group, interface, error);
     if (!status)
         status = list_resources(&module, interface, error);
+    /* For an image, the host's refusal names the argument. */
+    if (!status || (status == GPURUN_UNSUPPORTED && interface->has_image)) {
+        const gpurun_status verdict = spirv_check_parameters(&module, interface, desc, error);
+        status = verdict ? verdict : status;
+    }
     free(module.nodes);
     return status;
 }

@@ -40,6 +40,7 @@ typedef struct spirv_interface {
     uint32_t capability_count;
     uint32_t bindings[SPIRV_MAX_BINDINGS]; /* of the storage buffers, ascending */
     uint32_t binding_count;
+    bool has_image; /* or a sampler, for which it is refused */
     uint64_t push_bytes;
     uint64_t shared_bytes; /* with `settings` applied */
     spirv_setting settings[SPIRV_MAX_SETTINGS];
@@ -49,5 +50,10 @@ typedef struct spirv_interface {
 /* The settings give the module the constants and the group shape of `desc`. */
 gpurun_status spirv_reflect(const gpurun_kernel_desc *desc, spirv_interface *interface,
                             gpurun_error *error);
+/* The nth buffer is binding n, which allows for buffers that the shader doesn't use. A shader that
+ * numbers its bindings otherwise takes one buffer for each, in ascending order. */
+uint32_t spirv_binding_of(const spirv_interface *interface, uint32_t nth, uint32_t buffer_count);
+/* Where in the push constants a value goes, after values that reach to `end`. */
+uint64_t spirv_value_offset(uint64_t end, uint32_t bytes);
 
 #endif

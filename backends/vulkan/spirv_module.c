@@ -5,17 +5,6 @@
 
 enum { MAGIC = 0x07230203, HEADER_WORDS = 5, MAX_BOUND = 4194303 };
 
-enum {
-    DECORATION_SPEC_ID = 1,
-    DECORATION_BUFFER_BLOCK = 3,
-    DECORATION_ARRAY_STRIDE = 6,
-    DECORATION_BUILT_IN = 11,
-    DECORATION_BINDING = 33,
-    DECORATION_SET = 34,
-    DECORATION_OFFSET = 35,
-    BUILT_IN_WORKGROUP_SIZE = 25,
-};
-
 const char *instruction_text(instruction at, uint32_t word)
 {
     if (word >= length_of(at))

@@ -86,15 +86,22 @@ GPURUN_INLINE void gpurun_run(const gpurun_native_range *range, uint width, uint
     } \
     GPURUN_INLINE void gpurun_body(const gpurun_thread *gpurun_self) \
     {
-#define GPURUN_ARGUMENT(index, is_buffer, declaration, member) \
+/* For the plugin, each argument leaves its place and its scalar's code (see common/parameter.c) in
+ * a section, whose ends the linker names. */
+extern const uint __start_gpurun_parameters[] __attribute__((weak));
+extern const uint __stop_gpurun_parameters[] __attribute__((weak));
+const uint *const gpurun_section_ends[] = {__start_gpurun_parameters, __stop_gpurun_parameters};
+#define GPURUN_ARGUMENT(index, is_buffer, type, name, declaration, member) \
     _Static_assert(index < GPURUN_ARGS && (GPURUN_BUFFER_MASK >> index & 1) == is_buffer, \
-                   "the launch's arguments do not match this declaration"); \
+                   "the launch's arguments do not match this declaration of " #name); \
+    static const uint gpurun_parameter_##name __attribute__((used, section("gpurun_parameters"))) = \
+        index << 8 | _Generic((type){0}, float: 1, float4: 1, double: 2, int: 8, uint: 9, default: 0); \
     declaration = gpurun_self->gpurun_args[index].member;
 #define IN const
 #define OUT
 #define INOUT
 #define BUFFER0(access, type, name) \
-    GPURUN_ARGUMENT(__COUNTER__, 1, access type *restrict name, gpurun_buffer)
+    GPURUN_ARGUMENT(__COUNTER__, 1, type, name, access type *restrict name, gpurun_buffer)
 #define BUFFER1 BUFFER0
 #define BUFFER2 BUFFER0
 #define BUFFER3 BUFFER0
@@ -102,7 +109,10 @@ GPURUN_INLINE void gpurun_run(const gpurun_native_range *range, uint width, uint
 #define BUFFER5 BUFFER0
 #define BUFFER6 BUFFER0
 #define BUFFER7 BUFFER0
-#define VALUE(type, name) GPURUN_ARGUMENT(__COUNTER__, 0, const type name, gpurun_##type)
+#define GPURUN_VALUE(type, name) \
+    GPURUN_ARGUMENT(__COUNTER__, 0, type, name, const type name, gpurun_##type)
+/* Through a second macro, so that the type may be one too. */
+#define VALUE(type, name) GPURUN_VALUE(type, name)
 #define VALUES(values) values
 #define NO_VALUES
 #define BODY _Static_assert(__COUNTER__ >= GPURUN_ARGS, "the launch has more arguments than this");

@@ -70,6 +70,19 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_kernel_desc, args, 64, 8);
     FIELD(gpurun_kernel_desc, group, 72, 12);
     FIELD(gpurun_kernel_desc, reserved, 84, 4);
+    FIELD(gpurun_kernel_desc, parameters, 88, 8);
+
+    FIELD(gpurun_parameter, size, 0, 4);
+    FIELD(gpurun_parameter, flags, 4, 4);
+    FIELD(gpurun_parameter, kind, 8, 4);
+    FIELD(gpurun_parameter, number, 12, 4);
+    FIELD(gpurun_parameter, number_bytes, 16, 4);
+    FIELD(gpurun_parameter, value_bytes, 20, 4);
+    FIELD(gpurun_parameter, type, 24, 8);
+
+    FIXED(gpurun_parameter_check, 16);
+    FIELD(gpurun_parameter_check, context, 0, 8);
+    FIELD(gpurun_parameter_check, check, 8, 8);
 
     FIELD(gpurun_kernel_info, size, 0, 4);
     FIELD(gpurun_kernel_info, max_group_threads, 4, 4);
@@ -197,6 +210,17 @@ UNIT_TEST(every_enumerator_keeps_its_value)
     VALUE(GPURUN_ARG_BUFFER, 0);
     VALUE(GPURUN_ARG_VALUE, 1);
     VALUE(GPURUN_ARG_LOCAL, 2);
+    VALUE(GPURUN_PARAMETER_UNKNOWN, 0);
+    VALUE(GPURUN_PARAMETER_BUFFER, 1);
+    VALUE(GPURUN_PARAMETER_VALUE, 2);
+    VALUE(GPURUN_PARAMETER_LOCAL, 3);
+    VALUE(GPURUN_PARAMETER_OPAQUE, 4);
+    VALUE(GPURUN_PARAMETER_INFERRED, 1);
+    VALUE(GPURUN_NUMBER_UNKNOWN, 0);
+    VALUE(GPURUN_NUMBER_FLOAT, 1);
+    VALUE(GPURUN_NUMBER_SIGNED, 2);
+    VALUE(GPURUN_NUMBER_UNSIGNED, 3);
+    VALUE(GPURUN_NUMBER_INTEGER, 4);
     VALUE(GPURUN_COMMAND_LAUNCH, 0);
     VALUE(GPURUN_COMMAND_COPY, 1);
     VALUE(GPURUN_COMMAND_UPLOAD, 2);

@@ -173,6 +173,47 @@ enum {
     GPURUN_KERNEL_COUNT_FINISHED = 1U << 0,
 };
 
+enum {
+    GPURUN_PARAMETER_UNKNOWN = 0,
+    GPURUN_PARAMETER_BUFFER = 1,
+    GPURUN_PARAMETER_VALUE = 2,
+    GPURUN_PARAMETER_LOCAL = 3,
+    GPURUN_PARAMETER_OPAQUE = 4, /* an image or a sampler, which no argument can be */
+};
+
+enum {
+    GPURUN_NUMBER_UNKNOWN = 0, /* also for a struct, and for memory of any type */
+    GPURUN_NUMBER_FLOAT = 1,
+    GPURUN_NUMBER_SIGNED = 2,
+    GPURUN_NUMBER_UNSIGNED = 3,
+    GPURUN_NUMBER_INTEGER = 4, /* where the format doesn't tell the sign */
+};
+
+enum {
+    /* `number` comes from how the code uses a buffer, so it may be that of a struct's member. */
+    GPURUN_PARAMETER_INFERRED = 1U << 0,
+};
+
+/* What the code declares in an argument's place. What the plugin can't tell stays 0. */
+typedef struct gpurun_parameter {
+    uint32_t size;
+    uint32_t flags;
+    uint32_t kind;
+    uint32_t number;       /* of a scalar, of a vector's lanes, or of what a pointer points to */
+    uint32_t number_bytes; /* of one such number */
+    uint32_t value_bytes;  /* of a whole value; for a buffer, of an address that may be null */
+    const char *type;      /* as the source spells it, for messages */
+} gpurun_parameter;
+
+/* kernel_create calls `check` for each argument that it knows anything of, and fails with the
+ * first status that is not GPURUN_OK. Finding out must not change the code that runs. A plugin that
+ * never calls it still works, with its users' arguments unchecked. */
+typedef struct gpurun_parameter_check {
+    void *context;
+    gpurun_status (*check)(void *context, uint32_t index, const gpurun_parameter *declared,
+                           gpurun_error *error);
+} gpurun_parameter_check;
+
 /* Formats that gpurun itself supplies or passes on; FORMAT:TARGET is one for a single target.
  *   portable   source in gpurun's dialect, to which the plugin adds its prelude
  *   spirv, ptx, ptx:sm_90a, opencl-c, glsl, cuda-c
@@ -194,6 +235,7 @@ typedef struct gpurun_kernel_desc {
     const gpurun_arg *args; /* the signature: only `kind` and `bytes` are set */
     uint32_t group[3];      /* of every launch; GPURUN_INVALID if the code fixes another */
     uint32_t reserved;
+    const gpurun_parameter_check *parameters; /* or NULL; an older host's `size` ends before it */
 } gpurun_kernel_desc;
 
 /* The host sets `size` and zeroes the rest; what the plugin doesn't know stays 0. */

@@ -41,7 +41,8 @@ static bool read_value(const char *text, const json_t *names, argument *arg, val
         if (!expression_real(text, names, &real, why))
             return false;
         element_set_real(type, arg->value, real);
-        fits = isfinite(element_get(type, arg->value));
+        const double stored = element_get(type, arg->value);
+        fits = isfinite(stored) && (stored != 0 || real == 0);
     } else {
         int64_t whole;
         if (!expression_whole(text, names, &whole, why))

@@ -19,7 +19,8 @@ static char *sweep_name(const plan_case *item)
     const char *key;
     json_t *value;
     json_object_foreach (item->params, key, value) {
-        if (!is_tunable(key))
+        /* Within a section, the hash differs only where a define chooses a header. */
+        if (!is_tunable(key) && !text_equal(key, "hash"))
             json_object_set(fixed, key, value);
     }
     char *name = json_dumps(fixed, JSON_SORT_KEYS | JSON_COMPACT);

@@ -23,6 +23,7 @@ typedef struct parser {
     bool is_real;
     unsigned depth;
     value_error *why;
+    json_t *named; /* if set: takes each name that is met, and a literal must be an integer in C */
 } parser;
 
 /* The functions stand among the operators under these letters. */
@@ -112,6 +113,8 @@ static bool read_hexadecimal(const char *word, uint64_t *count, value_error *why
 static bool read_literal(const parser *in, char *word, number *value)
 {
     bool is_hexadecimal = scan_prefix(word, "0x") != NULL;
+    if (in->named && !is_hexadecimal && strpbrk(word, ".eE"))
+        return false;
     char *last = word + strlen(word) - 1;
     /* As C writes 2.0f and 4u. */
     if (!is_hexadecimal && last > word && scan_lower(*last) == (in->is_real ? 'f' : 'u'))
@@ -143,6 +146,8 @@ static bool refuse_name(const parser *in, const char *name)
 static bool read_name(const parser *in, const char *name, number *value)
 {
     *value = (number){1, 1};
+    if (in->named)
+        json_array_append_new(in->named, json_text(name));
     if (!in->names)
         return true;
     char *lower = scan_to_lower(text_copy(name));
@@ -249,6 +254,17 @@ bool expression_whole(const char *text, const json_t *names, int64_t *value, val
     bool ok = read_sum(&in, &result) && read_end(&in);
     *value = result.whole;
     return ok;
+}
+
+json_t *expression_integer_names(const char *text)
+{
+    value_error ignored;
+    parser in = {text, text, .why = &ignored, .named = json_array()};
+    number result;
+    if (read_sum(&in, &result) && read_end(&in))
+        return in.named;
+    json_decref(in.named);
+    return NULL;
 }
 
 bool expression_real(const char *text, const json_t *names, double *value, value_error *why)

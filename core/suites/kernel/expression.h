@@ -10,6 +10,8 @@
 
 /* In 64-bit integers: division drops the remainder. */
 bool expression_whole(const char *text, const json_t *names, int64_t *value, value_error *why);
+/* The names in it, as a new array; NULL unless C too would read it as integer arithmetic. */
+json_t *expression_integer_names(const char *text);
 /* In doubles: 1 / 4 is 0.25. */
 bool expression_real(const char *text, const json_t *names, double *value, value_error *why);
 /* One to three whole numbers above 0, as "a" or "(a, b)"; the rest are 1. */

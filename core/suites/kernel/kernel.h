@@ -1,8 +1,9 @@
 /* The parts of the `kernel` suite, which runs a user's own kernel: docs/user-kernels.md.
  *
- * A case's attachment has `folder`, the config's; `files`, each source's path and hash by its key;
- * its `identity`; when outputs are compared, `copies`: the folder in which a worker leaves them;
- * and when a finished case is measured again, `decided`, which stands in for `exp->decided`. */
+ * A case's attachment has `folder`, the config's; `files`, each source's path, hash and compiler
+ * options by its key, and whether its arguments were all `checked` with the config; its `identity`;
+ * when outputs are compared, `copies`: the folder in which a worker leaves them; and when a
+ * finished case is measured again, `decided`, which stands in for `exp->decided`. */
 #ifndef GPURUN_SUITES_KERNEL_KERNEL_H
 #define GPURUN_SUITES_KERNEL_KERNEL_H
 

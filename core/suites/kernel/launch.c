@@ -41,15 +41,28 @@ static void name_define(json_t *names, const char *name, const json_t *value)
     free(text);
 }
 
-/* Sets the launch's group and groups, and the names that expressions may use. */
+static void read_group(const json_t *params, uint64_t group[3])
+{
+    group[0] = group[1] = group[2] = 1;
+    shape_read(json_get_text(params, "group"), group);
+}
+
+json_t *launch_grid_names(const json_t *params)
+{
+    json_t *names = json_object();
+    if (json_object_get(params, "size"))
+        json_set_count(names, "size", json_get_count(params, "size"));
+    uint64_t group[3];
+    read_group(params, group);
+    name_extents(names, "group", group);
+    return names;
+}
+
+/* Sets the launch's group and groups, and adds the other names that expressions may use. */
 static bool read_grid(const json_t *params, json_t *names, kernel_launch *launch,
                       launch_error *error)
 {
-    launch->group[0] = launch->group[1] = launch->group[2] = 1;
-    shape_read(json_get_text(params, "group"), launch->group);
-    if (json_object_get(params, "size"))
-        json_set_count(names, "size", json_get_count(params, "size"));
-    name_extents(names, "group", launch->group);
+    read_group(params, launch->group);
     const char *key;
     json_t *value;
     json_object_foreach ((json_t *)params, key, value) {
@@ -158,7 +171,7 @@ bool launch_read(const json_t *params, const char *folder, kernel_launch *launch
 {
     const json_t *tolerance = json_object_get(params, "tolerance");
     *launch = (kernel_launch){.tolerance = tolerance ? json_number_value(tolerance) : -1};
-    json_t *names = json_object();
+    json_t *names = launch_grid_names(params);
     bool ok = read_grid(params, names, launch, error) &&
               read_arguments(params, names, folder, launch, error) &&
               read_shared(params, names, launch, error);
@@ -189,7 +202,7 @@ bool launch_work(const json_t *params, work_count *work, launch_error *error)
 {
     *work = (work_count){.ops = 1};
     kernel_launch grid = {0};
-    json_t *names = json_object();
+    json_t *names = launch_grid_names(params);
     bool ok = read_grid(params, names, &grid, error) &&
               read_amount(params, "bytes", names, &work->bytes, error) &&
               read_amount(params, "flops", names, &work->flops, error);

@@ -22,6 +22,8 @@ typedef struct launch_error {
 bool launch_read(const json_t *params, const char *folder, kernel_launch *launch,
                  launch_error *error);
 void launch_clear(kernel_launch *launch);
+/* The values of size, group and group_x to group_z in expressions, as a new object. */
+json_t *launch_grid_names(const json_t *params);
 /* Reads no file. */
 bool launch_work(const json_t *params, work_count *work, launch_error *error);
 /* Where there is no size, the first input that comes from a file gives it. */

@@ -19,14 +19,15 @@ static const time_summary *time_of(const sweep *group, const result_row *row)
 }
 
 /* Any pair of `count` equals could part by chance, so the 95% intervals are widened to hold for all
- * pairs together. The power follows Student's t with Bonferroni's correction, for 6 workers. */
+ * pairs together. The power is a little above Student's t with Bonferroni's correction, for 6
+ * workers. */
 static bool is_slower(const time_summary *time, const time_summary *fastest, size_t count,
                       double least_gap)
 {
     double pairs = (double)count * (double)(count - 1) / 2;
     double doubt = hypot(log(time->median / time->ci_low), log(fastest->ci_high / fastest->median));
     return time_surely_less(fastest, time) &&
-           log(time->median / fastest->median) > fmax(least_gap, pow(pairs, 0.25) * doubt);
+           log(time->median / fastest->median) > fmax(least_gap, pow(pairs, 0.21) * doubt);
 }
 
 const candidate *sweep_best(const sweep *group)

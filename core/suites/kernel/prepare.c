@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "config/scan.h"
+#include "suites/kernel/parameter.h"
 #include "suites/kernel/user_kernel.h"
 
 #include <inttypes.h>
@@ -80,10 +81,12 @@ static bool load_source(experiment *exp, kernel_source *source, fault *why)
         return fault_skip(why, "no_source", "the section has no source, and no %s", own_key);
     value_error cause;
     const json_t *file = json_object_get(json_object_get(exp->attachment, "files"), key);
-    if (!kernel_source_read(exp->params, key, json_get_text(file, "path"), source, &cause))
+    if (!kernel_source_read(exp->params, key, json_get_text(file, "path"),
+                            json_get_text(file, "options"), source, &cause))
         return fault_fail(why, "input", "%s", cause.text);
     if (kernel_source_hash(source) >> 1 != json_get_count(file, "hash"))
         return fault_fail(why, "input", "%s changed after the run began", source->path);
+    source->checked = json_is_true(json_object_get(file, "checked"));
     const char *formats = exp->device->traits.formats;
     if (!text_has_word(formats, source->format))
         return fault_skip(why, "unsupported", "%s is %s, and the device takes: %s", source->path,
@@ -127,6 +130,7 @@ bool kernel_compile(experiment *exp, uint32_t flags, gpurun_command *command, fa
 {
     const user_kernel *user = exp->state;
     gpurun_pair *constants = memory_zeroed(json_object_size(exp->params), sizeof *constants);
+    const gpurun_parameter_check parameters = parameter_check_of(&user->launch);
     gpurun_kernel_desc desc = {
         .flags = flags,
         .format = user->source.format,
@@ -137,6 +141,7 @@ bool kernel_compile(experiment *exp, uint32_t flags, gpurun_command *command, fa
         .constants = constants,
         .arg_count = command->arg_count,
         .args = command->args,
+        .parameters = user->source.checked || flags ? NULL : &parameters,
     };
     memcpy(desc.group, command->group, sizeof desc.group);
     const char *key;

@@ -3,18 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "config/scan.h"
+#include "suites/kernel/macros.h"
+#include "suites/kernel/parameter.h"
 
 #include <string.h>
-
-static void blank_comments(char *code)
-{
-    for (char *at = code; (at = strchr(at, '/'));) {
-        const char *close = at[1] == '*' ? strstr(at + 2, "*/") : NULL;
-        size_t length = close ? (size_t)(close + 2 - at) : at[1] == '/' ? strcspn(at, "\n") : 0;
-        memset(at, ' ', length);
-        at += length ? length : 1;
-    }
-}
 
 /* The word after the next `mark`. The caller frees it. */
 static char *word_after(const char *text, char mark)
@@ -30,7 +22,8 @@ static bool read_part(const char *word, const char *rest, json_t *declared)
     if (!buffer && !text_equal(word, "VALUE"))
         return text_has_word("KERNEL VALUES NO_VALUES SHARED", word);
     char *type = word_after(rest, buffer ? ',' : '(');
-    json_array_append_new(declared, json_sprintf("%.40s%s", type, buffer ? "*" : ""));
+    json_array_append_new(declared, json_sprintf("%.40s%s%s", type, buffer ? "*" : "",
+                                                 buffer ? word + strlen("BUFFER") : ""));
     free(type);
     return true;
 }
@@ -50,9 +43,7 @@ static bool read_parts(const char *at, json_t *declared)
 {
     for (;;) {
         at += strspn(at, " \t\r\n)");
-        size_t length = 0;
-        while (scan_is_word(at[length]))
-            length++;
+        const size_t length = macros_word_length(at);
         char *word = scan_trimmed(at, length);
         const char *rest = at + length + strspn(at + length, " \t\r\n");
         bool ends = text_equal(word, "BODY");
@@ -67,7 +58,7 @@ static bool read_parts(const char *at, json_t *declared)
 json_t *signature_read(const char *portable_code)
 {
     char *code = text_copy(portable_code);
-    blank_comments(code);
+    macros_blank_comments(code);
     const char *start = strstr(code, "KERNEL");
     json_t *declared = json_array();
     if (!start || strstr(start + 1, "KERNEL") || !read_parts(start, declared)) {
@@ -78,44 +69,65 @@ json_t *signature_read(const char *portable_code)
     return declared;
 }
 
-/* NULL if any will do: an array of words may hold packed data. */
-static const char *element_for(const char *declared)
+/* A type that is not the dialect's own is a macro, and has no number. */
+static gpurun_parameter parameter_of(const char *declared)
 {
-    static const char *const pairs[][2] = {
-        {"float", "f32"},  {"int", "i32"},     {"uint", "u32"},
-        {"float*", "f32"}, {"float4*", "f32"}, {"double*", "f64"},
+    static const struct {
+        const char *name;
+        uint32_t number, bytes;
+    } types[] = {
+        {"float", GPURUN_NUMBER_FLOAT, 4},  {"float4", GPURUN_NUMBER_FLOAT, 4},
+        {"double", GPURUN_NUMBER_FLOAT, 8}, {"half2", GPURUN_NUMBER_FLOAT, 2},
+        {"int", GPURUN_NUMBER_SIGNED, 4},   {"uint", GPURUN_NUMBER_UNSIGNED, 4},
     };
-    for (size_t i = 0; i < COUNT_OF(pairs); i++)
-        if (text_equal(declared, pairs[i][0]))
-            return pairs[i][1];
-    return NULL;
+    const size_t length = strcspn(declared, "*");
+    gpurun_parameter found = {.kind = declared[length] ? GPURUN_PARAMETER_BUFFER
+                                                       : GPURUN_PARAMETER_VALUE,
+                              .type = declared};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (strlen(types[i].name) == length && strncmp(types[i].name, declared, length) == 0) {
+            found.number = types[i].number;
+            found.number_bytes = types[i].bytes;
+        }
+    }
+    return found;
 }
 
-static bool fits(const char *declared, const argument *arg, value_error *why)
+bool signature_is_whole(const json_t *declared)
 {
-    bool buffer = strchr(declared, '*');
-    if (buffer != argument_is_buffer(arg) || arg->role == ROLE_LOCAL)
-        return value_refuse(why, "the kernel takes a %s in this place",
-                            buffer ? "buffer" : "value");
-    const char *wanted = element_for(declared);
-    /* A count is as good signed as unsigned. */
-    bool word = wanted && *wanted != 'f' && text_has_word("i32 u32", arg->type->name);
-    return !wanted || word || text_equal(wanted, arg->type->name) ||
-           value_refuse(why, "the kernel declares %.*s here, which is %s, not %s",
-                        (int)strcspn(declared, "*"), declared, wanted, arg->type->name);
+    for (size_t i = 0; i < json_array_size(declared); i++)
+        if (!parameter_of(json_string_value(json_array_get(declared, i))).number)
+            return false;
+    return json_is_array(declared);
+}
+
+/* Vulkan goes by the numbers and the others by the order, so they would bind different buffers. */
+static bool check_numbering(const json_t *declared, value_error *why)
+{
+    const char *last = "";
+    for (size_t i = 0; i < json_array_size(declared); i++) {
+        const char *star = strchr(json_string_value(json_array_get(declared, i)), '*');
+        if (star && strcmp(star + 1, last) <= 0)
+            return value_refuse(why, "BUFFER%s follows BUFFER%s: number the buffers in order",
+                                star + 1, last);
+        last = star ? star + 1 : last;
+    }
+    return true;
 }
 
 bool signature_admits(const json_t *declared, const kernel_launch *launch, char *key,
                       size_t capacity, value_error *why)
 {
-    snprintf(key, capacity, "source");
+    if (!check_numbering(declared, why))
+        return false;
     if (json_array_size(declared) != launch->arg_count)
         return value_refuse(why,
                             "the kernel takes %zu arguments, and the section has %zu arg. keys",
                             json_array_size(declared), launch->arg_count);
     for (size_t i = 0; i < launch->arg_count; i++) {
         snprintf(key, capacity, "arg.%s", launch->args[i].name);
-        if (!fits(json_string_value(json_array_get(declared, i)), &launch->args[i], why))
+        const gpurun_parameter place = parameter_of(json_string_value(json_array_get(declared, i)));
+        if (!parameter_admits(&place, &launch->args[i], why))
             return false;
     }
     return true;

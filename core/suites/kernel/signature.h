@@ -4,10 +4,12 @@
 
 #include "suites/kernel/launch.h"
 
-/* The declared types, as an array of text with "*" after a buffer's. NULL where the preprocessor
- * may have a say in them. */
+/* The declared types, as an array of text with "*" and its number after a buffer's. NULL where the
+ * preprocessor may have a say in them. */
 json_t *signature_read(const char *portable_code);
-/* `key` takes the name of the config's key that is at fault. */
+/* Whether it leaves nothing for a compiler to tell. It may be NULL. */
+bool signature_is_whole(const json_t *declared);
+/* `key` holds the source's key, and takes an argument's if that is at fault. */
 bool signature_admits(const json_t *declared, const kernel_launch *launch, char *key,
                       size_t capacity, value_error *why);
 

@@ -5,12 +5,10 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "config/scan.h"
-#include "suites/kernel/launch.h"
+#include "suites/kernel/headers.h"
 
 #include <string.h>
 
-#define MOST_SOURCE_BYTES (64 * MIB)
-#define MOST_HEADERS 256
 enum { SPIRV_MAGIC = 0x07230203, SPIRV_HEADER_WORDS = 5, SPIRV_OP_ARRAY_LENGTH = 68 };
 
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
@@ -86,62 +84,15 @@ static bool check_content(kernel_source *source, value_error *why)
     return source->bytes > 0 || value_refuse(why, "%.300s is empty", source->path);
 }
 
-/* The name in `#include "name"` or `<name>`, if the line is one; else NULL. */
-static char *included_name(const char *line)
-{
-    line += strspn(line, " \t");
-    const char *rest = *line == '#' ? scan_prefix(scan_spaces(line + 1), "include") : NULL;
-    rest = rest ? scan_spaces(rest) : "";
-    return *rest == '"' || *rest == '<' ? scan_trimmed(rest + 1, strcspn(rest + 1, "\">\r\n"))
-                                        : NULL;
-}
-
-/* Beside the file that names it, or else beside the source. NULL if it is in neither place. */
-static char *find_header(const char *name, const char *includer, const char *source_path)
-{
-    const char *const neighbours[] = {includer, source_path};
-    char *found = NULL;
-    for (size_t i = 0; !found && i < COUNT_OF(neighbours); i++) {
-        char *folder = file_folder(neighbours[i]);
-        char *path = launch_path(folder, name);
-        found = realpath(path, NULL);
-        free(path);
-        free(folder);
-    }
-    return found;
-}
-
-/* One that can't be read may be a system's, or under an #if, so it is the compiler's concern. */
-static void hash_headers(kernel_source *source, const char *path, const char *code, json_t *seen)
-{
-    for (const char *line = code; *line && json_object_size(seen) < MOST_HEADERS;
-         line += strcspn(line, "\n"), line += *line == '\n') {
-        char *name = included_name(line);
-        char *header = name ? find_header(name, path, source->path) : NULL;
-        char *text = NULL;
-        size_t bytes;
-        fault ignored;
-        if (header && !json_object_get(seen, header) && !file_is_stream(header) &&
-            file_read(header, MOST_SOURCE_BYTES, &text, &bytes, &ignored)) {
-            json_object_set_new_nocheck(seen, header, json_true());
-            source->headers = hash_bytes(source->headers ^ HASH_START, text, bytes);
-            hash_headers(source, header, text, seen);
-            free(text);
-        }
-        free(header);
-        free(name);
-    }
-}
-
 uint64_t kernel_source_hash(const kernel_source *source)
 {
     return hash_bytes(HASH_START, source->code, source->bytes) + source->headers;
 }
 
 bool kernel_source_read(const json_t *params, const char *key, const char *path,
-                        kernel_source *source, value_error *why)
+                        const char *options, kernel_source *source, value_error *why)
 {
-    *source = (kernel_source){.path = text_copy(path)};
+    *source = (kernel_source){.path = text_copy(path), .own_macros = json_object()};
     fault cause;
     if (!file_read(source->path, MOST_SOURCE_BYTES, &source->code, &source->bytes, &cause)) {
         source->code = NULL;
@@ -150,11 +101,9 @@ bool kernel_source_read(const json_t *params, const char *key, const char *path,
     source->format = format_of(source->path, text_equal(key, "source"), source->code);
     if (!check_content(source, why))
         return false;
-    if (text_has_word("portable opencl-c cuda-c glsl c", source->format)) {
-        json_t *seen = json_object();
-        hash_headers(source, path, source->code, seen);
-        json_decref(seen);
-    }
+    if (!text_has_word("spirv ptx", source->format) &&
+        !headers_follow(source, params, options, why))
+        return false;
     const char *entry = json_get_text(params, "entry");
     source->entry = entry ? text_copy(entry) : default_entry(source);
     return source->entry ||
@@ -167,6 +116,7 @@ void kernel_source_clear(kernel_source *source)
     free(source->format);
     free(source->entry);
     free(source->code);
+    json_decref(source->own_macros);
     *source = (kernel_source){0};
 }
 

@@ -3,7 +3,10 @@
 #define GPURUN_SUITES_KERNEL_SOURCE_H
 
 #include "base/json.h"
+#include "base/sizes.h"
 #include "config/values.h"
+
+#define MOST_SOURCE_BYTES (64 * MIB)
 
 typedef struct kernel_source {
     char *path;
@@ -11,12 +14,17 @@ typedef struct kernel_source {
     char *entry;
     char *code; /* followed by a NUL */
     size_t bytes;
-    uint64_t headers; /* a hash of its own headers; 0 if there are none */
+    uint64_t headers;       /* a hash of its own headers; 0 if there are none */
+    bool checked;           /* against the arguments, with the config; the worker sets it */
+    bool computes_includes; /* so that its headers may differ from case to case */
+    /* The text of each macro that it defines under no #if; null for one that it first undefines. */
+    json_t *own_macros;
 } kernel_source;
 
-/* Reads the file at `path` for `key`: source or source.BACKEND. Clear it even if this fails. */
+/* Reads the file at `path` for `key`: source or source.BACKEND. `options` are those of the backends
+ * that compile it, or NULL. Clear it even if this fails. */
 bool kernel_source_read(const json_t *params, const char *key, const char *path,
-                        kernel_source *source, value_error *why);
+                        const char *options, kernel_source *source, value_error *why);
 /* Of its text and its headers'. */
 uint64_t kernel_source_hash(const kernel_source *source);
 void kernel_source_clear(kernel_source *source);

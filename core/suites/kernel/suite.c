@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "config/scan.h"
 #include "runner/run.h"
+#include "suites/kernel/defines.h"
 #include "suites/kernel/expression.h"
 #include "suites/kernel/identity.h"
 #include "suites/kernel/signature.h"
@@ -56,7 +57,8 @@ static const key_spec keys[] = {
     {"group", KEY_SHAPE, KEY_LOOSE_SHAPE, .dimensions = 3, .max = 1 << 20, .fallback = "64",
      .help = "threads in a group"},
     {"shared", KEY_TEXT, .check = check_whole, .help = "bytes of dynamic shared memory, for CUDA"},
-    {"define.", KEY_TEXT, KEY_PREFIX, .help = "a macro, or a SPIR-V specialization constant"},
+    {"define.", KEY_TEXT, KEY_PREFIX,
+     .help = "a macro, or a SPIR-V specialization constant; size / 2 is worked out unless quoted"},
     {"bytes", KEY_TEXT, KEY_SINGLE, .check = check_real, .help = "that one launch moves, for GB/s"},
     {"flops", KEY_TEXT, KEY_SINGLE, .check = check_real, .help = "of one launch, for GFLOP/s"},
     {"expect.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX,
@@ -73,71 +75,156 @@ static bool object_to(case_draft *draft, const char *key, const char *cause)
     return false;
 }
 
-/* Adds its path and hash to `files`. */
-static bool hash_source(case_draft *draft, const char *key, json_t *files, uint64_t *total)
+/* Those of each backend that may compile the source, as one command line. The caller frees it. */
+static char *options_for(const case_draft *draft, const char *key)
+{
+    char *line = text_copy("");
+    const char *backend, *name;
+    json_t *options, *value;
+    json_object_foreach ((json_t *)draft->backend_options, backend, options) {
+        char *own_key = text_format("source.%s", backend);
+        const bool compiles =
+            text_equal(key, json_object_get(draft->params, own_key) ? own_key : "source");
+        free(own_key);
+        json_object_foreach (compiles ? options : NULL, name, value) {
+            char *longer =
+                text_format("%s %s", line, json_is_string(value) ? json_string_value(value) : "");
+            free(line);
+            line = longer;
+        }
+    }
+    return line;
+}
+
+/* Adds what is known of the source at `key` to `sources`. */
+static bool read_source(case_draft *draft, const char *key, json_t *sources, uint64_t *total)
 {
     kernel_source source;
     value_error why;
     char *path = launch_path(draft->folder, json_get_text(draft->params, key));
-    bool ok = kernel_source_read(draft->params, key, path, &source, &why) ||
+    char *options = options_for(draft, key);
+    bool ok = kernel_source_read(draft->params, key, path, options, &source, &why) ||
               object_to(draft, key, why.text);
     if (ok) {
         uint64_t hash = kernel_source_hash(&source);
         /* JSON's integers have 63 bits. */
-        json_object_set_new(
-            files, key,
-            json_pack("{sosI}", "path", json_text(path), "hash", (json_int_t)(hash >> 1)));
+        json_object_set_new(json_object_get(sources, "files"), key,
+                            json_pack("{sosIso}", "path", json_text(path), "hash",
+                                      (json_int_t)(hash >> 1), "options", json_text(options)));
         *total += hash_bytes(hash, key, strlen(key));
+        json_object_set_nocheck(json_object_get(sources, "macros"), path, source.own_macros);
+        if (source.computes_includes)
+            json_object_set_new(draft->memo, "by_defines", json_true());
     }
-    if (ok && text_equal(key, "source") && text_equal(source.format, "portable"))
-        json_object_set_new(draft->memo, "signature", signature_read(source.code));
+    if (ok && text_equal(source.format, "portable")) {
+        json_t *declared = signature_read(source.code);
+        json_object_set_new(json_object_get(json_object_get(sources, "files"), key), "checked",
+                            json_boolean(signature_is_whole(declared)));
+        json_object_set_new(json_object_get(sources, "signatures"), key,
+                            declared ? declared : json_null());
+    }
     kernel_source_clear(&source);
+    free(options);
     free(path);
     return ok;
 }
 
-static bool check_macro_name(case_draft *draft, const char *key)
+/* The hash covers the sources, and the order of the arguments, which a case's name does not show.
+ */
+static bool read_sources(case_draft *draft, json_t *sources)
 {
-    return !strchr(key, '-') || object_to(draft, key, "a macro's name can't have a '-'");
-}
-
-/* What all cases of the section share. The hash covers the sources, and the order of the
- * arguments, which a case's name does not show. */
-static bool fill_memo(case_draft *draft)
-{
-    json_t *files = json_object();
-    json_object_set_new(draft->memo, "input_hashes", json_object());
-    json_object_set_new(
-        draft->memo, "attachment",
-        json_pack("{s:o, s:o}", "folder", json_text(draft->folder), "files", files));
-    uint64_t sources = 0;
+    uint64_t total = 0;
     uint64_t order = HASH_START;
     const char *key;
     json_t *value;
     json_object_foreach (draft->params, key, value) {
-        if (scan_prefix(key, "source") && !hash_source(draft, key, files, &sources))
-            return false;
-        if (scan_prefix(key, "define.") && !check_macro_name(draft, key))
+        if (scan_prefix(key, "source") && !read_source(draft, key, sources, &total))
             return false;
         if (scan_prefix(key, "arg."))
             order = hash_bytes(order, key, strlen(key));
     }
-    json_object_set_new(draft->memo, "hash", json_sprintf("%016" PRIx64, sources + order));
-    return json_object_size(files) > 0 ||
+    json_object_set_new(sources, "hash", json_sprintf("%016" PRIx64, total + order));
+    return json_object_size(json_object_get(sources, "files")) > 0 ||
            object_to(draft, "source", "the section needs source = FILE, or source.BACKEND = FILE");
 }
 
-/* As other counts are. */
-static void make_defines_numbers(json_t *params)
+static json_t *defines_of(const json_t *params)
 {
-    for (void *at = json_object_iter(params); at; at = json_object_iter_next(params, at)) {
-        const char *text = json_string_value(json_object_iter_value(at));
-        uint64_t count;
-        value_error ignored;
-        if (scan_prefix(json_object_iter_key(at), "define.") && text && !strpbrk(text, ".eE+") &&
-            value_count(text, &count, &ignored))
-            json_object_iter_set_new(params, at, json_integer((json_int_t)count));
+    json_t *defines = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)params, key, value) {
+        if (scan_prefix(key, "define."))
+            json_object_set(defines, key, value);
     }
+    return defines;
+}
+
+/* The sources' `files`, `hash`, own `macros` and portable `signatures`; NULL after an error. They
+ * are read once for the section, or whenever the defines change if those may choose a header. */
+static const json_t *sources_of(case_draft *draft, json_t *defines)
+{
+    json_t *sources = json_object_get(draft->memo, "sources");
+    if (sources && (!json_object_get(draft->memo, "by_defines") ||
+                    json_equal(defines, json_object_get(sources, "defines"))))
+        return sources;
+    sources = json_pack("{s{}s{}s{}sO}", "files", "macros", "signatures", "defines", defines);
+    json_object_set_new(draft->memo, "sources", sources);
+    return read_sources(draft, sources) ? sources : NULL;
+}
+
+static bool is_same_value(const char *a, const char *b)
+{
+    json_t *none = json_object();
+    int64_t first, second;
+    value_error ignored;
+    const bool same =
+        text_equal(a, b) || (expression_whole(a, none, &first, &ignored) &&
+                             expression_whole(b, none, &second, &ignored) && first == second);
+    json_decref(none);
+    return same;
+}
+
+/* A compiler would only warn, and the row would carry a value that its kernel never saw. */
+static bool check_define(case_draft *draft, const char *key, const json_t *sources)
+{
+    const char *name = scan_prefix(key, "define.");
+    if (strchr(name, '-'))
+        return object_to(draft, key, "a macro's name can't have a '-'");
+    if (json_object_size(json_object_get(sources, "signatures")) &&
+        text_has_word("GROUP_X GROUP_Y GROUP_Z", name))
+        return object_to(draft, key, "the key 'group' sets this macro");
+    char *given = json_as_text(json_object_get(draft->params, key));
+    value_error why;
+    bool ok = true;
+    const char *path;
+    json_t *macros;
+    json_object_foreach (json_object_get(sources, "macros"), path, macros) {
+        const char *own = json_get_text(macros, name);
+        if (ok && own && !is_same_value(own, given))
+            ok = value_refuse(&why,
+                              "%.200s or its header defines %.60s as " QUOTED ", which would "
+                              "replace this value: put that #define under #ifndef",
+                              path, name, own);
+    }
+    free(given);
+    return ok || object_to(draft, key, why.text);
+}
+
+static bool attach_sources(case_draft *draft)
+{
+    json_t *defines = defines_of(draft->params);
+    const json_t *sources = sources_of(draft, defines);
+    bool ok = sources != NULL;
+    for (void *at = json_object_iter(defines); ok && at; at = json_object_iter_next(defines, at))
+        ok = check_define(draft, json_object_iter_key(at), sources);
+    json_decref(defines);
+    if (!ok)
+        return false;
+    json_object_set(draft->params, "hash", json_object_get(sources, "hash"));
+    draft->attachment = json_pack("{sosO}", "folder", json_text(draft->folder), "files",
+                                  json_object_get(sources, "files"));
+    return true;
 }
 
 /* The hash says which kernel it is, so a case is the same wherever its files lie. */
@@ -153,28 +240,37 @@ static void drop_folders(json_t *params)
 
 static bool check_signature(case_draft *draft, const kernel_launch *launch)
 {
-    const json_t *declared = json_object_get(draft->memo, "signature");
+    json_t *signatures = json_object_get(json_object_get(draft->memo, "sources"), "signatures");
     char key[sizeof draft->key];
     value_error why;
-    return !declared || signature_admits(declared, launch, key, sizeof key, &why) ||
-           object_to(draft, key, why.text);
+    const char *source;
+    json_t *declared;
+    json_object_foreach (signatures, source, declared) {
+        snprintf(key, sizeof key, "%s", source);
+        if (json_is_array(declared) && !signature_admits(declared, launch, key, sizeof key, &why))
+            return object_to(draft, key, why.text);
+    }
+    return true;
 }
 
 static draft_verdict refine(case_draft *draft)
 {
     json_t *params = draft->params;
-    if (!json_object_get(draft->memo, "hash") && !fill_memo(draft))
+    launch_error error;
+    if (!launch_imply_size(params, draft->folder, &error) ||
+        !defines_work_out(params, draft->quoted, &error)) {
+        object_to(draft, error.key, error.cause.text);
         return DRAFT_ERROR;
-    json_object_set(params, "hash", json_object_get(draft->memo, "hash"));
-    draft->attachment = json_copy(json_object_get(draft->memo, "attachment"));
-    make_defines_numbers(params);
+    }
+    if (!attach_sources(draft))
+        return DRAFT_ERROR;
     drop_folders(params);
+    if (!json_object_get(draft->memo, "input_hashes"))
+        json_object_set_new(draft->memo, "input_hashes", json_object());
 
     kernel_launch launch = {0};
-    launch_error error;
     work_count amounts = {0};
-    bool ok = (launch_imply_size(params, draft->folder, &error) &&
-               launch_read(params, draft->folder, &launch, &error) &&
+    bool ok = (launch_read(params, draft->folder, &launch, &error) &&
                launch_work(params, &amounts, &error)) ||
               object_to(draft, error.key, error.cause.text);
     ok = ok && check_signature(draft, &launch);

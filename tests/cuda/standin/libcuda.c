@@ -252,7 +252,11 @@ API cuFuncGetParamInfo(__attribute__((unused)) object *function, size_t index, s
                        size_t *bytes)
 {
     *offset = 0;
-    *bytes = standin.params[index];
+    const char *sizes = getenv("STANDIN_PARAMS");
+    if (sizes)
+        *bytes = index < strlen(sizes) ? (size_t)(sizes[index] - '0') : 0;
+    else
+        *bytes = standin.params[index];
     return *bytes ? 0 : 1;
 }
 

@@ -2,7 +2,8 @@
  * and fail as the script says. A test that links them has loaded them under the real names, so the
  * plugin's dlopen finds them.
  *
- * For another process, STANDIN_FAIL=cuInit=34 fails every call of that name with that result. */
+ * For another process, STANDIN_FAIL=cuInit=34 fails every call of that name with that result,
+ * and STANDIN_PARAMS=884 gives the bytes of each parameter, as a digit. */
 #ifndef GPURUN_TESTS_CUDA_STANDIN_H
 #define GPURUN_TESTS_CUDA_STANDIN_H
 
