@@ -25,8 +25,10 @@ UNIT_TEST(values_multiply_with_the_tables_first_key_slowest)
 
 UNIT_TEST(senseless_combinations_are_left_out_unless_nothing_remains)
 {
-    assert_cases("[grid]\nvariant = naive, tensor\nhalf = yes\n",
-                 "grid half=yes size=4x4x4 variant=tensor\n");
+    assert_cases("[grid]\nvariant = naive, tensor\nhalf = yes, no\n",
+                 "grid half=no size=4x4x4 variant=naive\n"
+                 "grid half=yes size=4x4x4 variant=tensor\n"
+                 "grid half=no size=4x4x4 variant=tensor\n");
     assert_refused("[grid]\n\nhalf = yes\n", "t.ini:3: ", "half needs tensor");
 }
 

@@ -128,7 +128,7 @@ static bool shape_command(const experiment *exp, user_kernel *user, fault *why)
 
 bool kernel_compile(experiment *exp, uint32_t flags, gpurun_command *command, fault *why)
 {
-    const user_kernel *user = exp->state;
+    user_kernel *user = exp->state;
     gpurun_pair *constants = memory_zeroed(json_object_size(exp->params), sizeof *constants);
     const gpurun_parameter_check parameters = parameter_check_of(&user->launch);
     gpurun_kernel_desc desc = {
