@@ -22,6 +22,8 @@ from running import SOURCE, CannotRun, Json, execute, table
 LEAST_COVERAGE = 0.85
 MOST_WIDTH = 3.5
 MOST_SPREAD = {"host": 0.05, "device": 0.005}
+MATCH = 1.25  # times the bare program's spread, where that is more
+BARE_PROCESSES = 3
 MOST_SECONDS = {"quick": 30, "full": 180}
 MOST_SECONDS_WITH_NO_GPU = 60
 
@@ -70,7 +72,9 @@ def judged(name: str, figure: str, target: str, met: bool) -> list[str]:
     return [name, figure, target, "met" if met else "**missed**"]
 
 
-def judge_clock(clock: str, rows: Sequence[Agreement]) -> list[list[str]]:
+def judge_clock(clock: str, rows: Sequence[Agreement], bare: float = 0) -> list[list[str]]:
+    """`bare` is the spread of the bare program's runs."""
+    most = max(MOST_SPREAD[clock], MATCH * bare)
     coverage = fmean(row.coverage for row in rows)
     width = median(row.width for row in rows)
     spread = median(row.spread for row in rows)
@@ -90,8 +94,8 @@ def judge_clock(clock: str, rows: Sequence[Agreement]) -> list[list[str]]:
         judged(
             f"{clock}: typical slowest run over fastest",
             f"{spread:.2%}",
-            f"{MOST_SPREAD[clock]:.1%}",
-            spread <= MOST_SPREAD[clock],
+            f"{most:.2%}" + (f" (the bare program's is {bare:.2%})" if bare else ""),
+            spread <= most,
         ),
     ]
 
@@ -109,6 +113,23 @@ def run_set(options: argparse.Namespace, name: str, number: int) -> tuple[Json, 
     return json.loads(done.output), done.seconds
 
 
+def bare_arithmetic(options: argparse.Namespace, run: Json) -> list[float]:
+    """A loop that only the GPU's clock can slow, in fresh processes; nothing without CUDA."""
+    ids = [device["id"] for device in run["devices"] if device["backend"] == "cuda"]
+    if not ids:
+        return []
+    program = options.build / "bench" / "bare-cuda"
+    command = [
+        program,
+        "--device",
+        ids[0].partition(":")[2],
+        "--seconds",
+        0.02,
+        "arithmetic:1000000",
+    ]
+    return [median(json.loads(execute(command).output)["host_us"] for _ in range(BARE_PROCESSES))]
+
+
 def show_worst(clock: str, rows: Sequence[Agreement]) -> None:
     table(
         f"Least repeatable on the {clock}'s clock",
@@ -122,7 +143,14 @@ def show_worst(clock: str, rows: Sequence[Agreement]) -> None:
 
 
 def measure(options: argparse.Namespace) -> list[list[str]]:
-    runs, seconds = zip(*(run_set(options, "quick", i) for i in range(options.runs)), strict=True)
+    runs, seconds, bare = [], [], []
+    for number in range(options.runs):
+        run, took = run_set(options, "quick", number)
+        runs.append(run)
+        seconds.append(took)
+        bare += bare_arithmetic(options, run)
+    print("- the bare program's arithmetic, µs:", ", ".join(f"{us:.1f}" for us in bare) or "none")
+    bare_spread = max(bare) / min(bare) - 1 if bare else 0
     for device in runs[0]["devices"]:
         print(f"- {device['id']}: {device['name']}, driver {device['driver']}")
     limit = MOST_SECONDS_WITH_NO_GPU if options.software else MOST_SECONDS["quick"]
@@ -130,7 +158,7 @@ def measure(options: argparse.Namespace) -> list[list[str]]:
     for clock in MOST_SPREAD:
         rows = agreements(runs, clock, "software" if options.software else "gpu")
         show_worst(clock, rows)
-        verdicts += judge_clock(clock, rows)
+        verdicts += judge_clock(clock, rows, bare_spread if clock == "device" else 0)
     if options.full:
         verdicts.append(judge_seconds("full", run_set(options, "full", 0)[1], MOST_SECONDS["full"]))
     return verdicts

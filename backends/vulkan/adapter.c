@@ -227,6 +227,9 @@ void adapter_describe(const adapter *gpu, const gpurun_properties *properties)
     plugin_set(properties, "memories", "device pinned shared");
     plugin_set_number(properties, "unified_memory", adapter_is_unified(gpu));
     plugin_set_number(properties, "stages_pageable", 1);
+    /* A copy is a shader's work, whose reads of host memory stay cached until the next submission.
+     */
+    plugin_set_number(properties, "caches_uploads", !adapter_is_unified(gpu));
     if (gpu->families[adapter_best_family(gpu)].timestampValidBits) {
         plugin_set(properties, "timer_sources", "marker");
         plugin_set(properties, "timer_resolution_ns", "%g",

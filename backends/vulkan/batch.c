@@ -89,8 +89,6 @@ static gpurun_status prepare_commands(gpurun_device *device, gpurun_batch *batch
         const bool is_launch = command->kind == GPURUN_COMMAND_LAUNCH;
         batch->stages |=
             is_launch ? VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT : VK_PIPELINE_STAGE_TRANSFER_BIT;
-        batch->copies_from_host |=
-            command->kind == GPURUN_COMMAND_COPY && command->source.buffer->host;
         batch->writes_host |= writes_host(command);
         value_bytes += is_launch ? command->kernel->value_bytes : 0;
     }

@@ -14,7 +14,6 @@ typedef struct bound_arguments {
 struct gpurun_batch {
     gpurun_batch_desc desc;
     bool recorded;               /* in advance */
-    bool copies_from_host;       /* from pinned or shared memory */
     bool writes_host;            /* may write pinned or shared memory */
     VkPipelineStageFlags stages; /* that its commands use */
     bound_arguments *arguments;  /* for each command */

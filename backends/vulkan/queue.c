@@ -52,8 +52,7 @@ static VkAccessFlags accesses_of(VkPipelineStageFlags stages)
 void queue_barrier(gpurun_device *device, VkCommandBuffer commands, VkPipelineStageFlags before,
                    VkPipelineStageFlags after)
 {
-    const VkAccessFlags writes =
-        VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_HOST_WRITE_BIT;
+    const VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
     const VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                                      .srcAccessMask = accesses_of(before) & writes,
                                      .dstAccessMask = accesses_of(after)};

@@ -66,15 +66,11 @@ static void record_commands(recorder *out, const gpurun_batch *batch)
 {
     const gpurun_batch_desc *desc = &batch->desc;
     const bool ordered = !(desc->flags & GPURUN_BATCH_INDEPENDENT);
-    /* Unless the host may have written, NVIDIA serves a repeated upload from its L2 cache. */
-    const VkPipelineStageFlags before_repeat =
-        batch->stages | (batch->copies_from_host ? VK_PIPELINE_STAGE_HOST_BIT : 0U);
     uint32_t index = (uint32_t)(out->work->first % desc->command_count);
     for (uint64_t position = out->work->first; position < out->work->end; position++) {
         /* Repeats write the same memory, so even independent ones follow each other. */
         if (position > out->work->first && (ordered || index == 0))
-            queue_barrier(out->device, out->commands, index ? batch->stages : before_repeat,
-                          batch->stages);
+            queue_barrier(out->device, out->commands, batch->stages, batch->stages);
         const gpurun_command *command = gpurun_command_at(desc->commands, index);
         const gpurun_span *target = &command->target;
         if (command->kind == GPURUN_COMMAND_LAUNCH)

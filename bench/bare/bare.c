@@ -34,7 +34,7 @@ __attribute__((noreturn)) static void usage(const char *word)
             "can't use '%s'\n"
             "usage: [--device N] [--seconds S] CASE...\n"
             "CASE:  dispatch:BATCH[:direct|replay[:spin|block[:serial|independent]]]\n"
-            "       upload:BYTES | download:BYTES\n",
+            "       upload:BYTES | download:BYTES | arithmetic:STEPS\n",
             word);
     exit(2);
 }
@@ -55,12 +55,14 @@ static bare_case parse_case(const char *word)
         c.work = BARE_UPLOAD;
     else if (take(&rest, "download:"))
         c.work = BARE_DOWNLOAD;
+    else if (take(&rest, "arithmetic:"))
+        c.work = BARE_ARITHMETIC;
     else if (!take(&rest, "dispatch:"))
         usage(word);
     if (*rest < '1' || *rest > '9')
         usage(word);
     char *end = NULL;
-    *(c.work == BARE_DISPATCH ? &c.batch : &c.bytes) = strtoul(rest, &end, 10);
+    *(bare_copies(&c) ? &c.bytes : &c.batch) = strtoul(rest, &end, 10);
     rest = end;
     if (c.work == BARE_DISPATCH) {
         c.replay = !take(&rest, ":direct") && take(&rest, ":replay");

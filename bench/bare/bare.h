@@ -4,6 +4,7 @@
  *   bare-API [--device N] [--seconds S] CASE...
  *   CASE: dispatch:BATCH[:direct|replay[:spin|block[:serial|independent]]]
  *         upload:BYTES | download:BYTES          (pinned memory)
+ *         arithmetic:STEPS                       (one thread's chain, which shows the true clock)
  *
  * Each case prints one line of JSON: api, device, case, and either "unsupported": true or samples,
  * host_us (the median time of the whole batch or copy) and, for copies, gbps.
@@ -14,14 +15,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef enum { BARE_DISPATCH, BARE_UPLOAD, BARE_DOWNLOAD } bare_work;
+typedef enum { BARE_DISPATCH, BARE_UPLOAD, BARE_DOWNLOAD, BARE_ARITHMETIC } bare_work;
 
 typedef struct bare_case {
     bare_work work;
-    size_t batch; /* empty kernels of one thread, to one wait */
+    size_t batch; /* empty kernels of one thread, to one wait; or steps of arithmetic */
     size_t bytes; /* of a copy */
     bool replay, block, independent;
 } bare_case;
+
+static inline bool bare_copies(const bare_case *c)
+{
+    return c->work == BARE_UPLOAD || c->work == BARE_DOWNLOAD;
+}
 
 typedef struct bare_api {
     const char *name;

@@ -1,5 +1,5 @@
-/* Empty kernels and pinned copies on the bare CUDA driver API. It declares the calls itself, so
- * that it builds wherever gpurun does. */
+/* Empty kernels, pinned copies and a timed loop on the bare CUDA driver API. It declares the calls
+ * itself, so that it builds wherever gpurun does. */
 #include "bare.h"
 
 #include <dlfcn.h>
@@ -45,8 +45,18 @@ DRIVER_CALLS(DECLARE)
 
 enum { CONTEXT_SPIN = 1, STREAM_NON_BLOCKING = 1, EVENT_BLOCKING_UNTIMED = 3, CHAINS = 4 };
 
+static const char kernels[] = ".version 6.0\n.target sm_50\n.address_size 64\n"
+                              ".global .f32 sink;\n"
+                              ".visible .entry empty() { ret; }\n"
+                              ".visible .entry chain(.param .u32 steps) {\n"
+                              "  .reg .u32 left; .reg .f32 x; .reg .pred more;\n"
+                              "  ld.param.u32 left, [steps]; cvt.rn.f32.u32 x, left;\n"
+                              "again: fma.rn.f32 x, x, 0.5, 1.0; sub.u32 left, left, 1;\n"
+                              "  setp.ne.u32 more, left, 0; @more bra again;\n"
+                              "  st.global.f32 [sink], x; ret; }\n";
+
 static int device;
-static handle kernel, stream, sleeper, replay;
+static handle kernel, chain, stream, sleeper, replay;
 static uint64_t on_device;
 static void *pinned;
 
@@ -84,8 +94,8 @@ static const char *open_device(int index)
     CHECK(cuDevicePrimaryCtxSetFlags_v2(device, CONTEXT_SPIN));
     CHECK(cuDevicePrimaryCtxRetain(&context, device));
     CHECK(cuCtxSetCurrent(context));
-    CHECK(cuModuleLoadData(&module, ".version 6.0\n.target sm_50\n.address_size 64\n"
-                                    ".visible .entry empty() { ret; }\n"));
+    CHECK(cuModuleLoadData(&module, kernels));
+    CHECK(cuModuleGetFunction(&chain, module, "chain"));
     CHECK(cuModuleGetFunction(&kernel, module, "empty"));
     CHECK(cuStreamCreate(&stream, STREAM_NON_BLOCKING));
     CHECK(cuEventCreate(&sleeper, EVENT_BLOCKING_UNTIMED));
@@ -114,7 +124,7 @@ static void record(const bare_case *c)
 
 static bool prepare(const bare_case *c)
 {
-    if (c->work != BARE_DISPATCH) {
+    if (bare_copies(c)) {
         CHECK(cuMemAlloc_v2(&on_device, c->bytes));
         CHECK(cuMemHostAlloc(&pinned, c->bytes, 0));
         bare_fill(pinned, c->bytes);
@@ -132,6 +142,9 @@ static void run(const bare_case *c)
         CHECK(cuMemcpyAsync(on_device, (uintptr_t)pinned, c->bytes, stream));
     else if (c->work == BARE_DOWNLOAD)
         CHECK(cuMemcpyAsync((uintptr_t)pinned, on_device, c->bytes, stream));
+    else if (c->work == BARE_ARITHMETIC)
+        CHECK(cuLaunchKernel(chain, 1, 1, 1, 1, 1, 1, 0, stream,
+                             (void *[]){&(uint32_t){(uint32_t)c->batch}}, NULL));
     else if (c->replay)
         CHECK(cuGraphLaunch(replay, stream));
     else
@@ -148,7 +161,7 @@ static void run(const bare_case *c)
 
 static void release(const bare_case *c)
 {
-    if (c->work != BARE_DISPATCH) {
+    if (bare_copies(c)) {
         CHECK(cuMemFree_v2(on_device));
         CHECK(cuMemFreeHost(pinned));
     } else if (c->replay) {

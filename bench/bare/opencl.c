@@ -84,6 +84,8 @@ static void prepare_copy(size_t bytes)
 
 static bool prepare(const bare_case *c)
 {
+    if (c->work == BARE_ARITHMETIC)
+        return false;
     if (c->replay)
         return false;
     cl_int code = CL_SUCCESS;

@@ -243,6 +243,8 @@ static void run(const bare_case *c)
 
 static bool prepare(const bare_case *c)
 {
+    if (c->work == BARE_ARITHMETIC)
+        return false;
     if (c->work != BARE_DISPATCH) {
         on_device = create_buffer(c->bytes, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
         on_host = create_buffer(c->bytes, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT |

@@ -18,7 +18,7 @@ static const struct {
     {"modes", "direct|direct replay|replay direct", "direct, with or without replay"},
     {"memories", LIST_OF("device|pinned|shared"), "a list of device, pinned and shared"},
     {"timer_sources", LIST_OF("marker|command"), "a list of marker and command"},
-    {"integrated unified_memory stages_pageable", "0|1", "0 or 1"},
+    {"integrated unified_memory stages_pageable caches_uploads", "0|1", "0 or 1"},
     {"pci", "[0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2}\\.[0-7]", "like 0000:3b:00.0"},
     {"uuid", "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "lower-case hex, 8-4-4-4-12"},
     {"vendor_id device_id", "0x[0-9a-f]+", "like 0x10de"},

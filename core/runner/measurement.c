@@ -13,6 +13,8 @@
 #define LEAST_ALLOWANCE_S 0.25
 /* The first worker also tunes and fills the driver's cache, so the second shows the usual cost. */
 #define PILOT_WORKERS 2
+/* A GPU's true clock moves by a step of this size, unreported, and stays there for minutes. */
+#define CLOCK_STEP 0.008
 
 /* `unfinished` is {done, workers, repeats, metrics: {NAME: [each worker's]}, and a history for each
  * time}. `workers` is of one measurement. */
@@ -189,6 +191,26 @@ static void note_slowing(result_row *row, const target *on)
                  100 * (row->device_us.median / row->host_us.median - 1));
 }
 
+static void widen(time_summary *time, double fraction)
+{
+    if (!time_has_interval(time))
+        return;
+    time->ci_low = fmin(time->ci_low, time->median / (1 + fraction));
+    time->ci_high = fmax(time->ci_high, time->median * (1 + fraction));
+}
+
+/* No run is long enough to see this, so it is allowed for. Work that only moves data goes by the
+ * memory's clock, which is steady. */
+static void allow_for_clock_step(result_row *row, const target *on)
+{
+    bool moves_data = row->work.bytes > 0 && !(row->work.flops > row->work.bytes);
+    if (!target_is_gpu(on) || moves_data || !time_exists(&row->device_us))
+        return;
+    widen(&row->device_us, CLOCK_STEP);
+    widen(&row->host_us, CLOCK_STEP * fmin(1, row->device_us.median / row->host_us.median));
+    row_round_times(row);
+}
+
 static void finish(result_row *row, const target *on, const plan_case *item)
 {
     /* A timer that failed in most workers is not to be believed in the rest. */
@@ -230,6 +252,7 @@ void measurement_add(result_row *row, share *part)
     else
         row_note(row, "unfinished", "unfinished: only %zu of its %zu workers had measured it",
                  done_of(row), planned_of(row));
+    allow_for_clock_step(row, part->on);
 }
 
 void measurement_cut_short(lane *one, const fault *why)

@@ -102,6 +102,13 @@ static bool prepare(experiment *exp, fault *why)
     exp->verify = verify;
     /* The host does part of a pageable transfer, which the device's clock would miss. */
     exp->host_only = json_text_is(exp->params, "memory", "pageable");
+    if (up && !exp->host_only && text_equal(device_property(exp->device, "caches_uploads"), "1")) {
+        exp->host_only = true;
+        row_note(
+            &exp->row, "cached_uploads",
+            "no device time: uploads that follow each other would come from the device's cache");
+        row_note_is_about(&exp->row, "cached_uploads", "device");
+    }
     note_conditions(exp, way);
     return region_randomize(exp, &way->stops[0], way->stops[0].span.bytes, way->stream, false, why);
 }
@@ -119,7 +126,8 @@ const suite suite_transfer = {
         "\n"
         "Host time runs from the submitting call until the host knows that the bytes are there; "
         "submit time, until that call returns. Device time is transfers back to back on the "
-        "device's clock; pageable rows have none, since the host does part of their work. GB/s "
+        "device's clock; pageable rows have none, since the host does part of their work, nor "
+        "do uploads that the device would serve from its cache. GB/s "
         "is `size` over the time, twice `size` for a round trip. A copy's bytes count once, where "
         "stream counts the read and the write. Notes say when the device shares the host's "
         "memory, when the backend stages pageable memory, and when the data may stay in cache.",

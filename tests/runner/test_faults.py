@@ -145,6 +145,20 @@ class Timers(harness.TestCase):
     def test_a_true_reading_is_kept(self):
         self.assertEqual(self.row("timer-true")["device_us"]["median"], 4000)
 
+    def test_an_interval_allows_for_a_step_of_the_clock_unless_the_work_only_moves_data(self):
+        config = "[stream]\nop = copy\nsize = 8\n[gemm]\nsize = 8\nvariant = naive"
+        env = {"SCRIPT_FAULT": "timer-true"}
+        rows = self.results(config, PLUGIN, "--backend=scripted", env=env)["results"]
+        reaches = [row["device_us"]["ci_high"] / row["device_us"]["median"] for row in rows]
+        self.assertEqual([round(reach, 5) for reach in reaches], [1, 1.008])
+
+    def test_uploads_that_a_device_would_cache_have_no_device_time(self):
+        config = "[transfer]\nsize = 1Mi\nmemory = pinned\nbaseline = none"
+        env = {"SCRIPT_FAULT": "caching"}
+        rows = self.results(config, PLUGIN, "--backend=scripted", env=env)["results"]
+        timed = {row["params"]["direction"] for row in rows if row["device_us"]}
+        self.assertEqual(timed, {"download", "copy"})
+
     def test_work_that_cannot_be_queued_ahead_is_called_submit_bound(self):
         self.assertIn("submit_bound", notes_of(self.row("no-gate")))
         self.assertNotIn("submit_bound", notes_of(self.row("none")))

@@ -15,8 +15,8 @@ def agreement(reach):
     return script.agreement_of("row", times)
 
 
-def verdicts(reach, clock="host"):
-    return [line[-1] == "met" for line in script.judge_clock(clock, [agreement(reach)])]
+def verdicts(reach, clock="host", bare=0):
+    return [line[-1] == "met" for line in script.judge_clock(clock, [agreement(reach)], bare)]
 
 
 class Targets(harness.TestCase):
@@ -29,6 +29,9 @@ class Targets(harness.TestCase):
         self.assertEqual(verdicts(1), [False, True, True])
         self.assertEqual(verdicts(6), [True, False, True])
         self.assertEqual(verdicts(3, "device"), [True, True, False])
+
+    def test_scatter_that_the_bare_program_shows_too_is_no_miss(self):
+        self.assertEqual([verdicts(3, "device", bare)[2] for bare in (0.03, 0.04)], [False, True])
 
 
 if __name__ == "__main__":

@@ -90,6 +90,7 @@ typedef struct gpurun_host {
  *   timer_sources         of: marker command, the default first; absent: no device clock
  *   timer_resolution_ns   may have a fraction
  *   cache_variables       environment variables that name the driver's disk cache folder
+ *   caches_uploads        1 when an upload that a batch repeats may not cross the link again
  *   overlap_lingers       1 when a direct, independent batch changes the speed of all later work
  *                         in its process: the host then takes a new process for the next case
  *   memory_bytes, cache_bytes (last level), compute_units, subgroup_size, clock_mhz
