@@ -253,6 +253,26 @@ void session_enter(run *session, const plan_section *section)
     session->progress.section = section->name;
 }
 
+/* The first round of a section that conducts itself, or of all up to the next that does. Returns
+ * the section after them. */
+static const plan_section *begin_sections(run *session, const plan_section *first,
+                                          const plan_section *end)
+{
+    const plan_section *after = first + 1;
+    while (!first->suite->conduct && after < end && !after->suite->conduct)
+        after++;
+    session->cases_to_come = 0;
+    for (const plan_section *section = first; section < after; section++)
+        session->cases_to_come += section->case_count * session->target_count;
+    session_enter(session, first);
+    if (first->suite->conduct)
+        first->suite->conduct(session, first);
+    else
+        session_first_round(session, first, (size_t)(after - first));
+    advance(session, (double)session->cases_to_come);
+    return after;
+}
+
 bool run_plan(const run_options *options)
 {
     const plan *todo = options->plan;
@@ -266,13 +286,9 @@ bool run_plan(const run_options *options)
         session.progress.total += (double)(todo->sections[i].case_count * session.target_count);
 
     child_set_heartbeat(beat, &session);
-    for (size_t i = 0; i < todo->section_count && run_tick(&session); i++) {
-        const plan_section *section = &todo->sections[i];
-        session_enter(&session, section);
-        session.cases_to_come = section->case_count * session.target_count;
-        (section->suite->conduct ? section->suite->conduct : run_section)(&session, section);
-        advance(&session, (double)session.cases_to_come);
-    }
+    const plan_section *end = todo->sections + todo->section_count;
+    for (const plan_section *next = todo->sections; next < end && run_tick(&session);)
+        next = begin_sections(&session, next, end);
     run_complete(&session);
     child_set_heartbeat(NULL, NULL);
 

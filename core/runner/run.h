@@ -44,8 +44,6 @@ void run_add(run *session, result_row *row);
 void run_amend(run *session, const result_row *row);
 /* Measures and adds the case, and its baseline, unless they are there already. */
 void run_case(run *session, target *on, const plan_case *item);
-/* run_case for each selected device and each case. */
-void run_section(run *session, const plan_section *section);
 
 /* Ends every worker, so that no driver is loaded; they start again when needed. */
 void run_stop_workers(run *session);

@@ -103,9 +103,16 @@ void run_case(run *session, target *on, const plan_case *item)
     run_with_baselines(session, on, item, 1);
 }
 
-void run_section(run *session, const plan_section *section)
+void session_first_round(run *session, const plan_section *sections, size_t count)
 {
     target *on;
-    for (size_t i = 0; (on = run_target_at(session, i)); i++)
-        run_with_baselines(session, on, section->cases, section->case_count);
+    for (size_t i = 0; (on = run_target_at(session, i)) && !run_stopped(session); i++) {
+        /* As in the later rounds, a GPU's worker starts and works with no other beside it. */
+        if (target_is_gpu(on) && session->target_count > 1)
+            run_stop_workers(session);
+        for (const plan_section *section = sections; section < sections + count; section++) {
+            session_enter(session, section);
+            run_with_baselines(session, on, section->cases, section->case_count);
+        }
+    }
 }

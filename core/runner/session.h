@@ -26,6 +26,8 @@ const plan_section *session_section(const run *session, const char *name);
 
 /* Before measuring any of its cases. */
 void session_enter(run *session, const plan_section *section);
+/* run_case for each selected device, and each case of these sections. */
+void session_first_round(run *session, const plan_section *sections, size_t count);
 /* Has the device's worker add its share to the lane's unfinished row. */
 void session_take_share(run *session, lane *one);
 

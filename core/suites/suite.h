@@ -30,7 +30,7 @@ struct suite {
     bool (*fits)(const device_traits *traits, const json_t *params, fault *why);
     /* Changes params to a smaller size, whose time predicts this one's; false if there is none. */
     bool (*shrink)(json_t *params);
-    /* Replaces run_section, for a suite that searches or judges its rows together. */
+    /* Takes over the first round of a section, for a suite that searches or judges its rows together. */
     void (*conduct)(run *session, const plan_section *section);
     /* Replaces the device's worker, for a suite that needs processes of its own. */
     bool (*take_share)(run *session, share *part, fault *why);

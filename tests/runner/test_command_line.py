@@ -121,7 +121,8 @@ class Running(harness.TestCase):
         flags = (PLUGIN, "--backend=scripted", "--device=all", "--set=global.samples=4")
         self.results(config, *flags, env=env)
         words = [line.split() for line in log.read_text().splitlines()]
-        self.assertEqual([index for what, index in words if what == "device"], ["0", "1"] * 4)
+        # Each is opened once more at the start, to be described.
+        self.assertEqual([index for what, index in words if what == "device"], ["0", "1"] * 5)
 
     def test_ranks_that_share_their_cores_measure_no_cpu_baseline(self):
         if len(os.sched_getaffinity(0)) < os.cpu_count():
