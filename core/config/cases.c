@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "config/load.h"
 #include "config/scan.h"
-#include "suites/suite.h"
+#include "runner/suite.h"
 
 #include <string.h>
 

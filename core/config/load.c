@@ -9,7 +9,7 @@
 #include "config/decode.h"
 #include "config/scan.h"
 #include "config/values.h"
-#include "suites/suite.h"
+#include "suites/registry.h"
 
 #include <string.h>
 

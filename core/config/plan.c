@@ -1,7 +1,7 @@
 #include "config/plan.h"
 
 #include "base/memory.h"
-#include "suites/suite.h"
+#include "runner/suite.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "plugin/ledger.h"
+#include "plugin/device_state.h"
 
 #include "base/host.h"
 #include "base/memory.h"
@@ -32,7 +32,7 @@ bool device_open(const gpurun_backend *backend, uint32_t index, const json_t *pr
                      handle,
                      merged,
                      device_traits_of(merged),
-                     memory_zeroed(1, sizeof(struct device_ledger)),
+                     memory_zeroed(1, sizeof(struct device_state)),
                      0,
                      0};
     return true;
@@ -42,19 +42,19 @@ void device_close(device *dev)
 {
     if (!dev)
         return;
-    struct device_ledger *ledger = dev->ledger;
-    for (size_t i = 0; i < ledger->kernel_count; i++) {
-        device_kernel_destroy(dev, ledger->kernels[i].handle);
-        free(ledger->kernels[i].refusal);
+    struct device_state *state = dev->state;
+    for (size_t i = 0; i < state->kernel_count; i++) {
+        device_kernel_destroy(dev, state->kernels[i].handle);
+        free(state->kernels[i].refusal);
     }
-    for (size_t i = 0; i < ledger->buffers.capacity; i++)
-        if (ledger->buffers.slots[i].bytes)
-            dev->backend->free(dev->handle, ledger->buffers.slots[i].handle);
+    for (size_t i = 0; i < state->buffers.capacity; i++)
+        if (state->buffers.slots[i].bytes)
+            dev->backend->free(dev->handle, state->buffers.slots[i].handle);
     dev->backend->close(dev->handle);
     json_decref(dev->properties);
-    free(ledger->kernels);
-    free(ledger->buffers.slots);
-    free(ledger);
+    free(state->kernels);
+    free(state->buffers.slots);
+    free(state);
     free(dev);
 }
 
@@ -74,7 +74,7 @@ bool device_has_room(const device *dev, uint64_t bytes, uint32_t memory, fault *
 {
     if (memory == GPURUN_MEMORY_DEVICE) {
         uint64_t total = bytes;
-        const buffer_table *live = &dev->ledger->buffers;
+        const buffer_table *live = &dev->state->buffers;
         for (size_t i = 0; i < live->capacity; i++)
             if (live->slots[i].memory == GPURUN_MEMORY_DEVICE)
                 total = size_add(total, live->slots[i].bytes);
@@ -102,7 +102,7 @@ bool device_alloc(device *dev, uint64_t bytes, uint32_t memory, gpurun_span *spa
     void *address = NULL;
     if (!plugin_succeeded(dev->backend->alloc(dev->handle, &desc, &buffer, &address, &error), why))
         return false;
-    buffer_table_add(&dev->ledger->buffers, (live_buffer){buffer, bytes, memory});
+    buffer_table_add(&dev->state->buffers, (live_buffer){buffer, bytes, memory});
     *span = (gpurun_span){buffer, 0, bytes};
     if (host)
         *host = memory == GPURUN_MEMORY_DEVICE ? NULL : address;
@@ -111,21 +111,21 @@ bool device_alloc(device *dev, uint64_t bytes, uint32_t memory, gpurun_span *spa
 
 void device_free(device *dev, gpurun_buffer *buffer)
 {
-    if (buffer_table_remove(&dev->ledger->buffers, buffer))
+    if (buffer_table_remove(&dev->state->buffers, buffer))
         dev->backend->free(dev->handle, buffer);
 }
 
 bool device_upload(device *dev, gpurun_span target, const void *host, fault *why)
 {
     gpurun_error error = plugin_error_into(why);
-    return ledger_check_span(dev, target, why) &&
+    return device_check_span(dev, target, why) &&
            plugin_succeeded(dev->backend->upload(dev->handle, &target, host, &error), why);
 }
 
 bool device_download(device *dev, gpurun_span source, void *host, fault *why)
 {
     gpurun_error error = plugin_error_into(why);
-    return ledger_check_span(dev, source, why) &&
+    return device_check_span(dev, source, why) &&
            plugin_succeeded(dev->backend->download(dev->handle, &source, host, &error), why);
 }
 

@@ -35,7 +35,7 @@ typedef struct device {
     gpurun_device *handle;
     json_t *properties;
     device_traits traits;
-    struct device_ledger *ledger; /* live buffers and cached kernels */
+    struct device_state *state;   /* live buffers and cached kernels */
     double top_mhz, seen_awake_s; /* for ops/wake.c; 0 until known */
 } device;
 

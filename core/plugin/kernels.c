@@ -1,5 +1,5 @@
 /* Kernels on a device: finding the image that it takes, and keeping what was compiled. */
-#include "plugin/ledger.h"
+#include "plugin/device_state.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -123,9 +123,9 @@ static bool create_builtin(device *dev, cached_kernel *entry, fault *why)
 
 static const cached_kernel *find_cached(const device *dev, const kernel_row *row)
 {
-    for (size_t i = 0; i < dev->ledger->kernel_count; i++)
-        if (dev->ledger->kernels[i].row == row)
-            return &dev->ledger->kernels[i];
+    for (size_t i = 0; i < dev->state->kernel_count; i++)
+        if (dev->state->kernels[i].row == row)
+            return &dev->state->kernels[i];
     return NULL;
 }
 
@@ -150,7 +150,7 @@ bool device_kernel(device *dev, const kernel_row *row, gpurun_kernel **kernel, f
         entry.refusal = memory_zeroed(1, sizeof *entry.refusal);
         *entry.refusal = *why;
     }
-    *ARRAY_PUSH(dev->ledger->kernels, dev->ledger->kernel_count) = entry;
+    *ARRAY_PUSH(dev->state->kernels, dev->state->kernel_count) = entry;
     *kernel = entry.handle;
     return made;
 }

@@ -1,13 +1,13 @@
 /* The checks on spans and commands that no plugin has to repeat. */
-#include "plugin/ledger.h"
+#include "plugin/device_state.h"
 
 #include "base/sizes.h"
 
 #include <inttypes.h>
 
-const live_buffer *ledger_check_span(const device *dev, gpurun_span span, fault *why)
+const live_buffer *device_check_span(const device *dev, gpurun_span span, fault *why)
 {
-    const live_buffer *buffer = buffer_table_find(&dev->ledger->buffers, span.buffer);
+    const live_buffer *buffer = buffer_table_find(&dev->state->buffers, span.buffer);
     if (!buffer)
         fault_set(why, OUTCOME_FAILED, "invalid", "a span names no live buffer");
     else if (!span.bytes || size_add(span.offset, span.bytes) > buffer->bytes)
@@ -21,7 +21,7 @@ const live_buffer *ledger_check_span(const device *dev, gpurun_span span, fault 
 
 static bool check_device_span(const device *dev, gpurun_span span, fault *why)
 {
-    const live_buffer *buffer = ledger_check_span(dev, span, why);
+    const live_buffer *buffer = device_check_span(dev, span, why);
     return buffer && (buffer->memory != GPURUN_MEMORY_PINNED ||
                       fault_fail(why, "invalid", "only a copy may use pinned memory"));
 }
@@ -66,8 +66,8 @@ static bool check_launch(const device *dev, const gpurun_command *command, fault
 
 static bool check_copy(const device *dev, gpurun_span source, gpurun_span target, fault *why)
 {
-    const live_buffer *from = ledger_check_span(dev, source, why);
-    const live_buffer *to = from ? ledger_check_span(dev, target, why) : NULL;
+    const live_buffer *from = device_check_span(dev, source, why);
+    const live_buffer *to = from ? device_check_span(dev, target, why) : NULL;
     if (!to)
         return false;
     if (source.bytes != target.bytes)

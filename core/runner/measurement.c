@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "suites/suite.h"
+#include "runner/suite.h"
 
 #include <math.h>
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "runner/measurement.h"
+#include "suites/registry.h"
 
 static bool take(run *session, share *part, bool *started, fault *why)
 {

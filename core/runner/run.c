@@ -5,7 +5,7 @@
 #include "base/launcher.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "runner/fleet.h"
+#include "runner/backend_set.h"
 #include "runner/measurement.h"
 
 #include <errno.h>
@@ -47,7 +47,7 @@ bool run_tick(run *session)
 
 void run_stop_workers(run *session)
 {
-    fleet_stop_workers(session->options->fleet, true);
+    backend_set_stop_workers(session->options->backends, true);
 }
 
 const char *run_scratch(run *session, fault *why)
@@ -69,8 +69,8 @@ target *run_baseline(run *session, const char *backend, fault *why)
     for (size_t i = 0; i < session->target_count; i++)
         if (strcasecmp(run_target_at(session, i)->backend, backend) == 0)
             return run_target_at(session, i);
-    fleet_backend *found = fleet_find(session->options->fleet, backend);
-    target *best = found ? fleet_best(found) : NULL;
+    backend_entry *found = backend_set_find(session->options->backends, backend);
+    target *best = found ? backend_set_best(found) : NULL;
     if (!best) {
         fault_set(why, OUTCOME_SKIPPED, "unavailable", "the baseline %s is unavailable: %s",
                   backend, found ? found->reason : "it has no plugin");
@@ -83,7 +83,7 @@ target *run_baseline(run *session, const char *backend, fault *why)
     }
     results *record = run_results(session);
     if (!results_device(record, best->id)) {
-        if (!fleet_open(session->options->fleet, best, why))
+        if (!backend_set_open(session->options->backends, best, why))
             return NULL;
         json_array_append_new(record->devices, target_describe(best));
     }
@@ -259,14 +259,14 @@ static const plan_section *begin_sections(run *session, const plan_section *firs
                                           const plan_section *end)
 {
     const plan_section *after = first + 1;
-    while (!first->suite->conduct && after < end && !after->suite->conduct)
+    while (!first->suite->run_section && after < end && !after->suite->run_section)
         after++;
     session->cases_to_come = 0;
     for (const plan_section *section = first; section < after; section++)
         session->cases_to_come += section->case_count * session->target_count;
     session_enter(session, first);
-    if (first->suite->conduct)
-        first->suite->conduct(session, first);
+    if (first->suite->run_section)
+        first->suite->run_section(session, first);
     else
         session_first_round(session, first, (size_t)(after - first));
     advance(session, (double)session->cases_to_come);

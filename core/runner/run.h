@@ -1,9 +1,9 @@
-/* The supervisor, as a suite's `conduct` sees it. It never loads a driver. */
+/* The supervisor, as a suite's `run_section` sees it. It never loads a driver. */
 #ifndef GPURUN_RUNNER_RUN_H
 #define GPURUN_RUNNER_RUN_H
 
 #include "runner/share.h"
-#include "suites/suite.h"
+#include "runner/suite.h"
 
 /* The devices that the user selected, then NULL. */
 target *run_target_at(run *session, size_t index);
@@ -60,7 +60,7 @@ typedef struct run_progress {
 
 typedef struct run_options {
     const plan *plan;
-    struct fleet *fleet;
+    struct backend_set *backends;
     target *const *targets; /* open, and ending with NULL */
     unsigned repeats;
     results *record;        /* rows that it already has are not measured again */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 typedef struct selection {
-    fleet *all;
+    backend_set *all;
     const selection_request *request;
     target **chosen;
     size_t count;
@@ -33,15 +33,15 @@ static bool unavailable(selection *made, fault *why)
     return true;
 }
 
-static fleet_backend *find_backend(fleet *all, const char *name, fault *why)
+static backend_entry *find_backend(backend_set *all, const char *name, fault *why)
 {
-    fleet_backend *backend = fleet_find(all, name);
+    backend_entry *backend = backend_set_find(all, name);
     if (backend && backend->reason)
         fault_set(why, OUTCOME_FAILED, "unavailable", "%s is unavailable: %s", name,
                   backend->reason);
     if (backend)
         return backend->reason ? NULL : backend;
-    char *names = fleet_names(all);
+    char *names = backend_set_names(all);
     char *meant = nearest_word(name, names);
     if (meant)
         fault_set(why, OUTCOME_FAILED, "usage", "unknown backend '%s'; did you mean '%s'?", name,
@@ -75,10 +75,10 @@ static bool comes_before(const target *a, const target *b)
 }
 
 /* A launcher may show each rank only its own GPU, so the rank wraps around. */
-static bool is_local_ranks(fleet_backend *backend, const target *on)
+static bool is_local_ranks(backend_entry *backend, const target *on)
 {
-    if (!is_kind(fleet_best(backend), "gpu"))
-        return on == fleet_best(backend);
+    if (!is_kind(backend_set_best(backend), "gpu"))
+        return on == backend_set_best(backend);
     unsigned long gpus = 0;
     unsigned long place = 0;
     for (size_t i = 0; i < backend->target_count; i++) {
@@ -90,7 +90,7 @@ static bool is_local_ranks(fleet_backend *backend, const target *on)
     return is_kind(on, "gpu") && gpus && launcher_local_rank(&rank) && rank % gpus == place;
 }
 
-static bool matches(fleet_backend *backend, const target *on, const char *term)
+static bool matches(backend_entry *backend, const target *on, const char *term)
 {
     if (strcasecmp(term, "all") == 0)
         return true;
@@ -105,18 +105,18 @@ static bool matches(fleet_backend *backend, const target *on, const char *term)
 }
 
 /* The backend that a term like "vulkan:1" names; else NULL. */
-static fleet_backend *backend_of_id(fleet *all, const char *term)
+static backend_entry *backend_of_id(backend_set *all, const char *term)
 {
     const char *colon = strrchr(term, ':');
     if (!colon || !is_number(colon + 1))
         return NULL;
     char *name = text_format("%.*s", (int)(colon - term), term);
-    fleet_backend *backend = fleet_find(all, name);
+    backend_entry *backend = backend_set_find(all, name);
     free(name);
     return backend;
 }
 
-static size_t choose_matches(selection *made, fleet_backend *backend, const char *term)
+static size_t choose_matches(selection *made, backend_entry *backend, const char *term)
 {
     size_t found = 0;
     for (size_t i = 0; i < backend->target_count; i++) {
@@ -136,7 +136,7 @@ bool selection_names(const selection_request *request, const char *backend)
     return false;
 }
 
-static bool is_requested(const selection *made, const fleet_backend *backend)
+static bool is_requested(const selection *made, const backend_entry *backend)
 {
     return !json_array_size(made->request->backends) ||
            selection_names(made->request, backend->name);
@@ -161,16 +161,16 @@ static bool apply_term(selection *made, const char *term, fault *why)
 {
     if (!check_term(made, term, why))
         return false;
-    fleet_backend *only = backend_of_id(made->all, term);
+    backend_entry *only = backend_of_id(made->all, term);
     if (only && !is_requested(made, only))
         return fault_fail(why, "usage", "device %s is of none of the backends asked for", term);
     if (only && !find_backend(made->all, only->name, why))
         return unavailable(made, why);
     size_t found = 0;
     for (size_t i = 0; i < made->all->count; i++) {
-        fleet_backend *backend = &made->all->backends[i];
+        backend_entry *backend = &made->all->backends[i];
         if (only ? backend == only : is_requested(made, backend))
-            found += choose_matches(made, fleet_at(made->all, i), term);
+            found += choose_matches(made, backend_set_at(made->all, i), term);
     }
     if (found)
         return true;
@@ -197,7 +197,7 @@ static bool apply_terms(selection *made, bool *by_id_only, fault *why)
     return applied;
 }
 
-static bool has_chosen(const selection *made, const fleet_backend *backend)
+static bool has_chosen(const selection *made, const backend_entry *backend)
 {
     for (size_t i = 0; i < made->count; i++)
         if (made->chosen[i]->backend == backend->name)
@@ -207,14 +207,14 @@ static bool has_chosen(const selection *made, const fleet_backend *backend)
 
 static bool add_named_backend(selection *made, const char *name, bool by_id_only, fault *why)
 {
-    fleet_backend *backend = find_backend(made->all, name, why);
+    backend_entry *backend = find_backend(made->all, name, why);
     if (!backend)
         return unavailable(made, why);
     if (has_chosen(made, backend))
         return true;
     /* "--backend=cuda,cpu --device=H100" is about the GPU; the processor stays. */
-    if (by_id_only || is_kind(fleet_best(backend), "cpu")) {
-        choose(made, fleet_best(backend));
+    if (by_id_only || is_kind(backend_set_best(backend), "cpu")) {
+        choose(made, backend_set_best(backend));
         return true;
     }
     fault_set(why, OUTCOME_FAILED, "unavailable", "no %s device matches '%s'", name,
@@ -238,27 +238,29 @@ static bool choose_all(selection *made, fault *why)
             return false;
     bool everything = json_array_size(names) == 0 && !made->request->device;
     for (size_t i = 0; everything && i < made->all->count; i++)
-        if (fleet_best(fleet_at(made->all, i)))
-            choose(made, fleet_best(&made->all->backends[i]));
+        if (backend_set_best(backend_set_at(made->all, i)))
+            choose(made, backend_set_best(&made->all->backends[i]));
     return true;
 }
 
-static bool open_target(fleet *all, target *on, fault *why)
+static bool open_target(backend_set *all, target *on, fault *why)
 {
-    if (fleet_open(all, on, why))
+    if (backend_set_open(all, on, why))
         return true;
     if (text_equal(why->code, "invalid") && on->options)
         return fault_fail(why, "usage", "[backend %s]: %s", on->backend, why->text);
     return fault_fail(why, "unavailable", "%s can't be opened: %s", on->id, why->text);
 }
 
-bool selection_check_baseline(fleet *all, target *const *chosen, const char *backend, fault *why)
+bool selection_check_baseline(backend_set *all, target *const *chosen, const char *backend,
+                              fault *why)
 {
     for (; *chosen; chosen++)
         if (strcasecmp((*chosen)->backend, backend) == 0)
             return true;
-    fleet_backend *found = find_backend(all, backend, why);
-    return (found && open_target(all, fleet_best(found), why)) || !text_equal(why->code, "usage");
+    backend_entry *found = find_backend(all, backend, why);
+    return (found && open_target(all, backend_set_best(found), why)) ||
+           !text_equal(why->code, "usage");
 }
 
 /* Drops a device that won't open, if nobody asked for it or there is a fallback. */
@@ -274,7 +276,7 @@ static bool open_all(selection *made, fault *why)
         }
         if (asked_for ? !unavailable(made, why) : text_equal(why->code, "usage"))
             return false;
-        fleet_backend *backend = fleet_find(made->all, on->backend);
+        backend_entry *backend = backend_set_find(made->all, on->backend);
         if (!asked_for && !backend->reason)
             backend->reason = text_copy(why->text);
     }
@@ -286,14 +288,15 @@ static bool add_fallback(selection *made, fault *why)
 {
     if (!made->fall_back)
         return true;
-    fleet_backend *backend = find_backend(made->all, made->request->fallback, why);
+    backend_entry *backend = find_backend(made->all, made->request->fallback, why);
     if (!backend)
         return false;
-    choose(made, fleet_best(backend));
+    choose(made, backend_set_best(backend));
     return open_all(made, why);
 }
 
-bool selection_make(fleet *all, const selection_request *request, target ***chosen, fault *why)
+bool selection_make(backend_set *all, const selection_request *request, target ***chosen,
+                    fault *why)
 {
     selection made = {all, request, NULL, 0, false};
     bool selected = choose_all(&made, why) && open_all(&made, why) && add_fallback(&made, why);

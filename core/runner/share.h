@@ -4,7 +4,7 @@
 
 #include "runner/statistics.h"
 #include "runner/target.h"
-#include "suites/suite.h"
+#include "runner/suite.h"
 
 /* A case on a device. */
 typedef struct lane {

@@ -8,7 +8,7 @@
 #include "runner/child.h"
 #include "runner/completion.h"
 #include "runner/sampler.h"
-#include "suites/suite.h"
+#include "suites/registry.h"
 
 #include <math.h>
 

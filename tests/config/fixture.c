@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "suites/suite.h"
+#include "runner/suite.h"
 
 #include "support/unit.h"
 

@@ -1,7 +1,7 @@
-add_library(cuda_test_rig STATIC rig.c)
-target_include_directories(cuda_test_rig PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(cuda_test_rig PUBLIC gpurun_abi PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
-add_dependencies(cuda_test_rig gpurun-cuda)
+add_library(cuda_test_fixture STATIC fixture.c)
+target_include_directories(cuda_test_fixture PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(cuda_test_fixture PUBLIC gpurun_abi PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
+add_dependencies(cuda_test_fixture gpurun-cuda)
 
 function(standin name library version)
     add_library(standin_${name} SHARED standin/lib${name}.c)
@@ -14,7 +14,7 @@ standin(cuda cuda 1)
 standin(cublas cublas 13 standin_cuda)
 standin(nvml nvidia-ml 1 standin_cuda)
 
-gpurun_add_tests(cuda_test_rig)
+gpurun_add_tests(cuda_test_fixture)
 # The other tests must find the real driver.
 target_link_libraries(cuda.host PRIVATE standin_cuda)
 target_link_libraries(cuda.source PRIVATE standin_cuda)

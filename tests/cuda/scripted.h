@@ -2,21 +2,21 @@
 #ifndef GPURUN_TESTS_CUDA_SCRIPTED_H
 #define GPURUN_TESTS_CUDA_SCRIPTED_H
 
-#include "rig.h"
+#include "fixture.h"
 #include "standin/standin.h"
 
 /* Opening makes stream s0 and events e0 to e3: s0's own, the sleeper, and the region's two. */
 static inline int open_standin(__attribute__((unused)) void **state)
 {
     standin_reset();
-    assert_ok(rig_enumerate());
-    assert_ok(rig_open(NULL, NULL));
+    assert_ok(fixture_enumerate());
+    assert_ok(fixture_open(NULL, NULL));
     return 0;
 }
 
 static inline int close_standin(__attribute__((unused)) void **state)
 {
-    rig_close();
+    fixture_close();
     return standin.alive;
 }
 

@@ -8,13 +8,13 @@ static const float *call_on(uint32_t routine, const uint64_t shape[3], const flo
     static gpurun_command command = {.kind = GPURUN_COMMAND_CALL, .args = args, .arg_count = 3};
     float *copy = NULL;
     for (int i = 0; i < 3; i++) {
-        args[i] = buffer_arg(rig_buffer(sizeof data[i], GPURUN_MEMORY_SHARED, (void **)&copy));
+        args[i] = buffer_arg(fixture_buffer(sizeof data[i], GPURUN_MEMORY_SHARED, (void **)&copy));
         assert_ok(cuda->upload(gpu, &args[i].span, data[i], &error));
     }
     gpurun_batch *batch = NULL;
-    assert_ok(rig_call(routine, shape[0], shape[1], shape[2], &command.call));
-    assert_ok(rig_batch(&command, 1, GPURUN_MODE_DIRECT, 0, 1, &batch));
-    rig_run(batch);
+    assert_ok(fixture_call(routine, shape[0], shape[1], shape[2], &command.call));
+    assert_ok(fixture_batch(&command, 1, GPURUN_MODE_DIRECT, 0, 1, &batch));
+    fixture_run(batch);
     return copy;
 }
 
@@ -23,17 +23,18 @@ UNIT_TEST(a_missing_cublas_is_named)
 {
     gpurun_call *call = NULL;
     standin.version = 10020;
-    assert_refused(rig_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_UNAVAILABLE, "libcublas");
+    assert_refused(fixture_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_UNAVAILABLE,
+                   "libcublas");
 }
 
 UNIT_TEST(cublas_gets_its_workspace_after_its_stream_and_no_tf32)
 {
     gpurun_call *call = NULL;
-    assert_ok(rig_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call));
+    assert_ok(fixture_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call));
     assert_contains(standin.calls,
                     "cublasSetStream_v2 cublasSetWorkspace_v2(33554432) cublasSetMathMode(0)");
-    assert_string_equal(rig_property("library"), "cuBLAS");
-    assert_string_equal(rig_property("library_version"), "13.12.11");
+    assert_string_equal(fixture_property("library"), "cuBLAS");
+    assert_string_equal(fixture_property("library_version"), "13.12.11");
 }
 
 UNIT_TEST(products_are_row_major)
@@ -51,22 +52,23 @@ UNIT_TEST(products_are_row_major)
 UNIT_TEST(cublas_failures_keep_their_cause)
 {
     gpurun_call *call = NULL;
-    assert_refused(rig_call(GPURUN_BLAS_GEMM_F32, UINT64_C(1) << 31, 1, 1, &call),
+    assert_refused(fixture_call(GPURUN_BLAS_GEMM_F32, UINT64_C(1) << 31, 1, 1, &call),
                    GPURUN_UNSUPPORTED, "limit of 2147483647");
-    assert_refused(rig_call(3, 1, 1, 1, &call), GPURUN_UNSUPPORTED, "unknown routine");
+    assert_refused(fixture_call(3, 1, 1, 1, &call), GPURUN_UNSUPPORTED, "unknown routine");
     fail_calls("cublasCreate_v2", 3);
-    assert_refused(rig_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_OUT_OF_MEMORY,
+    assert_refused(fixture_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_OUT_OF_MEMORY,
                    "cuBLAS status 3");
     fail_calls("cuCtxSynchronize", 700);
     standin.countdown = 2; /* the workspace, then the handle */
-    assert_refused(rig_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_DEVICE_LOST, "error 700");
+    assert_refused(fixture_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_DEVICE_LOST,
+                   "error 700");
 }
 
 UNIT_TEST(a_tensor_map_lists_columns_first_and_goes_to_any_address)
 {
     const gpurun_tensor_maps *maps = cuda->extension(gpu, GPURUN_EXT_TENSOR_MAP);
     gpurun_tensor_map_desc desc = {
-        sizeof desc, 2, rig_buffer(480, GPURUN_MEMORY_DEVICE, NULL), 10, 20, 48, 8, 64, 128, 0};
+        sizeof desc, 2, fixture_buffer(480, GPURUN_MEMORY_DEVICE, NULL), 10, 20, 48, 8, 64, 128, 0};
     char map[1 + GPURUN_TENSOR_MAP_BYTES] = "";
     assert_ok(maps->encode(gpu, &desc, map + 1, &error));
     assert_contains(standin.calls, "(type 6, 20x10, stride 48, box 64x8, swizzle 3)");
@@ -108,9 +110,9 @@ UNIT_TEST(the_monitor_starts_late_and_finds_the_gpu_by_uuid_or_address)
     assert_true(reading.clock_mhz == 1500 && reading.max_clock_mhz == 1980);
     assert_true(reading.watts == 650.5);
     assert_int_equal(reading.throttles, GPURUN_THROTTLE_POWER);
-    monitor->describe(gpu, &rig_properties);
-    assert_string_equal(rig_property("power_limit_watts"), "700");
-    assert_string_equal(rig_property("pcie_link"), "PCIe 5 x16");
+    monitor->describe(gpu, &fixture_properties);
+    assert_string_equal(fixture_property("power_limit_watts"), "700");
+    assert_string_equal(fixture_property("pcie_link"), "PCIe 5 x16");
 }
 
 int main(void)
@@ -126,6 +128,6 @@ int main(void)
     };
     standin_cublas();
     standin_nvml();
-    rig_load();
+    fixture_load();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

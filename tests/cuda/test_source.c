@@ -25,16 +25,16 @@ static const char portable[] = "KERNEL(scale)\nBUFFER0(OUT, float, y)\nNO_VALUES
 static gpurun_status create(const char *format, const char *code, const char *entry)
 {
     const gpurun_arg buffer = {.kind = GPURUN_ARG_BUFFER};
-    gpurun_command launch = rig_launch(&buffer, code == portable);
+    gpurun_command launch = fixture_launch(&buffer, code == portable);
     standin.params[0] = code == portable ? 8 : 0;
     forget_calls();
-    return rig_kernel(format, code, entry, &launch);
+    return fixture_kernel(format, code, entry, &launch);
 }
 
 static void check_compiler(const char *name, const char *place_of_error)
 {
-    rig_close();
-    assert_ok(rig_open("compiler", name));
+    fixture_close();
+    assert_ok(fixture_open("compiler", name));
     const gpurun_status status = create("cuda-c", everyday, "sum");
     if (status == GPURUN_UNAVAILABLE)
         skip();
@@ -115,6 +115,6 @@ int main(void)
         SCRIPTED_TEST(an_entry_is_its_exact_name_or_the_only_function_of_that_name),
         SCRIPTED_TEST(a_group_that_the_code_fixes_is_enforced),
     };
-    rig_load();
+    fixture_load();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "config/load.h"
-#include "suites/suite.h"
+#include "runner/suite.h"
 
 static void assert_same_cases(const plan_section *first, const plan_section *second)
 {

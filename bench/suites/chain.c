@@ -1,0 +1,465 @@
+/* Runs of small dependent operations, as an eager tensor framework issues them. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "suites/operands.h"
+#include "suites/payload.h"
+#include "suites/reference.h"
+#include "runner/suite.h"
+
+#include <math.h>
+
+#define MAX_OPERATIONS 65536
+/* The pattern has three results, and a longer chain writes them again in turn. */
+#define RESULTS 3
+/* After the first operation, operands repeat with this period: see operands_of. */
+#define PERIOD 6
+#define PIECE_FLOATS MIB
+
+static const key_spec keys[] = {
+    {.name = "op",
+     .type = KEY_CHOICE,
+     .choices = "add matmul",
+     .fallback = "add, matmul",
+     .help = "the operation that is chained"},
+    {.name = "size",
+     .type = KEY_SHAPE,
+     .flags = KEY_LABELLED | KEY_LOOSE_SHAPE,
+     .dimensions = 3,
+     .fallback = "1000",
+     .help = "floats to add, or the side of the matrices (default 100)"},
+    {.name = "length",
+     .type = KEY_COUNT,
+     .max = MAX_OPERATIONS,
+     .fallback = "1, 3",
+     .help = "operations in a chain"},
+    {.name = "chains",
+     .type = KEY_COUNT,
+     .max = MAX_OPERATIONS,
+     .fallback = "1",
+     .help = "chains before the finish"},
+    {.name = "finish",
+     .type = KEY_CHOICE,
+     .choices = "sync readback readback-each",
+     .fallback = "sync",
+     .help = "one wait, a download of the last result, or a download after every operation"},
+    {.name = "output",
+     .type = KEY_CHOICE,
+     .choices = "reuse fresh",
+     .fallback = "reuse",
+     .help = "fresh allocates each result inside the timed work; direct mode only"},
+    {0},
+};
+
+typedef enum finish { FINISH_SYNC, FINISH_READBACK, FINISH_READBACK_EACH } finish;
+
+typedef struct chain {
+    op_problem problem;
+    uint64_t length, total; /* operations in a chain, and in a unit of work */
+    finish finish;
+    op *op;
+    uint64_t streams[2];
+    region inputs[2], results[RESULTS], readback;
+    gpurun_span *fresh;          /* a result for each operation; NULL when they are reused */
+    stopwatch steps[1 + PERIOD]; /* for readback-each on reused results */
+} chain;
+
+/* ---- Planning ---- */
+
+static op_problem problem_of(const json_t *params)
+{
+    uint64_t size = json_get_count(params, "size");
+    if (json_text_is(params, "op", "add"))
+        return (op_problem){.kind = OP_ADD, .m = 1, .n = size, .k = 1};
+    return (op_problem){.kind = OP_GEMM, .m = size, .n = size, .k = size};
+}
+
+static uint64_t operations_of(const json_t *params)
+{
+    return size_mul(json_get_count(params, "length"), json_get_count(params, "chains"));
+}
+
+/* People write a matrix as 100x100, so the key takes a shape, and params get one number. */
+static draft_verdict refine_size(case_draft *draft)
+{
+    bool matmul = json_text_is(draft->params, "op", "matmul");
+    uint64_t numbers[3];
+    unsigned count = shape_read(json_get_text(draft->params, "size"), numbers);
+    if (count > 1 && !matmul)
+        return draft_reject(draft, DRAFT_OMIT, "size",
+                            "add takes a number of elements, not a shape");
+    for (unsigned i = 1; i < count; i++) {
+        if (numbers[i] != numbers[0])
+            return draft_reject(draft, DRAFT_ERROR, "size", "a chain's matrices must be square");
+    }
+    bool given = json_object_get(draft->given, "size");
+    json_set_count(draft->params, "size", matmul && !given ? 100 : numbers[0]);
+    return DRAFT_KEEP;
+}
+
+static draft_verdict refine(case_draft *draft)
+{
+    if (operations_of(draft->params) > MAX_OPERATIONS)
+        return draft_reject(draft, DRAFT_ERROR, "chains",
+                            "chains times length may be at most 65536");
+    if (json_text_is(draft->params, "output", "fresh") &&
+        json_text_is(draft->params, "mode", "replay"))
+        return draft_reject(draft, DRAFT_OMIT, "output",
+                            "fresh outputs need mode = direct: a replay's buffers are fixed");
+    return refine_size(draft);
+}
+
+static work_count work(const json_t *params)
+{
+    op_problem problem = problem_of(params);
+    work_count one = operands_work(&problem);
+    double count = (double)operations_of(params);
+    return (work_count){.ops = count, .flops = count * one.flops, .bytes = count * one.bytes};
+}
+
+static bool fits(const device_traits *traits, const json_t *params, fault *why)
+{
+    op_problem problem = problem_of(params);
+    return op_fits(traits, &problem, why);
+}
+
+static bool shrink(json_t *params)
+{
+    uint64_t size = json_get_count(params, "size");
+    if (!json_text_is(params, "op", "matmul") || size <= 256)
+        return false;
+    json_set_count(params, "size", size / 2);
+    return true;
+}
+
+/* ---- The operations; `index` counts them through all chains ---- */
+
+static size_t slot_of(const chain *state, uint64_t index)
+{
+    return index % state->length % RESULTS;
+}
+
+static gpurun_span result_of(const chain *state, uint64_t index)
+{
+    return state->fresh ? state->fresh[index] : state->results[slot_of(state, index)].span;
+}
+
+static void operands_of(const chain *state, uint64_t index, gpurun_span spans[3])
+{
+    gpurun_span a = state->inputs[0].span;
+    gpurun_span b = state->inputs[1].span;
+    uint64_t place = index % state->length;
+    if (state->problem.kind == OP_ADD) {
+        spans[0] = place ? result_of(state, index - 1) : a;
+        spans[1] = place % 2 ? a : b;
+    } else if (place % RESULTS == 2) {
+        spans[0] = result_of(state, index - 2);
+        spans[1] = result_of(state, index - 1);
+    } else {
+        /* Back to the inputs, since products of products would soon overflow. */
+        spans[0] = place % RESULTS ? b : a;
+        spans[1] = place % RESULTS ? a : b;
+    }
+    spans[2] = result_of(state, index);
+}
+
+/* These operations, and the download that follows them if there is one. */
+static bool record_range(const chain *state, uint64_t first, uint64_t count, command_list *commands,
+                         fault *why)
+{
+    for (uint64_t index = first; index < first + count; index++) {
+        gpurun_span spans[OP_MAX_OPERANDS] = {0};
+        operands_of(state, index, spans);
+        if (!op_record(state->op, spans, commands, why))
+            return false;
+    }
+    if (state->finish != FINISH_SYNC)
+        commands_download(commands, result_of(state, first + count - 1), state->readback.host);
+    return true;
+}
+
+static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
+{
+    (void)copy;
+    const chain *state = exp->state;
+    return record_range(state, 0, state->total, commands, why);
+}
+
+static bool ready_range(experiment *exp, uint64_t first, uint64_t count, stopwatch *watch,
+                        fault *why)
+{
+    return record_range(exp->state, first, count, &watch->commands, why) &&
+           stopwatch_ready(exp->device, watch, (batch_options){.mode = exp->mode}, why);
+}
+
+/* Adds the batch's times to `sum`, and those of the `setup_ns` that went before it. */
+static bool run_and_add(experiment *exp, const stopwatch *watch, uint64_t setup_ns, sample *sum,
+                        fault *why)
+{
+    sample times;
+    if (!stopwatch_run(exp->device, watch, exp->wait, &times, why))
+        return false;
+    sum->host_ns += (double)setup_ns + times.host_ns;
+    sum->submit_ns += (double)setup_ns + times.submit_ns;
+    return true;
+}
+
+static bool measure_each(experiment *exp, uint64_t copy, sample *out, fault *why)
+{
+    (void)copy;
+    const chain *state = exp->state;
+    out->host_ns = out->submit_ns = 0;
+    for (uint64_t index = 0; index < state->total; index++) {
+        uint64_t place = index % state->length;
+        const stopwatch *step = &state->steps[place ? 1 + (place - 1) % PERIOD : 0];
+        if (!run_and_add(exp, step, 0, out, why))
+            return false;
+    }
+    return true;
+}
+
+/* ---- Fresh outputs ---- */
+
+static bool run_fresh(experiment *exp, uint64_t first, uint64_t count, sample *sum, fault *why)
+{
+    chain *state = exp->state;
+    uint64_t start = clock_ns();
+    for (uint64_t index = first; index < first + count; index++) {
+        if (!device_alloc(exp->device, state->inputs[0].span.bytes, GPURUN_MEMORY_DEVICE,
+                          &state->fresh[index], NULL, why))
+            return false;
+    }
+    const uint64_t allocating = clock_ns() - start;
+    /* Listing and checking the commands is gpurun's work. Binding them is the API's. */
+    stopwatch watch = {0};
+    const batch_options options = {.mode = exp->mode, .checked = true};
+    bool ok = record_range(state, first, count, &watch.commands, why) &&
+              device_check_commands(exp->device, &watch.commands, why);
+    start = clock_ns();
+    ok = ok && stopwatch_ready(exp->device, &watch, options, why) &&
+         run_and_add(exp, &watch, allocating + clock_ns() - start, sum, why);
+    stopwatch_clear(exp->device, &watch);
+    return ok;
+}
+
+/* Moves the last results to where `verify` looks, and leaves no answer in recycled memory. */
+static bool keep_fresh_results(experiment *exp, fault *why)
+{
+    const chain *state = exp->state;
+    command_list commands = {0};
+    for (uint64_t back = size_min(state->length, RESULTS); back > 0; back--) {
+        uint64_t index = state->total - back;
+        commands_copy(&commands, state->fresh[index], state->results[slot_of(state, index)].span);
+        commands_fill(&commands, state->fresh[index], UINT32_MAX);
+    }
+    bool ok = device_run(exp->device, &commands, why);
+    commands_clear(&commands);
+    return ok;
+}
+
+static bool measure_fresh(experiment *exp, uint64_t copy, sample *out, fault *why)
+{
+    (void)copy;
+    chain *state = exp->state;
+    uint64_t between_waits = state->finish == FINISH_READBACK_EACH ? 1 : state->total;
+    out->host_ns = out->submit_ns = 0;
+    bool ok = true;
+    for (uint64_t first = 0; ok && first < state->total; first += between_waits)
+        ok = run_fresh(exp, first, between_waits, out, why);
+    ok = ok && keep_fresh_results(exp, why);
+    for (uint64_t index = 0; index < state->total && state->fresh[index].buffer; index++) {
+        device_free(exp->device, state->fresh[index].buffer);
+        state->fresh[index] = (gpurun_span){0};
+    }
+    return ok;
+}
+
+/* ---- Inputs and checks ---- */
+
+/* For add, odd multiples of a step so coarse that every sum along the chain is exact. */
+static void make_inputs(const chain *state, size_t input, uint64_t first, size_t count, float *out)
+{
+    random_floats(state->streams[input], first, count, out);
+    if (state->problem.kind != OP_ADD)
+        return;
+    float steps = ldexpf(1, 22 - ilogb((double)state->length + 1));
+    for (size_t i = 0; i < count; i++)
+        out[i] = (floorf(out[i] * steps) + 0.5F) / steps;
+}
+
+static bool write_input(experiment *exp, size_t input, fault *why)
+{
+    const chain *state = exp->state;
+    uint64_t total = state->inputs[input].span.bytes / sizeof(float);
+    float *piece = memory_zeroed(size_min(total, PIECE_FLOATS), sizeof *piece);
+    bool ok = true;
+    for (uint64_t first = 0; ok && first < total; first += PIECE_FLOATS) {
+        size_t count = size_min(total - first, PIECE_FLOATS);
+        make_inputs(state, input, first, count, piece);
+        ok = region_write(exp, &state->inputs[input], first * sizeof *piece, count * sizeof *piece,
+                          piece, why);
+    }
+    free(piece);
+    return ok;
+}
+
+static void make_sums(const void *context, uint64_t offset, size_t words, float *out)
+{
+    const chain *state = context;
+    uint64_t times_a = 1 + state->length / 2;
+    uint64_t times_b = (state->length + 1) / 2;
+    float *b = memory_zeroed(words, sizeof *b);
+    make_inputs(state, 0, offset / sizeof *b, words, out);
+    make_inputs(state, 1, offset / sizeof *b, words, b);
+    for (size_t i = 0; i < words; i++)
+        out[i] = (float)((double)times_a * out[i] + (double)times_b * b[i]);
+    free(b);
+}
+
+typedef struct region_reader {
+    experiment *exp;
+    const region *from;
+} region_reader;
+
+static bool read_region(const float_source *source, uint64_t first, size_t count, float *out,
+                        fault *why)
+{
+    const region_reader *reader = source->context;
+    return region_read(reader->exp, reader->from, first * sizeof *out, count * sizeof *out, out,
+                       why);
+}
+
+/* C3 is checked against C1 and C2 as the device made them, once those have passed. */
+static bool check_product(experiment *exp, size_t slot, const region *result, fault *why)
+{
+    const chain *state = exp->state;
+    region_reader readers[] = {{exp, &state->results[0]}, {exp, &state->results[1]}, {exp, result}};
+    float_source sources[3];
+    for (size_t i = 0; i < 3; i++) {
+        sources[i] = i < 2 && slot < 2
+                         ? source_of_random(state->streams[i ^ slot], false)
+                         : (float_source){.read = read_region, .context = &readers[i]};
+    }
+    return reference_check(&state->problem, sources, exp->seed, why);
+}
+
+static bool verify(experiment *exp, fault *why)
+{
+    const chain *state = exp->state;
+    size_t last = slot_of(state, state->total - 1);
+    const region *result = state->finish == FINISH_SYNC ? &state->results[last] : &state->readback;
+    if (state->problem.kind == OP_ADD)
+        return payload_check(exp, result, "the chain's result", make_sums, state, why);
+    for (size_t slot = 0; slot < size_min(state->length, RESULTS); slot++) {
+        if (!check_product(exp, slot, &state->results[slot], why))
+            return false;
+    }
+    return state->finish == FINISH_SYNC || check_product(exp, last, result, why);
+}
+
+/* ---- Setting up ---- */
+
+static void release(experiment *exp)
+{
+    chain *state = exp->state;
+    for (size_t i = 0; i < COUNT_OF(state->steps); i++)
+        stopwatch_clear(exp->device, &state->steps[i]);
+    free(state->fresh);
+}
+
+static bool prepare_operands(experiment *exp, chain *state, fault *why)
+{
+    uint64_t bytes = op_operand_bytes(&state->problem, 0);
+    for (size_t i = 0; i < COUNT_OF(state->inputs); i++) {
+        region_request input = {.name = i ? "b" : "a", .bytes = bytes};
+        state->streams[i] = operands_stream(exp, i);
+        if (!experiment_region(exp, input, &state->inputs[i], why) || !write_input(exp, i, why))
+            return false;
+    }
+    for (size_t i = 0; i < size_min(state->length, RESULTS); i++) {
+        region_request result = {.name = "a result", .bytes = bytes, .output = true};
+        if (!experiment_region(exp, result, &state->results[i], why))
+            return false;
+    }
+    if (state->finish != FINISH_SYNC && !payload_pageable(exp, bytes, true, &state->readback, why))
+        return false;
+    op_request request = {
+        .problem = state->problem,
+        .operands = {state->inputs[0].span, state->inputs[1].span, state->results[0].span}};
+    return experiment_op(exp, request, &state->op, why);
+}
+
+static bool prepare_timing(experiment *exp, chain *state, fault *why)
+{
+    if (json_text_is(exp->params, "output", "fresh")) {
+        state->fresh = memory_zeroed(state->total, sizeof *state->fresh);
+        exp->measure = measure_fresh;
+        uint64_t page_bytes = size_round_up(state->inputs[0].span.bytes, 4 * KIB);
+        return device_has_room(exp->device, size_mul(state->total, page_bytes),
+                               GPURUN_MEMORY_DEVICE, why);
+    }
+    if (state->finish != FINISH_READBACK_EACH) {
+        exp->record = record;
+        return true;
+    }
+    exp->measure = measure_each;
+    for (size_t place = 0; place < size_min(state->length, COUNT_OF(state->steps)); place++) {
+        if (!ready_range(exp, place, 1, &state->steps[place], why))
+            return false;
+    }
+    return true;
+}
+
+static finish finish_of(const json_t *params)
+{
+    if (json_text_is(params, "finish", "sync"))
+        return FINISH_SYNC;
+    return json_text_is(params, "finish", "readback") ? FINISH_READBACK : FINISH_READBACK_EACH;
+}
+
+static bool prepare(experiment *exp, fault *why)
+{
+    chain *state = experiment_state(exp, sizeof *state);
+    state->problem = problem_of(exp->params);
+    state->length = json_get_count(exp->params, "length");
+    state->total = operations_of(exp->params);
+    state->finish = finish_of(exp->params);
+    exp->verify = verify;
+    exp->release = release;
+    /* Allocations and read-backs are the host's work, which the device's clock would miss. */
+    exp->host_only = state->finish != FINISH_SYNC || json_text_is(exp->params, "output", "fresh");
+    return op_possible(exp->device, &state->problem, why) && prepare_operands(exp, state, why) &&
+           prepare_timing(exp, state, why);
+}
+
+const suite suite_chain = {
+    .name = "chain",
+    .summary = "runs of small dependent operations, as an eager tensor framework issues them",
+    .details =
+        "One unit of work is `chains` runs of `length` operations, and then the finish. add is "
+        "c = a + b, d = c + a, e = d + b, and goes on adding a and b in turn. matmul is C1 = A B, "
+        "C2 = B A, C3 = C1 C2, and then starts again from A and B, so that values stay finite. "
+        "Every operation waits for the one before. readback downloads the last result to "
+        "pageable memory; readback-each downloads every operation's, and waits for each. Fresh "
+        "outputs are allocated inside the timed work, one an operation, and freed after the "
+        "clock has stopped; the alloc suite times that.\n"
+        "\n"
+        "add's inputs are chosen so that every sum is exact, and the last result must match bit "
+        "for bit. Each of matmul's three products is checked against a double-precision "
+        "reference.\n"
+        "\n"
+        "Submit time ends when the submitting calls have returned: it is what a stopwatch shows "
+        "around asynchronous calls with no wait, and is not the cost of the work. Host time ends "
+        "when the host knows that the work is done. Times are for the whole unit; per chain is "
+        "that over `chains`, and per operation that over `chains` x `length`. Only rows with "
+        "finish = sync and reused outputs have a device time.",
+    .method = 1,
+    .rates_on_host = true,
+    .keys = keys,
+    .refine = refine,
+    .work = work,
+    .fits = fits,
+    .shrink = shrink,
+    .prepare = prepare,
+};

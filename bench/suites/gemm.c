@@ -1,0 +1,78 @@
+#include "suites/operands.h"
+#include "runner/suite.h"
+
+static const key_spec keys[] = {
+    {"size", KEY_SHAPE, KEY_LABELLED, .dimensions = 3, .fallback = "64..1024*2",
+     .help = "N, or MxNxK: A is M by K, B is K by N"},
+    {"variant", KEY_CHOICE, .choices = "naive tiled tuned tensor library",
+     .fallback = "naive, tiled, tuned", .help = "whose kernel runs"},
+    {"type", KEY_CHOICE, .choices = "f32 f16", .fallback = "f32",
+     .help = "of A and B; f16 is for tensor, which implies it, and library"},
+    {"tile", KEY_TEXT,
+     .help = "pins the choice of tuned or tensor; a name that the device lacks lists those it has"},
+    {0},
+};
+
+static op_problem problem_of(const json_t *params)
+{
+    uint64_t sides[3];
+    shape_read(json_get_text(params, "size"), sides);
+    return (op_problem){json_text_is(params, "type", "f16") ? OP_GEMM_F16 : OP_GEMM,
+                        operands_variant(params), sides[0], sides[1], sides[2]};
+}
+
+static draft_verdict refine(case_draft *draft)
+{
+    op_variant variant = operands_variant(draft->params);
+    if (variant == VARIANT_TENSOR)
+        draft_overrule(draft, "type", "f16", "variant = tensor runs f16");
+    else if (variant != VARIANT_TUNED)
+        draft_overrule(draft, "tile", NULL, "only variant = tuned and tensor have tiles");
+    if (variant == VARIANT_TENSOR || variant == VARIANT_LIBRARY ||
+        json_text_is(draft->params, "type", "f32"))
+        return DRAFT_KEEP;
+    return draft_reject(draft, DRAFT_OMIT, "type", "f16 needs variant = tensor or library");
+}
+
+static work_count work(const json_t *params)
+{
+    op_problem problem = problem_of(params);
+    return operands_work(&problem);
+}
+
+static bool fits(const device_traits *traits, const json_t *params, fault *why)
+{
+    op_problem problem = problem_of(params);
+    return op_fits(traits, &problem, why);
+}
+
+static bool prepare(experiment *exp, fault *why)
+{
+    return operands_experiment(
+        exp, (operands){problem_of(exp->params), .pin = json_get_text(exp->params, "tile")}, why);
+}
+
+const suite suite_gemm = {
+    .name = "gemm",
+    .summary = "matrix product, from a naive kernel to the vendor's library",
+    .details =
+        "One unit of work is C = A·B, row-major, which counts 2·M·N·K operations. naive gives\n"
+        "each element of C a thread; tiled stages A and B in shared memory (on the CPU, in\n"
+        "cache); tuned adds register blocking and vector loads, and picks its tile by a short\n"
+        "trial; tensor uses the matrix units on half inputs, with float sums; library is cuBLAS,\n"
+        "CLBlast or OpenBLAS, with TF32 off.\n"
+        "\n"
+        "Check: for two random vectors x, every row of C·x must match A·(B·x), in double\n"
+        "precision, to within float rounding. One element 1% off at 2048 fails, and so does TF32.\n"
+        "\n"
+        "Columns: the time of one product on the device's clock, GFLOP/s, the speed-up over\n"
+        "naive, and the ratio to the library where it ran.",
+    .method = 1,
+    .keys = keys,
+    .refine = refine,
+    .work = work,
+    .as_baseline = operands_as_baseline,
+    .fits = fits,
+    .shrink = operands_shrink,
+    .prepare = prepare,
+};

@@ -1,0 +1,73 @@
+#include "suites/operands.h"
+#include "runner/suite.h"
+
+static const key_spec keys[] = {
+    {"size", KEY_SHAPE, KEY_LABELLED, .dimensions = 2, .fallback = "16..4096*4",
+     .help = "of W: N, or ROWSxCOLS"},
+    {"variant", KEY_CHOICE, .choices = "naive tuned library", .fallback = "naive, tuned",
+     .help = "whose kernel runs"},
+    {"cache", KEY_CHOICE, .choices = "warm cold", .fallback = "warm",
+     .help = "cold steps through at least 512 MiB of copies of W, as a model's layers would"},
+    {"tile", KEY_TEXT,
+     .help = "pins the choice of tuned; a name that the device lacks lists those it has"},
+    {0},
+};
+
+static op_problem problem_of(const json_t *params)
+{
+    uint64_t sides[3];
+    shape_read(json_get_text(params, "size"), sides);
+    return (op_problem){OP_MATVEC, operands_variant(params), sides[0], 1, sides[1]};
+}
+
+static draft_verdict refine(case_draft *draft)
+{
+    if (operands_variant(draft->params) != VARIANT_TUNED)
+        draft_overrule(draft, "tile", NULL, "only variant = tuned has tiles");
+    return DRAFT_KEEP;
+}
+
+static work_count work(const json_t *params)
+{
+    op_problem problem = problem_of(params);
+    return operands_work(&problem);
+}
+
+static bool fits(const device_traits *traits, const json_t *params, fault *why)
+{
+    op_problem problem = problem_of(params);
+    return op_fits(traits, &problem, why);
+}
+
+static bool prepare(experiment *exp, fault *why)
+{
+    operands set = {problem_of(exp->params), .cold = json_text_is(exp->params, "cache", "cold"),
+                    .pin = json_get_text(exp->params, "tile")};
+    if (!set.cold)
+        experiment_note_cache(exp, op_operand_bytes(&set.problem, 0));
+    return operands_experiment(exp, set, why);
+}
+
+const suite suite_matvec = {
+    .name = "matvec",
+    .summary = "a network layer, y = W·x + b, with the CPU beside each row",
+    .details =
+        "One unit of work is y = W·x + b, row-major, with all data already on the device. naive\n"
+        "gives each row a thread; tuned picks among several kernels by a short trial; library is\n"
+        "the vendor's gemv, as y += W·x with b in y, which is the same traffic in one call.\n"
+        "\n"
+        "Check: every element of y against a double-precision sum, to within float rounding.\n"
+        "\n"
+        "Columns: the tuned CPU kernel's time and the device's, both on the host's clock with\n"
+        "launch and wait included; the speed-up; GFLOP/s; GB/s, counting each operand once; and\n"
+        "the winner.",
+    .method = 1,
+    .keys = keys,
+    .baseline = "cpu",
+    .refine = refine,
+    .work = work,
+    .as_baseline = operands_as_baseline,
+    .fits = fits,
+    .shrink = operands_shrink,
+    .prepare = prepare,
+};

@@ -1,0 +1,73 @@
+/* The device's arithmetic rate, with no memory in the way. */
+#include "suites/peak_loop.h"
+#include "runner/suite.h"
+
+/* Launches are sized to the device, so times are scaled to work that is the same everywhere. */
+#define UNIT_OPERATIONS 1e9
+
+static const key_spec keys[] = {
+    {.name = "type",
+     .type = KEY_CHOICE,
+     .choices = "f32 f64 f16 i32",
+     .fallback = "f32, f64, f16, i32",
+     .help = "the numbers that are multiplied and added"},
+    {0},
+};
+
+static work_count work(const json_t *params)
+{
+    (void)params;
+    return (work_count){.ops = 1, .flops = UNIT_OPERATIONS};
+}
+
+static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
+{
+    (void)copy, (void)why;
+    peak_loop_record(exp->state, commands);
+    return true;
+}
+
+static bool verify(experiment *exp, fault *why)
+{
+    return peak_loop_verify(exp, exp->state, why);
+}
+
+static bool prepare(experiment *exp, fault *why)
+{
+    peak_loop *loop = experiment_state(exp, sizeof *loop);
+    if (!peak_loop_prepare(exp, json_get_text(exp->params, "type"), loop, why))
+        return false;
+    exp->record = record;
+    exp->verify = verify;
+    exp->units = peak_loop_operations(loop) / UNIT_OPERATIONS;
+    json_set_text(exp->row.chosen, "kernel", loop->row->name);
+    device_describe_kernel(exp->device, loop->row, exp->row.chosen);
+    json_set_count(exp->row.chosen, "groups", loop->groups);
+    json_set_count(exp->row.chosen, "trips", loop->trips);
+    return true;
+}
+
+const suite suite_peak = {
+    .name = "peak",
+    .summary = "the most multiply-adds a second that the device's ordinary units can do",
+    .details =
+        "Every thread runs several independent chains of x = x a + b in registers. The values "
+        "arrive at run time, so no compiler can fold the loop; i32 multiplies neighbouring "
+        "chains, since integer arithmetic may be rearranged. f16 uses packed pairs. Tensor cores "
+        "are not used: see gemm's tensor variant. A type that the device lacks is skipped.\n"
+        "\n"
+        "The values are whole numbers that stay exact, and every thread's result must match the "
+        "host's exactly, so a loop that was cut short is a wrong row.\n"
+        "\n"
+        "A short trial sizes the launch to a few milliseconds on each device; `chosen` records "
+        "it. Times are scaled to one unit of work, 10^9 operations, so that they compare between "
+        "devices and runs. GFLOP/s counts a multiply-add as two operations, integer ones for "
+        "i32. The metric clock, where it can be read, is the device's clock under this load.\n"
+        "\n"
+        "With `stream`, the f32 row sets the roofline that gemm and matvec rows are measured "
+        "against.",
+    .method = 1,
+    .keys = keys,
+    .work = work,
+    .prepare = prepare,
+};

@@ -1,0 +1,12 @@
+/* The suites of this build. */
+#ifndef GPURUN_SUITES_REGISTRY_H
+#define GPURUN_SUITES_REGISTRY_H
+
+#include "runner/suite.h"
+
+/* All suites, then NULL. */
+const suite *suite_at(size_t index);
+/* NULL if there is none. */
+const suite *suite_find(const char *name);
+
+#endif

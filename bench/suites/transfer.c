@@ -1,0 +1,140 @@
+/* Copies between the host and the device, and within the device. */
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "suites/payload.h"
+#include "runner/suite.h"
+
+static const key_spec keys[] = {
+    {.name = "size",
+     .type = KEY_BYTES,
+     .flags = KEY_LABELLED,
+     .fallback = "4, 64Ki, 1Mi, 64Mi",
+     .help = "bytes to move"},
+    {.name = "direction",
+     .type = KEY_CHOICE,
+     .choices = "upload download copy roundtrip",
+     .fallback = "upload, download, copy, roundtrip",
+     .help = "to the device, from it, within it, or there and back"},
+    {.name = "memory",
+     .type = KEY_CHOICE,
+     .choices = "pinned pageable",
+     .fallback = "pinned, pageable",
+     .help = "the host's side; a copy has none"},
+    {0},
+};
+
+/* The bytes start at the first stop and visit each of the others. */
+typedef struct route {
+    region stops[3];
+    size_t count;
+    uint64_t stream;
+} route;
+
+static draft_verdict refine(case_draft *draft)
+{
+    if (json_text_is(draft->params, "direction", "copy"))
+        draft_overrule(draft, "memory", "device", "a copy has no host's side");
+    return DRAFT_KEEP;
+}
+
+static work_count work(const json_t *params)
+{
+    double legs = json_text_is(params, "direction", "roundtrip") ? 2 : 1;
+    return (work_count){.ops = legs, .bytes = legs * (double)json_get_count(params, "size")};
+}
+
+static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
+{
+    (void)copy, (void)why;
+    const route *way = exp->state;
+    for (size_t i = 1; i < way->count; i++)
+        payload_move(commands, &way->stops[i - 1], &way->stops[i]);
+    return true;
+}
+
+static bool verify(experiment *exp, fault *why)
+{
+    const route *way = exp->state;
+    return payload_check(exp, &way->stops[way->count - 1], "the destination", payload_random,
+                         &way->stream, why);
+}
+
+static bool add_stop(experiment *exp, route *way, bool on_host, fault *why)
+{
+    bool output = way->count > 0;
+    region_request request = {.name = output ? "the destination" : "the source",
+                              .bytes = json_get_count(exp->params, "size"),
+                              .memory = on_host ? GPURUN_MEMORY_PINNED : GPURUN_MEMORY_DEVICE,
+                              .output = output};
+    region *stop = &way->stops[way->count++];
+    if (on_host && json_text_is(exp->params, "memory", "pageable"))
+        return payload_pageable(exp, request.bytes, output, stop, why);
+    return experiment_region(exp, request, stop, why);
+}
+
+static void note_conditions(experiment *exp, const route *way)
+{
+    bool within_device = json_text_is(exp->params, "direction", "copy");
+    bool unified = exp->device->traits.unified_memory;
+    if (unified && !within_device)
+        row_note(&exp->row, "unified_memory",
+                 "the device shares the host's memory: this is a copy within it, over no link");
+    if (json_text_is(exp->params, "memory", "pageable") &&
+        text_equal(device_property(exp->device, "stages_pageable"), "1"))
+        row_note(&exp->row, "staged",
+                 "pageable memory goes through a staging buffer, and that copy is timed too");
+    if (unified || within_device)
+        experiment_note_cache(exp, size_mul(way->stops[0].span.bytes, way->count));
+}
+
+static bool prepare(experiment *exp, fault *why)
+{
+    route *way = experiment_state(exp, sizeof *way);
+    bool both_ways = json_text_is(exp->params, "direction", "roundtrip");
+    bool up = both_ways || json_text_is(exp->params, "direction", "upload");
+    bool down = json_text_is(exp->params, "direction", "download");
+    if (!add_stop(exp, way, up, why) || !add_stop(exp, way, down, why) ||
+        (both_ways && !add_stop(exp, way, true, why)))
+        return false;
+    way->stream = random_stream(exp->seed, 0);
+    exp->record = record;
+    exp->verify = verify;
+    /* The host does part of a pageable transfer, which the device's clock would miss. */
+    exp->host_only = json_text_is(exp->params, "memory", "pageable");
+    if (up && !exp->host_only && text_equal(device_property(exp->device, "caches_uploads"), "1")) {
+        exp->host_only = true;
+        row_note(
+            &exp->row, "cached_uploads",
+            "no device time: uploads that follow each other would come from the device's cache");
+        row_note_is_about(&exp->row, "cached_uploads", "device");
+    }
+    note_conditions(exp, way);
+    return region_randomize(exp, &way->stops[0], way->stops[0].span.bytes, way->stream, false, why);
+}
+
+const suite suite_transfer = {
+    .name = "transfer",
+    .summary = "latency and bandwidth of uploads, downloads and device copies",
+    .details =
+        "One unit of work is one transfer, to completion. A round trip is an upload and then a "
+        "download to a second host buffer, with one wait. Pinned memory is the API's page-locked "
+        "kind; pageable memory is what malloc gives. A copy stays on the device, so its rows say "
+        "memory = device.\n"
+        "\n"
+        "The source holds random bytes, and every byte of the destination is compared with them.\n"
+        "\n"
+        "Host time runs from the submitting call until the host knows that the bytes are there; "
+        "submit time, until that call returns. Device time is transfers back to back on the "
+        "device's clock; pageable rows have none, since the host does part of their work, nor "
+        "do uploads that the device would serve from its cache. GB/s "
+        "is `size` over the time, twice `size` for a round trip. A copy's bytes count once, where "
+        "stream counts the read and the write. Notes say when the device shares the host's "
+        "memory, when the backend stages pageable memory, and when the data may stay in cache.",
+    .method = 1,
+    .rates_on_host = true,
+    .keys = keys,
+    .refine = refine,
+    .work = work,
+    .prepare = prepare,
+};
