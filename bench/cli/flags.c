@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "config/values.h"
 
 #include <string.h>
@@ -85,7 +85,7 @@ static bool accept_value(json_t *flags, const flag_spec *flag, const char *value
 /* Keywords ignore letter case, as they do in a config. */
 static bool accept_flag(json_t *flags, const flag_spec *flag, const char *value)
 {
-    char *keyword = value && flag->choices ? scan_to_lower(text_copy(value)) : NULL;
+    char *keyword = value && flag->choices ? ascii_to_lower(text_copy(value)) : NULL;
     bool accepted = accept_value(flags, flag, keyword ? keyword : value);
     free(keyword);
     return accepted;

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/flags.h"
 #include "config/load.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "plugin/plugin.h"
 #include "results/anonymize.h"
 #include "results/journal.h"
@@ -79,7 +79,7 @@ static char *backend_names(const json_t *flags)
     char *names = text_copy("");
     for (size_t i = 0; i < json_array_size(paths); i++) {
         char *name = plugin_name_of(json_string_value(json_array_get(paths, i)));
-        char *longer = text_format("%s%s%s", names, i ? " " : "", scan_to_lower(name));
+        char *longer = text_format("%s%s%s", names, i ? " " : "", ascii_to_lower(name));
         free(name);
         free(names);
         names = longer;

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "config/values.h"
 #include "suites/registry.h"
 
@@ -127,7 +127,7 @@ static const suite *find_or_complain(const char *name)
     char *words = text_copy("");
     const suite *found = NULL;
     for (size_t i = 0; suite_at(i); i++) {
-        if (scan_same(name, suite_at(i)->name))
+        if (ascii_same(name, suite_at(i)->name))
             found = suite_at(i);
         char *longer = text_format("%s %s", words, suite_at(i)->name);
         free(words);

@@ -4,7 +4,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "config/load.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "runner/suite.h"
 
 #include <string.h>
@@ -137,7 +137,7 @@ static char *baseline_of(const suite *workload, const scope *keys)
     const char *name = json_string_value(scope_value(keys, "baseline"));
     if (!name)
         return text_copy(workload->baseline);
-    return scan_same(name, "none") ? NULL : scan_to_lower(text_copy(name));
+    return ascii_same(name, "none") ? NULL : ascii_to_lower(text_copy(name));
 }
 
 static json_t *given_keys(const scope *keys)

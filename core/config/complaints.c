@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "config/values.h"
 
 #include <stdarg.h>

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "config/decode.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <string.h>
 
@@ -13,14 +13,14 @@ enum { MOST_LISTED_BYTES = 400 };
 /* "MatVec   llm" is "matvec llm". */
 static char *section_name(const char *header)
 {
-    char *name = scan_trimmed(header, strlen(header));
+    char *name = ascii_trimmed(header, strlen(header));
     char *out = name;
     bool in_kind = true;
     for (const char *at = name; *at;) {
-        bool gap = scan_is_space(*at);
+        bool gap = ascii_is_space(*at);
         in_kind &= !gap;
-        char c = (char)(gap ? ' ' : in_kind ? scan_lower(*at) : *at);
-        at = gap ? scan_spaces(at) : at + 1;
+        char c = (char)(gap ? ' ' : in_kind ? ascii_lower(*at) : *at);
+        at = gap ? ascii_skip_spaces(at) : at + 1;
         *out++ = c;
     }
     *out = '\0';
@@ -31,7 +31,7 @@ document_section *document_add_section(document *doc, const char *header, place 
 {
     document_section *section = ARRAY_PUSH(doc->sections, doc->section_count);
     section->name = section_name(header);
-    section->kind = scan_trimmed(section->name, strcspn(section->name, " "));
+    section->kind = ascii_trimmed(section->name, strcspn(section->name, " "));
     section->at = at;
     return section;
 }
@@ -39,8 +39,8 @@ document_section *document_add_section(document *doc, const char *header, place 
 /* A suite's name stands for all its sections. */
 static bool is_named(const document_section *section, const char *name)
 {
-    return scan_same(section->name, name) ||
-           (scan_same(section->kind, name) && !scan_same(name, "backend"));
+    return ascii_same(section->name, name) ||
+           (ascii_same(section->kind, name) && !ascii_same(name, "backend"));
 }
 
 static place place_of_option(document *doc, const char *option, const char *value)
@@ -68,7 +68,7 @@ static void complain_no_section(const document *doc, place at, const char *name,
  * can't be done. */
 static char *protect_value(const char *value)
 {
-    char *plain = scan_trimmed(value, strlen(value));
+    char *plain = ascii_trimmed(value, strlen(value));
     if (document_content_length(plain) == strlen(plain))
         return plain;
     char quote = strchr(plain, '"') ? '\'' : '"';
@@ -82,7 +82,7 @@ static void set_entry(document *doc, const char *name, document_entry entry, com
     bool found = false;
     for (size_t i = 0; i < doc->section_count; i++)
         found |= is_named(&doc->sections[i], name);
-    if (!found && (text_equal(name, "global") || scan_prefix(name, "backend ")))
+    if (!found && (text_equal(name, "global") || ascii_prefix(name, "backend ")))
         document_add_section(doc, name, entry.at);
     else if (!found)
         complain_no_section(doc, entry.at, name, log);
@@ -97,7 +97,7 @@ static void set_entry(document *doc, const char *name, document_entry entry, com
 void document_override(document *doc, const char *setting, complaints *log)
 {
     /* `--backend=x` is `--set global.backend=x`, but is quoted as it was typed. */
-    const char *flag = scan_prefix(setting, "--");
+    const char *flag = ascii_prefix(setting, "--");
     place at = place_of_option(doc, flag ? "" : "--set ", setting);
     char *whole = text_format("%s%s", flag ? "global." : "", flag ? flag : setting);
     char *text = decode_text(whole, strlen(whole), at, log);
@@ -114,7 +114,7 @@ void document_override(document *doc, const char *setting, complaints *log)
     *dot = '\0';
     char *name = section_name(text);
     document_entry entry = {
-        .key = scan_trimmed(dot + 1, (size_t)(equals - dot - 1)),
+        .key = ascii_trimmed(dot + 1, (size_t)(equals - dot - 1)),
         .value = protect_value(equals + 1),
         .at = at,
     };

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "config/values.h"
 
 #include <inttypes.h>
@@ -57,7 +57,7 @@ static bool read_shape(const key_spec *spec, const char *text, json_t **value, v
 
 static bool read_choice(const key_spec *spec, const char *text, json_t **value, value_error *why)
 {
-    char *word = scan_to_lower(text_copy(text));
+    char *word = ascii_to_lower(text_copy(text));
     if (text_has_word(spec->choices, word)) {
         *value = json_text(word);
     } else {
@@ -73,7 +73,7 @@ static bool read_choice(const key_spec *spec, const char *text, json_t **value, 
 static bool read_part(const key_spec *spec, const char *text, size_t length, uint64_t *number,
                       value_error *why)
 {
-    char *part = scan_trimmed(text, length);
+    char *part = ascii_trimmed(text, length);
     double seconds = 0;
     bool ok = spec->type == KEY_DURATION ? value_duration(part, &seconds, why)
                                          : value_count(part, number, why);
@@ -103,7 +103,7 @@ static bool read_ends(const key_spec *spec, const char *text, const char *end, u
 static const char *find_step(const char *text)
 {
     for (const char *at = strstr(text, "..") + 2; *at; at++)
-        if (*at == '*' || (*at == '+' && scan_lower(at[-1]) != 'e'))
+        if (*at == '*' || (*at == '+' && ascii_lower(at[-1]) != 'e'))
             return at;
     return NULL;
 }
@@ -132,7 +132,7 @@ static bool is_range(const key_spec *spec, const char *text)
 {
     if (spec->type == KEY_CHOICE || spec->type == KEY_INTERVAL || spec->type == KEY_FRACTION)
         return false;
-    if (spec->type == KEY_TEXT && (spec->flags & KEY_SINGLE || !scan_is_digit(*text)))
+    if (spec->type == KEY_TEXT && (spec->flags & KEY_SINGLE || !ascii_is_digit(*text)))
         return false;
     return strstr(text, "..") != NULL;
 }

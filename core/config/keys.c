@@ -1,14 +1,14 @@
 /* The keys that belong to no suite. */
 #include "config/keys.h"
 
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "config/scope.h"
 #include "config/values.h"
 
 static bool check_backend_name(const char *text, value_error *why)
 {
     const char *end = text;
-    while (scan_is_word(*end) || *end == '-')
+    while (ascii_is_word(*end) || *end == '-')
         end++;
     return (end != text && !*end) || value_refuse(why, QUOTED " is not one backend's name", text);
 }

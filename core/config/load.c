@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "config/cases.h"
 #include "config/decode.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "config/values.h"
 #include "suites/registry.h"
 
@@ -60,7 +60,7 @@ static void check_backend(loader *in, const char *given, place at)
 {
     if (!in->backends || !given || complaints_full(&in->log))
         return;
-    char *name = scan_to_lower(text_copy(given));
+    char *name = ascii_to_lower(text_copy(given));
     bool known = text_has_word(in->backends, name) || text_has_word("all none", name);
     char *meant = known ? NULL : nearest_word(name, in->backends);
     if (meant)
@@ -94,7 +94,7 @@ static void read_global(loader *in, document_section *section)
 
 static void read_backend(loader *in, document_section *section)
 {
-    const char *name = scan_spaces(scan_to_lower(section->name) + strlen(section->kind));
+    const char *name = ascii_skip_spaces(ascii_to_lower(section->name) + strlen(section->kind));
     value_error why;
     if (!keys_find(global_keys, "backend")->check(name, &why)) {
         complain(&in->log, section->at, "this section needs a backend's name, as in [backend cpu]");
@@ -146,7 +146,7 @@ static void read_sections(loader *in)
     json_t *lines = json_object();
     for (size_t i = 0; i < in->doc.section_count; i++) {
         document_section *section = &in->doc.sections[i];
-        char *folded = scan_to_lower(text_copy(section->name));
+        char *folded = ascii_to_lower(text_copy(section->name));
         uint64_t first = json_get_count(lines, folded);
         if (first)
             complain(&in->log, section->at,
@@ -325,7 +325,7 @@ static void apply_global(loader *in)
     json_t *seen = json_object();
     for (size_t i = 0; backends && i < backends->item_count; i++) {
         const char *given = json_string_value(backends->items[i].value);
-        char *name = scan_to_lower(text_copy(given ? given : ""));
+        char *name = ascii_to_lower(text_copy(given ? given : ""));
         if (!given)
             complain(&in->log, backends->at, "backend takes names, not a range");
         else if (!json_object_get(seen, name))

@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "config/values.h"
 
 #include <string.h>
@@ -19,11 +19,11 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
                 cost[i][j] = (uint8_t)(i + j);
                 continue;
             }
-            char left = scan_lower(a[i - 1]);
-            char right = scan_lower(b[j - 1]);
+            char left = ascii_lower(a[i - 1]);
+            char right = ascii_lower(b[j - 1]);
             uint64_t least = size_min(cost[i - 1][j], cost[i][j - 1]) + 1;
             least = size_min(least, cost[i - 1][j - 1] + (left == right ? 0U : 1U));
-            if (i > 1 && j > 1 && left == scan_lower(b[j - 2]) && right == scan_lower(a[i - 2]))
+            if (i > 1 && j > 1 && left == ascii_lower(b[j - 2]) && right == ascii_lower(a[i - 2]))
                 least = size_min(least, cost[i - 2][j - 2] + 1U);
             cost[i][j] = (uint8_t)least;
         }
@@ -36,7 +36,7 @@ char *nearest_word(const char *word, const char *words)
     size_t length = strlen(word);
     const char *best = NULL;
     size_t best_distance = SIZE_MAX;
-    for (const char *at = words; length <= LONGEST_WORD && *(at = scan_spaces(at));) {
+    for (const char *at = words; length <= LONGEST_WORD && *(at = ascii_skip_spaces(at));) {
         size_t span = strcspn(at, " ");
         size_t distance = span <= LONGEST_WORD ? edit_distance(word, length, at, span) : SIZE_MAX;
         if (distance < best_distance && distance <= size_max(length, span) / 2) {
@@ -45,17 +45,17 @@ char *nearest_word(const char *word, const char *words)
         }
         at += span;
     }
-    return best ? scan_trimmed(best, strcspn(best, " ")) : NULL;
+    return best ? ascii_trimmed(best, strcspn(best, " ")) : NULL;
 }
 
 char *nearest_hint(const char *word, const char *words)
 {
     char *list = memory_zeroed(strlen(words) + 1, 2);
     char *end = list;
-    for (const char *at = scan_spaces(words); *at;) {
+    for (const char *at = ascii_skip_spaces(words); *at;) {
         size_t span = strcspn(at, " ");
         end = mempcpy(end, at, span);
-        at = scan_spaces(at + span);
+        at = ascii_skip_spaces(at + span);
         end = stpcpy(end, *at ? ", " : "");
     }
     char *nearest = nearest_word(word, words);

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "config/load.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <ini.h>
 #include <string.h>
@@ -29,9 +29,9 @@ size_t document_content_length(const char *line)
         bool after_gap = at == line || strchr(" \t,]\"", at[-1]);
         if ((*at == ';' || *at == '#') && after_gap)
             break;
-        size_t quoted = scan_quoted(line, at);
+        size_t quoted = ascii_quoted(line, at);
         /* After a letter or digit, a lone quote may be an inch sign. */
-        if (*at == '"' && !quoted && (at == line || !scan_is_word(at[-1])))
+        if (*at == '"' && !quoted && (at == line || !ascii_is_word(at[-1])))
             return SIZE_MAX;
         at += quoted ? quoted : 1;
     }
@@ -48,8 +48,8 @@ static void mark_damaged(reader *in)
 static size_t header_length(const char *line)
 {
     const char *close = strchr(line, ']');
-    return close && strchr(";#", *scan_spaces(close + 1)) ? (size_t)(close - line) + 1
-                                                          : strlen(line);
+    return close && strchr(";#", *ascii_skip_spaces(close + 1)) ? (size_t)(close - line) + 1
+                                                                : strlen(line);
 }
 
 /* The next line with no indent or comment; empty if it has an error. */
@@ -57,7 +57,7 @@ static char *take_line(reader *in)
 {
     place at = {.line = in->next_line++};
     size_t length = strcspn(in->next, "\n");
-    char *line = scan_trimmed(in->next, length);
+    char *line = ascii_trimmed(in->next, length);
     in->next += length + (in->next[length] == '\n');
 
     size_t content = *line == '[' ? header_length(line) : document_content_length(line);
@@ -69,7 +69,7 @@ static char *take_line(reader *in)
         mark_damaged(in);
         content = 0;
     }
-    while (content > 0 && scan_is_space(line[content - 1]))
+    while (content > 0 && ascii_is_space(line[content - 1]))
         content--;
     line[content] = '\0';
     return line;
@@ -77,11 +77,11 @@ static char *take_line(reader *in)
 
 static bool starts_statement(const char *line)
 {
-    const char *at = line = scan_spaces(line);
-    while (scan_is_word(*at) || *at == '.' || *at == '-')
+    const char *at = line = ascii_skip_spaces(line);
+    while (ascii_is_word(*at) || *at == '.' || *at == '-')
         at++;
     at += strspn(at, " \t");
-    return *line == '[' || (scan_is_letter(*line) && (*at == '=' || *at == ':'));
+    return *line == '[' || (ascii_is_letter(*line) && (*at == '=' || *at == ':'));
 }
 
 static bool goes_on(const reader *in)
@@ -116,12 +116,12 @@ static char *join_lines(reader *in, char *first)
 static void begin_section(reader *in, const char *line)
 {
     size_t length = strcspn(line + 1, "]");
-    char *header = scan_trimmed(line + 1, length);
+    char *header = ascii_trimmed(line + 1, length);
     if (!line[1 + length])
         complain(in->log, in->at, "unclosed bracket: " QUOTED " needs a ']'", line);
     else if (line[2 + length])
         complain(in->log, in->at, QUOTED " follows the ']': put each key on a line of its own",
-                 scan_spaces(line + 2 + length));
+                 ascii_skip_spaces(line + 2 + length));
     document_add_section(in->doc, header, in->at);
     free(header);
 }
@@ -135,7 +135,7 @@ static void show_statement(reader *in, char *buffer, size_t room)
     size_t to = from + strcspn(text + from, ";#\n");
     if (to > from + room - 4)
         to = from + room - 4;
-    while (to > from && scan_is_space(text[to - 1]))
+    while (to > from && ascii_is_space(text[to - 1]))
         to--;
     snprintf(buffer, room, "%s%.*s\n", from ? "_" : "", (int)(to - from), text + from);
     in->shown_from = from;
@@ -186,8 +186,8 @@ static int take_entry(void *context, const char *section, const char *name, cons
     if (*section) {
         document_section *last = &in->doc->sections[in->doc->section_count - 1];
         *ARRAY_PUSH(last->entries, last->entry_count) = (document_entry){
-            .key = scan_trimmed(key, strlen(key)),
-            .value = scan_trimmed(whole, strlen(whole)),
+            .key = ascii_trimmed(key, strlen(key)),
+            .value = ascii_trimmed(whole, strlen(whole)),
             .at = in->at,
         };
     } else {

@@ -3,25 +3,25 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "config/load.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <string.h>
 
 static bool is_plural_of(const char *key, const char *name)
 {
     size_t shared = 0;
-    while (name[shared] && scan_lower(key[shared]) == name[shared])
+    while (name[shared] && ascii_lower(key[shared]) == name[shared])
         shared++;
     if (text_equal(name + shared, "y"))
-        return scan_same(key + shared, "ies");
-    return !name[shared] && (scan_same(key + shared, "s") || scan_same(key + shared, "es"));
+        return ascii_same(key + shared, "ies");
+    return !name[shared] && (ascii_same(key + shared, "s") || ascii_same(key + shared, "es"));
 }
 
 const key_spec *keys_find(const key_spec *table, const char *key)
 {
     for (const key_spec *spec = table; spec && spec->name; spec++)
-        if (spec->flags & KEY_PREFIX ? scan_prefix(key, spec->name) != NULL
-                                     : scan_same(key, spec->name))
+        if (spec->flags & KEY_PREFIX ? ascii_prefix(key, spec->name) != NULL
+                                     : ascii_same(key, spec->name))
             return spec;
     for (const key_spec *spec = table; spec && spec->name; spec++)
         if (is_plural_of(key, spec->name))
@@ -59,12 +59,12 @@ static char *proper_name(const key_spec *spec, const char *key)
         return text_copy(spec->name);
     const char *own = key + strlen(spec->name);
     const char *end = own;
-    while (scan_is_word(*end) || *end == '-' || (*end == '.' && spec == &backend_option))
+    while (ascii_is_word(*end) || *end == '-' || (*end == '.' && spec == &backend_option))
         end++;
     if (end == own || *end)
         return NULL;
     char *name = text_format("%s%s", spec->name, own);
-    return spec->flags & KEY_PER_BACKEND ? scan_to_lower(name) : name;
+    return spec->flags & KEY_PER_BACKEND ? ascii_to_lower(name) : name;
 }
 
 /* Gives the entry its proper name. False if it is no key of this section. */

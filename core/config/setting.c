@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <string.h>
 
@@ -21,7 +21,7 @@ static const char *find_outside(const char *text, const char *from, const char *
     while (*at && (depth || !strchr(stops, *at))) {
         depth += *at == '(' || *at == '[';
         depth -= (*at == ')' || *at == ']') && depth;
-        size_t quoted = scan_quoted(text, at);
+        size_t quoted = ascii_quoted(text, at);
         at += quoted ? quoted : 1;
     }
     return at;
@@ -30,16 +30,16 @@ static const char *find_outside(const char *text, const char *from, const char *
 /* Whether this comma may as well be part of a number: 1,000 or 0,5s or 1,5M. */
 static bool is_ambiguous(const key_spec *spec, const char *text, const char *comma)
 {
-    if (*comma != ',' || comma == text || !scan_is_digit(comma[-1]) || !scan_is_digit(comma[1]))
+    if (*comma != ',' || comma == text || !ascii_is_digit(comma[-1]) || !ascii_is_digit(comma[1]))
         return false;
     if (spec->type == KEY_DURATION || spec->type == KEY_FRACTION)
         return true;
-    if (comma[1] == '0' && scan_is_digit(comma[2]))
+    if (comma[1] == '0' && ascii_is_digit(comma[2]))
         return true;
-    if (comma - 1 != text && !scan_is_space(comma[-2]))
+    if (comma - 1 != text && !ascii_is_space(comma[-2]))
         return false;
-    const char *unit = scan_spaces(comma + 1 + strspn(comma + 1, "0123456789"));
-    return *unit && strchr("kmgt", scan_lower(*unit));
+    const char *unit = ascii_skip_spaces(comma + 1 + strspn(comma + 1, "0123456789"));
+    return *unit && strchr("kmgt", ascii_lower(*unit));
 }
 
 typedef enum grouping { GROUPING_LIST, GROUPING_MAYBE, GROUPING_LIKELY } grouping;
@@ -50,7 +50,7 @@ static grouping grouping_of(const key_spec *spec, const char *text, const char *
 {
     size_t digits = strspn(start, "0123456789");
     if (spec->type == KEY_TEXT || digits < 1 || digits > 3 || start[digits] != ',' ||
-        (start != text && start[-1] == ',' && start - 1 != text && scan_is_digit(start[-2])))
+        (start != text && start[-1] == ',' && start - 1 != text && ascii_is_digit(start[-2])))
         return GROUPING_LIST;
     bool rising = true, powers = true;
     uint64_t last = 0, whole = 0;
@@ -63,7 +63,7 @@ static grouping grouping_of(const key_spec *spec, const char *text, const char *
         last = part;
         whole = whole * 1000 + part;
         bool plausible = rising && (whole & (whole - 1)) != 0;
-        if (at[digits] != ',' || !scan_is_digit(at[digits + 1]))
+        if (at[digits] != ',' || !ascii_is_digit(at[digits + 1]))
             return at == start || powers ? GROUPING_LIST
                    : plausible           ? GROUPING_MAYBE
                                          : GROUPING_LIKELY;
@@ -91,7 +91,7 @@ static void add_item(splitter *in, const char *body, bool quoted, const char *la
     warn_of_bytes(in, body);
     item.quoted = quoted;
     item.at = in->at;
-    item.label = *label ? scan_unquoted(label, strlen(label)) : NULL;
+    item.label = *label ? ascii_unquoted(label, strlen(label)) : NULL;
     key->value_count = size_add(key->value_count, item.count);
     *ARRAY_PUSH(key->items, key->item_count) = item;
 }
@@ -99,9 +99,9 @@ static void add_item(splitter *in, const char *body, bool quoted, const char *la
 /* The quoted run that ends the item and is not all of it, or the item's end. */
 static const char *find_label(const char *item)
 {
-    const char *at = item + scan_quoted(item, item);
+    const char *at = item + ascii_quoted(item, item);
     while (*at) {
-        size_t quoted = scan_quoted(item, at);
+        size_t quoted = ascii_quoted(item, at);
         if (quoted && !at[quoted])
             break;
         at += quoted ? quoted : 1;
@@ -115,8 +115,8 @@ static void read_item(splitter *in, const char *item)
 {
     const key_spec *spec = in->key->spec;
     const char *label = spec->type == KEY_TEXT ? item + strlen(item) : find_label(item);
-    char *body = scan_unquoted(item, (size_t)(label - item));
-    const bool quoted = scan_quoted(item, item) == strlen(item);
+    char *body = ascii_unquoted(item, (size_t)(label - item));
+    const bool quoted = ascii_quoted(item, item) == strlen(item);
     if (*label && !(spec->flags & KEY_LABELLED))
         complain(in->log, in->at, "%.80s: " QUOTED " has a label, which this key doesn't take",
                  in->key->name, item);
@@ -136,7 +136,7 @@ static void advance_lines(place *at, const char *from, const char *to)
 static void split_list(splitter *in, const char *text)
 {
     for (const char *at = text;;) {
-        const char *start = scan_spaces(at);
+        const char *start = ascii_skip_spaces(at);
         if (!*start)
             return;
         advance_lines(&in->at, at, start);
@@ -148,10 +148,10 @@ static void split_list(splitter *in, const char *text)
                             "%.80s: '%.*s' is read as a list; if it is one number, leave out the "
                             "commas, and if not, put a space after them",
                             in->key->name, (int)size_min(strspn(start, "0123456789,"), 80), start);
-        while (ambiguous && *end == ',' && scan_is_digit(end[1]))
+        while (ambiguous && *end == ',' && ascii_is_digit(end[1]))
             end = find_outside(text, end + 1, ",");
 
-        char *item = scan_trimmed(start, (size_t)(end - start));
+        char *item = ascii_trimmed(start, (size_t)(end - start));
         if (ambiguous)
             complain(in->log, in->at,
                      "%.80s: the comma in " QUOTED " is ambiguous: write one number as 1000 or "
@@ -172,7 +172,7 @@ static void cut_touching_comment(splitter *in, char *text)
     size_t length = (size_t)(find_outside(text, text, ";#") - text);
     if (!text[length])
         return;
-    char *next = scan_unquoted(text + length + 1, strcspn(text + length + 1, ",;#"));
+    char *next = ascii_unquoted(text + length + 1, strcspn(text + length + 1, ",;#"));
     setting_item item;
     value_error why;
     if (setting_item_read(in->key->spec, next, &item, &why) || strchr(text + length, '\n'))
@@ -190,7 +190,7 @@ bool setting_read(setting *key, const char *text, complaints *log)
     size_t errors = log->errors;
     splitter in = {key, log, key->at};
     size_t length = strlen(text);
-    char *value = scan_trimmed(text, length - (length && text[length - 1] == ','));
+    char *value = ascii_trimmed(text, length - (length && text[length - 1] == ','));
     bool is_text = key->spec->type == KEY_TEXT;
     if (!is_text)
         cut_touching_comment(&in, value);

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -30,7 +30,7 @@ typedef struct decimal {
 
 static const char *read_digits(const char *at, decimal *number)
 {
-    for (; scan_is_digit(*at); at += at[1] == '_' && scan_is_digit(at[2]) ? 2 : 1) {
+    for (; ascii_is_digit(*at); at += at[1] == '_' && ascii_is_digit(at[2]) ? 2 : 1) {
         uint64_t longer = size_add(size_mul(number->digits, 10), (uint64_t)(*at - '0'));
         if (longer == UINT64_MAX || number->inexact) {
             number->inexact |= *at != '0';
@@ -45,13 +45,13 @@ static const char *read_digits(const char *at, decimal *number)
 
 static const char *read_exponent(const char *at, decimal *number)
 {
-    if (scan_lower(*at) != 'e')
+    if (ascii_lower(*at) != 'e')
         return at;
     const char *digit = at + 1 + (at[1] == '-' || at[1] == '+');
-    if (!scan_is_digit(*digit))
+    if (!ascii_is_digit(*digit))
         return at;
     int power = 0;
-    for (; scan_is_digit(*digit); digit++)
+    for (; ascii_is_digit(*digit); digit++)
         power = power < 10000000 ? power * 10 + (*digit - '0') : power;
     number->exponent += at[1] == '-' ? -power : power;
     number->has_exponent = true;
@@ -61,24 +61,24 @@ static const char *read_exponent(const char *at, decimal *number)
 static bool read_decimal(const char *text, decimal *number, value_error *why)
 {
     *number = (decimal){0};
-    const char *at = scan_spaces(text);
-    if (*at == '-' || scan_prefix(at, "−"))
+    const char *at = ascii_skip_spaces(text);
+    if (*at == '-' || ascii_prefix(at, "−"))
         return value_refuse(why, QUOTED " is negative", text);
     at += *at == '+';
-    if (!scan_is_digit(*at) && !(*at == '.' && scan_is_digit(at[1])))
+    if (!ascii_is_digit(*at) && !(*at == '.' && ascii_is_digit(at[1])))
         return value_refuse(why, QUOTED " is not a number", text);
-    if (*at == '0' && scan_is_digit(at[1]))
+    if (*at == '0' && ascii_is_digit(at[1]))
         return value_refuse(why, QUOTED " has a leading zero", text);
     at = read_digits(at, number);
-    if (*at == '.' && scan_is_digit(at[1])) {
+    if (*at == '.' && ascii_is_digit(at[1])) {
         number->has_point = true;
         at = read_digits(at + 1, number);
     }
-    number->unit = scan_spaces(read_exponent(at, number));
+    number->unit = ascii_skip_spaces(read_exponent(at, number));
     if (*number->unit == ',')
         return value_refuse(why, QUOTED " is ambiguous: write one number, with no comma in it",
                             text);
-    if (scan_is_digit(*number->unit))
+    if (ascii_is_digit(*number->unit))
         return value_refuse(why, QUOTED " has a space in it: put commas between values", text);
     return true;
 }
@@ -94,17 +94,17 @@ static double decimal_scaled(const decimal *number, int power)
 
 static bool is_last_word(const char *text, const char *word)
 {
-    const char *rest = scan_prefix(text, word);
-    return rest && !*scan_spaces(rest);
+    const char *rest = ascii_prefix(text, word);
+    return rest && !*ascii_skip_spaces(rest);
 }
 
 static bool read_multiplier(const char *unit, uint64_t *multiplier)
 {
     static const char prefixes[] = "kmgt";
-    const char *prefix = *unit ? strchr(prefixes, scan_lower(*unit)) : NULL;
+    const char *prefix = *unit ? strchr(prefixes, ascii_lower(*unit)) : NULL;
     *multiplier = 1;
     if (prefix) {
-        bool binary = scan_lower(unit[1]) == 'i';
+        bool binary = ascii_lower(unit[1]) == 'i';
         for (const char *step = prefixes; step <= prefix; step++)
             *multiplier *= binary ? 1024 : 1000;
         unit += binary ? 2 : 1;
@@ -204,13 +204,13 @@ bool value_fraction(const char *text, double *fraction, value_error *why)
 
 static size_t times_sign_length(const char *at)
 {
-    return scan_lower(*at) == 'x' ? 1 : scan_prefix(at, "×") ? strlen("×") : 0;
+    return ascii_lower(*at) == 'x' ? 1 : ascii_prefix(at, "×") ? strlen("×") : 0;
 }
 
 static bool read_extent(const char *text, size_t length, bool searchable, uint64_t *extent,
                         value_error *why)
 {
-    char *part = scan_trimmed(text, length);
+    char *part = ascii_trimmed(text, length);
     bool searched = searchable && strcmp(part, "?") == 0;
     *extent = 0;
     bool ok = searched || value_count(part, extent, why);

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "suites/kernel/expression.h"
 
 #include <inttypes.h>
@@ -16,12 +16,12 @@
 /* Takes the word at `*at`, which may be empty. The caller frees it. */
 static char *take_word(const char **at)
 {
-    const char *start = scan_spaces(*at);
+    const char *start = ascii_skip_spaces(*at);
     const char *end = start;
-    while (scan_is_word(*end))
+    while (ascii_is_word(*end))
         end++;
-    *at = scan_spaces(end);
-    return scan_trimmed(start, (size_t)(end - start));
+    *at = ascii_skip_spaces(end);
+    return ascii_trimmed(start, (size_t)(end - start));
 }
 
 static bool refuse_word(const char *what, const char *word, const char *words, value_error *why)
@@ -70,7 +70,7 @@ static bool read_count(const char **at, const json_t *names, argument *arg, valu
         if (!ok)
             return false;
         arg->count = size_mul(size_mul(arg->count, extents[0]), size_mul(extents[1], extents[2]));
-        *at = scan_spaces(*at + length + 2);
+        *at = ascii_skip_spaces(*at + length + 2);
     }
     uint64_t most = arg->role == ROLE_LOCAL ? UINT32_MAX : MOST_BUFFER_BYTES;
     return size_mul(arg->count, arg->type->bytes) <= most ||
@@ -79,9 +79,9 @@ static bool read_count(const char **at, const json_t *names, argument *arg, valu
 
 static bool take_path(const char *text, argument *arg)
 {
-    char *path = scan_unquoted(text, strlen(text));
+    char *path = ascii_unquoted(text, strlen(text));
     const char *dot = strrchr(path, '.');
-    if (!dot || !(scan_same(dot, ".npy") || scan_same(dot, ".npz"))) {
+    if (!dot || !(ascii_same(dot, ".npy") || ascii_same(dot, ".npz"))) {
         free(path);
         return false;
     }
@@ -95,7 +95,7 @@ static bool read_fill(const char *text, const json_t *names, argument *arg, valu
     if (take_path(text, arg))
         return true;
     const char *rest = text;
-    char *word = scan_to_lower(take_word(&rest));
+    char *word = ascii_to_lower(take_word(&rest));
     const char *value = NULL;
     arg->fill = FILL_VALUE;
     if (!*text || (text_equal(word, "random") && (!*rest || *rest == '('))) {
@@ -153,7 +153,7 @@ bool argument_read(const char *text, const json_t *names, argument *arg, value_e
     *arg = (argument){.role = ROLE_SCALAR};
     char *word = take_word(&text);
     for (size_t i = 0; i < COUNT_OF(roles); i++)
-        if (scan_same(word, roles[i]))
+        if (ascii_same(word, roles[i]))
             arg->role = (argument_role)i;
     arg->type = element_named(word);
     bool known =

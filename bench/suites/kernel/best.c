@@ -3,14 +3,14 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "suites/kernel/sweep.h"
 
 #define MOST_NAMED 8 /* of a tie, in its note */
 
 static bool is_tunable(const char *key)
 {
-    return text_has_word("group threads shared", key) || scan_prefix(key, "define.");
+    return text_has_word("group threads shared", key) || ascii_prefix(key, "define.");
 }
 
 static char *sweep_name(const plan_case *item)

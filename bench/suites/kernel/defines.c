@@ -1,7 +1,7 @@
 #include "suites/kernel/defines.h"
 
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "suites/kernel/expression.h"
 
 #include <string.h>
@@ -21,7 +21,7 @@ static void read_counts(json_t *params)
         const char *text = json_string_value(json_object_iter_value(at));
         uint64_t count;
         value_error ignored;
-        if (scan_prefix(json_object_iter_key(at), "define.") && text && !strpbrk(text, ".eE+") &&
+        if (ascii_prefix(json_object_iter_key(at), "define.") && text && !strpbrk(text, ".eE+") &&
             value_count(text, &count, &ignored))
             json_object_iter_set_new(params, at, json_integer((json_int_t)count));
     }
@@ -48,7 +48,7 @@ static bool work_out_names(solver *in, const char *key, const json_t *names, boo
 
 static bool work_out_text(solver *in, const char *key, const char *text)
 {
-    const char *name = scan_prefix(key, "define.");
+    const char *name = ascii_prefix(key, "define.");
     json_t *names = expression_integer_names(text);
     const bool has_names = json_array_size(names) > 0;
     bool is_number = names && !(has_names && json_object_get(in->quoted, key));
@@ -82,7 +82,7 @@ static bool work_out(solver *in, const char *key)
     json_object_set_new(in->visited, key, json_false());
     json_t *value = json_object_get(in->params, key);
     if (json_is_integer(value))
-        json_object_set(in->numbers, scan_prefix(key, "define."), value);
+        json_object_set(in->numbers, ascii_prefix(key, "define."), value);
     else if (!work_out_text(in, key, json_string_value(value)))
         return false;
     json_object_set_new(in->visited, key, json_true());
@@ -95,7 +95,7 @@ bool defines_work_out(json_t *params, const json_t *quoted, launch_error *error)
     solver in = {params, quoted, launch_grid_names(params), json_object(), error};
     bool ok = true;
     for (void *at = json_object_iter(params); ok && at; at = json_object_iter_next(params, at))
-        if (scan_prefix(json_object_iter_key(at), "define."))
+        if (ascii_prefix(json_object_iter_key(at), "define."))
             ok = work_out(&in, json_object_iter_key(at));
     json_decref(in.numbers);
     json_decref(in.visited);

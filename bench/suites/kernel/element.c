@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ static const element_type types[] = {
 const element_type *element_named(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (scan_same(name, types[i].name) || scan_same(name, types[i].c_name))
+        if (ascii_same(name, types[i].name) || ascii_same(name, types[i].c_name))
             return &types[i];
     return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -87,7 +87,7 @@ static bool apply(const parser *in, char operation, number *left, number right)
 /* Takes the next character if it is one of these, and gives it; else 0. */
 static char take(parser *in, const char *choices)
 {
-    in->at = scan_spaces(in->at);
+    in->at = ascii_skip_spaces(in->at);
     if (!*in->at || !strchr(choices, *in->at))
         return '\0';
     return *in->at++;
@@ -112,12 +112,12 @@ static bool read_hexadecimal(const char *word, uint64_t *count, value_error *why
 
 static bool read_literal(const parser *in, char *word, number *value)
 {
-    bool is_hexadecimal = scan_prefix(word, "0x") != NULL;
+    bool is_hexadecimal = ascii_prefix(word, "0x") != NULL;
     if (in->named && !is_hexadecimal && strpbrk(word, ".eE"))
         return false;
     char *last = word + strlen(word) - 1;
     /* As C writes 2.0f and 4u. */
-    if (!is_hexadecimal && last > word && scan_lower(*last) == (in->is_real ? 'f' : 'u'))
+    if (!is_hexadecimal && last > word && ascii_lower(*last) == (in->is_real ? 'f' : 'u'))
         *last = '\0';
     if (in->is_real && !is_hexadecimal)
         return value_real(word, &value->real, in->why);
@@ -150,7 +150,7 @@ static bool read_name(const parser *in, const char *name, number *value)
         json_array_append_new(in->named, json_text(name));
     if (!in->names)
         return true;
-    char *lower = scan_to_lower(text_copy(name));
+    char *lower = ascii_to_lower(text_copy(name));
     const json_t *found = json_object_get(in->names, name);
     if (!found)
         found = json_object_get(in->names, lower);
@@ -167,10 +167,10 @@ static bool read_sum(parser *in, number *value);
 
 static bool read_call(parser *in, const char *name, number *value)
 {
-    char operation = (char)(scan_same(name, "min")      ? LESSER
-                            : scan_same(name, "max")    ? GREATER
-                            : scan_same(name, "div_up") ? DIVIDE_UP
-                                                        : 0);
+    char operation = (char)(ascii_same(name, "min")      ? LESSER
+                            : ascii_same(name, "max")    ? GREATER
+                            : ascii_same(name, "div_up") ? DIVIDE_UP
+                                                         : 0);
     if (!operation)
         return value_refuse(in->why, "unknown function " QUOTED "; there are min, max and div_up",
                             name);
@@ -183,14 +183,14 @@ static bool read_call(parser *in, const char *name, number *value)
 static bool read_word(parser *in, number *value)
 {
     const char *end = in->at;
-    bool is_literal = scan_is_digit(*end) || *end == '.';
-    bool has_exponents = is_literal && !scan_prefix(end, "0x");
-    while (scan_is_word(*end) || (is_literal && *end == '.') ||
-           (has_exponents && (*end == '-' || *end == '+') && scan_lower(end[-1]) == 'e'))
+    bool is_literal = ascii_is_digit(*end) || *end == '.';
+    bool has_exponents = is_literal && !ascii_prefix(end, "0x");
+    while (ascii_is_word(*end) || (is_literal && *end == '.') ||
+           (has_exponents && (*end == '-' || *end == '+') && ascii_lower(end[-1]) == 'e'))
         end++;
     if (end == in->at)
         return refuse_here(in, "a number or a name");
-    char *word = scan_trimmed(in->at, (size_t)(end - in->at));
+    char *word = ascii_trimmed(in->at, (size_t)(end - in->at));
     in->at = end;
     bool ok = is_literal      ? read_literal(in, word, value)
               : take(in, "(") ? read_call(in, word, value)
@@ -243,7 +243,7 @@ static bool read_sum(parser *in, number *value)
 
 static bool read_end(parser *in)
 {
-    in->at = scan_spaces(in->at);
+    in->at = ascii_skip_spaces(in->at);
     return !*in->at || refuse_here(in, "one of + - * / %");
 }
 

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "suites/kernel/launch.h"
 #include "suites/kernel/macros.h"
 
@@ -110,7 +110,7 @@ static void search_current_folder(walk *in, const char *name, const char *meant)
 /* `spelling` is "name" or <name>. Where compilers differ in which file they take, all count. */
 static void include(walk *in, const char *includer, const char *spelling, bool certain)
 {
-    char *name = scan_trimmed(spelling + 1, strcspn(spelling + 1, "\">\n"));
+    char *name = ascii_trimmed(spelling + 1, strcspn(spelling + 1, "\">\n"));
     char *beside = find_beside(includer, name);
     char *first = find_beside(in->source->path, name);
     const bool settled = *spelling == '"' && beside;
@@ -146,8 +146,8 @@ static void include_computed(walk *in, const char *includer, const char *text)
 static const char *after_directive(const char *line, const char *word)
 {
     line += strspn(line, " \t\f");
-    const char *rest = *line == '#' ? scan_prefix(scan_spaces(line + 1), word) : NULL;
-    return rest ? scan_spaces(rest) : NULL;
+    const char *rest = *line == '#' ? ascii_prefix(ascii_skip_spaces(line + 1), word) : NULL;
+    return rest ? ascii_skip_spaces(rest) : NULL;
 }
 
 static void read_define(walk *in, reading *file, const char *text)
@@ -160,13 +160,13 @@ static void read_define(walk *in, reading *file, const char *text)
         file->conditions--;
     else if (file->certain && file->conditions <= 0 && !json_object_getn(own, text, length))
         json_object_setn_new_nocheck(own, text, length,
-                                     json_string_nocheck(scan_spaces(text + length)));
+                                     json_string_nocheck(ascii_skip_spaces(text + length)));
 }
 
 static void read_include(walk *in, const reading *file, const char *text)
 {
-    const char *next = scan_prefix(text, "_next");
-    text = next ? scan_spaces(next) : text;
+    const char *next = ascii_prefix(text, "_next");
+    text = next ? ascii_skip_spaces(next) : text;
     if (*text == '"' || *text == '<') {
         include(in, file->path, text, file->certain && file->conditions <= 0);
     } else {
@@ -197,7 +197,7 @@ static void read_directive(walk *in, reading *file, const char *line)
 /* A copy with one '\n' after each line, however it ends or goes on. */
 static char *plain_lines(const char *code)
 {
-    const char *marked = scan_prefix(code, "\xef\xbb\xbf");
+    const char *marked = ascii_prefix(code, "\xef\xbb\xbf");
     char *copy = text_copy(marked ? marked : code);
     char *out = copy;
     for (const char *at = copy; *at; at++) {
@@ -222,7 +222,7 @@ static void read_text(walk *in, const char *path, const char *code, bool certain
     for (size_t at = 0, length; bare[at] && !in->failed; at += length + (bare[at + length] != 0)) {
         length = strcspn(bare + at, "\n");
         const bool live = bare[at + strspn(bare + at, " \t\f")] == '#';
-        char *line = scan_trimmed((live ? bare : written) + at, length);
+        char *line = ascii_trimmed((live ? bare : written) + at, length);
         /* One inside a comment counts too, or such sources' hashes would change. */
         const char *name = live ? NULL : after_directive(line, "include");
         if (live)
@@ -238,12 +238,12 @@ static void read_text(walk *in, const char *path, const char *code, bool certain
 /* Takes the next word of a command line, with its quotes. The caller frees it. */
 static char *take_word(const char **at)
 {
-    const char *start = scan_spaces(*at);
+    const char *start = ascii_skip_spaces(*at);
     const char *end = start;
-    for (bool quoted = false; *end && (quoted || !scan_is_space(*end)); end++)
+    for (bool quoted = false; *end && (quoted || !ascii_is_space(*end)); end++)
         quoted ^= *end == '"';
     *at = end;
-    return scan_trimmed(start, (size_t)(end - start));
+    return ascii_trimmed(start, (size_t)(end - start));
 }
 
 /* The value of the option at `*at` if it is one of these, attached or as the next word; or NULL. */
@@ -256,7 +256,7 @@ static char *take_option(const char **at, const char *flags)
         *at += strlen(flag);
         *at += **at == '=';
         char *word = take_word(at);
-        char *value = scan_unquoted(word, strlen(word));
+        char *value = ascii_unquoted(word, strlen(word));
         free(word);
         return value;
     }
@@ -280,7 +280,7 @@ static void define_from_option(walk *in, char *setting)
 static json_t *read_options(walk *in, const char *options)
 {
     json_t *forced = json_array();
-    for (const char *at = options ? options : ""; *(at = scan_spaces(at));) {
+    for (const char *at = options ? options : ""; *(at = ascii_skip_spaces(at));) {
         char *value =
             take_option(&at, "-I -isystem -iquote -idirafter --include-path --include-directory");
         if (value)
@@ -301,10 +301,10 @@ static void define_from_params(walk *in, const json_t *params)
     const char *key;
     json_t *value;
     json_object_foreach ((json_t *)params, key, value) {
-        if (!scan_prefix(key, "define."))
+        if (!ascii_prefix(key, "define."))
             continue;
         char *text = json_as_text(value);
-        char *definition = text_format("%s %s", scan_prefix(key, "define."), text);
+        char *definition = text_format("%s %s", ascii_prefix(key, "define."), text);
         macros_define(in->macros, definition);
         free(definition);
         free(text);

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "suites/kernel/expression.h"
 
 #include <inttypes.h>
@@ -66,8 +66,8 @@ static bool read_grid(const json_t *params, json_t *names, kernel_launch *launch
     const char *key;
     json_t *value;
     json_object_foreach ((json_t *)params, key, value) {
-        if (scan_prefix(key, "define."))
-            name_define(names, scan_prefix(key, "define."), value);
+        if (ascii_prefix(key, "define."))
+            name_define(names, ascii_prefix(key, "define."), value);
     }
 
     error->key = "threads";
@@ -129,7 +129,7 @@ static bool add_expectation(const kernel_launch *launch, const char *name, const
         argument *arg = &launch->args[i];
         if (!text_equal(arg->name, name) || !argument_is_output(arg))
             continue;
-        arg->unchecked = scan_same(path, "any");
+        arg->unchecked = ascii_same(path, "any");
         return arg->unchecked || (open_array(folder, path, &arg->expected, why) &&
                                   check_count(arg, &arg->expected, path, why));
     }
@@ -143,10 +143,10 @@ static bool read_arguments(const json_t *params, const json_t *names, const char
     json_t *value;
     json_object_foreach ((json_t *)params, error->key, value) {
         const char *text = json_string_value(value);
-        const char *name = scan_prefix(error->key, "arg.");
+        const char *name = ascii_prefix(error->key, "arg.");
         if (name && !add_argument(launch, name, text, names, folder, &error->cause))
             return false;
-        name = scan_prefix(error->key, "expect.");
+        name = ascii_prefix(error->key, "expect.");
         if (name && !add_expectation(launch, name, text, folder, &error->cause))
             return false;
     }
@@ -214,7 +214,7 @@ bool launch_imply_size(json_t *params, const char *folder, launch_error *error)
 {
     json_t *value;
     json_object_foreach (params, error->key, value) {
-        if (json_object_get(params, "size") || !scan_prefix(error->key, "arg."))
+        if (json_object_get(params, "size") || !ascii_prefix(error->key, "arg."))
             continue;
         argument arg;
         bool ok = argument_read(json_string_value(value), NULL, &arg, &error->cause) &&

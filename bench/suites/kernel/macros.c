@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ enum { MOST_TEXTS = 4096, LONGEST_TEXT = 1024 };
 size_t macros_word_length(const char *text)
 {
     size_t length = 0;
-    while (scan_is_word(text[length]))
+    while (ascii_is_word(text[length]))
         length++;
     return length;
 }
@@ -61,7 +61,7 @@ static json_t *take_list(const char **at)
     int depth = 0;
     for (const char *c = start; *c; c += token_length(c)) {
         if (depth == 0 && (*c == ',' || *c == ')')) {
-            char *item = scan_trimmed(start, (size_t)(c - start));
+            char *item = ascii_trimmed(start, (size_t)(c - start));
             json_array_append_new(items, json_string_nocheck(item));
             free(item);
             start = c + 1;
@@ -91,11 +91,11 @@ static const char *value_of(const char *word, size_t length, const json_t *names
 static void write_body(FILE *out, const char *body, const json_t *names, const json_t *values)
 {
     const char *quote = "";
-    for (const char *at = scan_spaces(body); *at;) {
-        const char *next = scan_spaces(at);
+    for (const char *at = ascii_skip_spaces(body); *at;) {
+        const char *next = ascii_skip_spaces(at);
         if (*next == '#' && (next[1] == '#' || next == at)) {
             quote = next[1] == '#' ? "" : "\"";
-            at = scan_spaces(next + strspn(next, "#"));
+            at = ascii_skip_spaces(next + strspn(next, "#"));
             continue;
         }
         const size_t length = token_length(at);
@@ -115,7 +115,7 @@ static void add_expansion(json_t *texts, const char *text, const char *word, con
 {
     json_t *names = NULL, *values = NULL;
     if (*definition == '(') {
-        rest = scan_spaces(rest);
+        rest = ascii_skip_spaces(rest);
         values = *rest == '(' ? take_list(&rest) : NULL;
         if (!values)
             return;
@@ -145,7 +145,7 @@ json_t *macros_header_names(const json_t *macros, const char *text)
     json_t *texts = json_object();
     json_object_set_new_nocheck(texts, text, json_true());
     for (void *next = json_object_iter(texts); next; next = json_object_iter_next(texts, next)) {
-        text = scan_spaces(json_object_iter_key(next));
+        text = ascii_skip_spaces(json_object_iter_key(next));
         if (*text == '"' || *text == '<')
             json_object_set_new_nocheck(headers, text, json_true());
         for (const char *at = text; *at; at += token_length(at)) {

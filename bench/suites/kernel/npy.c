@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,13 +21,13 @@ static const char *find_value(const char *header, const char *key)
     const char *at = strstr(header, key);
     if (!at || !at[strlen(key)])
         return "";
-    at = scan_spaces(at + strlen(key) + 1);
-    return *at == ':' ? scan_spaces(at + 1) : "";
+    at = ascii_skip_spaces(at + strlen(key) + 1);
+    return *at == ':' ? ascii_skip_spaces(at + 1) : "";
 }
 
 static bool read_type(const char *value, npy_array *array, value_error *why)
 {
-    if (scan_quoted(value, value) == strlen("'<f4'") && strchr("<>|=", value[1])) {
+    if (ascii_quoted(value, value) == strlen("'<f4'") && strchr("<>|=", value[1])) {
         array->big_endian = value[1] == '>';
         array->type =
             element_of_kind((char)(value[2] == 'b' ? 'u' : value[2]), (unsigned)(value[3] - '0'));
@@ -41,17 +41,17 @@ static bool read_shape(const char *value, npy_array *array)
     if (*value != '(')
         return false;
     array->count = 1;
-    const char *at = scan_spaces(value + 1);
-    while (scan_is_digit(*at) && array->dimensions < NPY_MOST_DIMENSIONS) {
+    const char *at = ascii_skip_spaces(value + 1);
+    while (ascii_is_digit(*at) && array->dimensions < NPY_MOST_DIMENSIONS) {
         char *end;
         uint64_t extent = strtoull(at, &end, 10);
         array->shape[array->dimensions++] = extent;
         array->count = size_mul(array->count, extent);
         /* Python 2 wrote long integers with an L. */
-        at = scan_spaces(end + (*end == 'L'));
+        at = ascii_skip_spaces(end + (*end == 'L'));
         if (*at != ',')
             break;
-        at = scan_spaces(at + 1);
+        at = ascii_skip_spaces(at + 1);
     }
     return *at == ')';
 }
@@ -60,8 +60,8 @@ static bool read_header(const char *header, npy_array *array, value_error *why)
 {
     const char *type = find_value(header, "descr");
     const char *order = find_value(header, "fortran_order");
-    array->fortran_order = scan_prefix(order, "True") != NULL;
-    if (!*type || !(array->fortran_order || scan_prefix(order, "False")) ||
+    array->fortran_order = ascii_prefix(order, "True") != NULL;
+    if (!*type || !(array->fortran_order || ascii_prefix(order, "False")) ||
         !read_shape(find_value(header, "shape"), array))
         return value_refuse(why, "its header is damaged");
     return read_type(type, array, why);
@@ -85,7 +85,7 @@ bool npy_parse(const void *bytes, size_t size, npy_array *array, value_error *wh
     memcpy(&length, file + start - length_bytes, length_bytes);
     if (length > size - start || length > MOST_HEADER_BYTES)
         return value_refuse(why, "its header is damaged or cut short");
-    char *header = scan_trimmed((const char *)file + start, length);
+    char *header = ascii_trimmed((const char *)file + start, length);
     bool ok = read_header(header, array, why);
     free(header);
     if (!ok)

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "suites/kernel/parameter.h"
 #include "suites/kernel/user_kernel.h"
 
@@ -147,7 +147,7 @@ bool kernel_compile(experiment *exp, uint32_t flags, gpurun_command *command, fa
     const char *key;
     json_t *value;
     json_object_foreach ((json_t *)exp->params, key, value) {
-        const char *name = scan_prefix(key, "define.");
+        const char *name = ascii_prefix(key, "define.");
         if (name)
             constants[desc.constant_count++] = (gpurun_pair){name, json_as_text(value)};
     }

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "suites/kernel/macros.h"
 #include "suites/kernel/parameter.h"
 
@@ -12,13 +12,13 @@
 static char *word_after(const char *text, char mark)
 {
     const char *start = strchr(text, mark);
-    return start ? scan_trimmed(start + 1, strcspn(start + 1, ",)")) : text_copy("");
+    return start ? ascii_trimmed(start + 1, strcspn(start + 1, ",)")) : text_copy("");
 }
 
 /* One of the words between KERNEL and BODY. False if it is not the dialect's own. */
 static bool read_part(const char *word, const char *rest, json_t *declared)
 {
-    bool buffer = strlen(word) == strlen("BUFFER0") && scan_prefix(word, "BUFFER");
+    bool buffer = strlen(word) == strlen("BUFFER0") && ascii_prefix(word, "BUFFER");
     if (!buffer && !text_equal(word, "VALUE"))
         return text_has_word("KERNEL VALUES NO_VALUES SHARED", word);
     char *type = word_after(rest, buffer ? ',' : '(');
@@ -44,7 +44,7 @@ static bool read_parts(const char *at, json_t *declared)
     for (;;) {
         at += strspn(at, " \t\r\n)");
         const size_t length = macros_word_length(at);
-        char *word = scan_trimmed(at, length);
+        char *word = ascii_trimmed(at, length);
         const char *rest = at + length + strspn(at + length, " \t\r\n");
         bool ends = text_equal(word, "BODY");
         bool known = read_part(word, rest, declared);

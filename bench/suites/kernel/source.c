@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "suites/kernel/headers.h"
 
 #include <string.h>
@@ -22,9 +22,9 @@ uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
 static const char *find_call(const char *code, const char *from, const char *name)
 {
     for (const char *at = from; (at = strstr(at, name)); at++) {
-        const char *after = scan_spaces(at + strlen(name));
-        if (*after == '(' && (at == code || !scan_is_word(at[-1])))
-            return scan_spaces(after + 1);
+        const char *after = ascii_skip_spaces(at + strlen(name));
+        if (*after == '(' && (at == code || !ascii_is_word(at[-1])))
+            return ascii_skip_spaces(after + 1);
     }
     return NULL;
 }
@@ -40,9 +40,9 @@ static char *format_of(const char *path, bool for_any_backend, const char *code)
     const char *dot = strrchr(path, '.');
     const char *ending = dot && !strchr(dot, '/') ? dot + 1 : "";
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (scan_same(ending, formats[i][0]))
+        if (ascii_same(ending, formats[i][0]))
             return text_copy(formats[i][1]);
-    return scan_to_lower(text_copy(for_any_backend || !*ending ? "portable" : ending));
+    return ascii_to_lower(text_copy(for_any_backend || !*ending ? "portable" : ending));
 }
 
 /* NULL if the source doesn't tell. */
@@ -53,7 +53,7 @@ static char *default_entry(const kernel_source *source)
     const char *name = text_equal(source->format, "portable")
                            ? find_call(source->code, source->code, "KERNEL")
                            : NULL;
-    return name ? scan_trimmed(name, strcspn(name, ")\n")) : NULL;
+    return name ? ascii_trimmed(name, strcspn(name, ")\n")) : NULL;
 }
 
 static uint32_t word_at(const kernel_source *source, size_t index)
@@ -76,7 +76,7 @@ static bool check_content(kernel_source *source, value_error *why)
     if (strlen(source->code) != source->bytes)
         return value_refuse(why, "%.300s is binary or UTF-16: save it as UTF-8", source->path);
     /* After a prelude, a byte-order mark would be a syntax error. */
-    const char *rest = scan_prefix(source->code, "\xef\xbb\xbf");
+    const char *rest = ascii_prefix(source->code, "\xef\xbb\xbf");
     if (rest) {
         source->bytes = strlen(rest);
         memmove(source->code, rest, source->bytes + 1);

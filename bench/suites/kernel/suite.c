@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/scan.h"
+#include "base/ascii.h"
 #include "runner/run.h"
 #include "suites/kernel/defines.h"
 #include "suites/kernel/expression.h"
@@ -138,9 +138,9 @@ static bool read_sources(case_draft *draft, json_t *sources)
     const char *key;
     json_t *value;
     json_object_foreach (draft->params, key, value) {
-        if (scan_prefix(key, "source") && !read_source(draft, key, sources, &total))
+        if (ascii_prefix(key, "source") && !read_source(draft, key, sources, &total))
             return false;
-        if (scan_prefix(key, "arg."))
+        if (ascii_prefix(key, "arg."))
             order = hash_bytes(order, key, strlen(key));
     }
     json_object_set_new(sources, "hash", json_sprintf("%016" PRIx64, total + order));
@@ -154,7 +154,7 @@ static json_t *defines_of(const json_t *params)
     const char *key;
     json_t *value;
     json_object_foreach ((json_t *)params, key, value) {
-        if (scan_prefix(key, "define."))
+        if (ascii_prefix(key, "define."))
             json_object_set(defines, key, value);
     }
     return defines;
@@ -188,7 +188,7 @@ static bool is_same_value(const char *a, const char *b)
 /* A compiler would only warn, and the row would carry a value that its kernel never saw. */
 static bool check_define(case_draft *draft, const char *key, const json_t *sources)
 {
-    const char *name = scan_prefix(key, "define.");
+    const char *name = ascii_prefix(key, "define.");
     if (strchr(name, '-'))
         return object_to(draft, key, "a macro's name can't have a '-'");
     if (json_object_size(json_object_get(sources, "signatures")) &&
@@ -233,7 +233,7 @@ static void drop_folders(json_t *params)
     for (void *at = json_object_iter(params); at; at = json_object_iter_next(params, at)) {
         const char *path = json_string_value(json_object_iter_value(at));
         const char *slash = path ? strrchr(path, '/') : NULL;
-        if (slash && scan_prefix(json_object_iter_key(at), "source"))
+        if (slash && ascii_prefix(json_object_iter_key(at), "source"))
             json_object_iter_set_new(params, at, json_text(slash + 1));
     }
 }
