@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "program/element.h"
 #include "base/text.h"
 
 #include <math.h>

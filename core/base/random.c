@@ -2,9 +2,6 @@
 
 #include "base/vector.h"
 
-#include <math.h>
-#include <string.h>
-
 uint64_t random_bits(uint64_t stream, uint64_t index)
 {
     /* SplitMix64's constants. */
@@ -51,30 +48,4 @@ void random_floats(uint64_t stream, uint64_t first, size_t count, float *out)
     }
     if (i < count)
         out[i] = float_from_bits((uint32_t)random_bits(stream, (first + i) / 2));
-}
-
-uint16_t half_from_float(float value)
-{
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    uint32_t sign = bits >> 16 & 0x8000;
-    float magnitude = fabsf(value);
-    if (!(magnitude < 65520.0F))
-        return (uint16_t)(sign | (isnan(value) ? 0x7e00 : 0x7c00));
-    if (magnitude < 0x1p-14F)
-        return (uint16_t)(sign | (uint32_t)lrintf(magnitude * 0x1p24F));
-    uint32_t rebiased = (bits & 0x7fffffff) - (112U << 23);
-    return (uint16_t)(sign | (rebiased + 0xfff + (rebiased >> 13 & 1)) >> 13);
-}
-
-float half_to_float(uint16_t half)
-{
-    uint32_t exponent = half >> 10 & 0x1fU;
-    uint32_t fraction = half & 0x3ffU;
-    float magnitude = (float)fraction * 0x1p-24F;
-    if (exponent) {
-        uint32_t bits = (exponent == 0x1f ? 0xff : exponent + 112) << 23 | fraction << 13;
-        memcpy(&magnitude, &bits, sizeof bits);
-    }
-    return half & 0x8000 ? -magnitude : magnitude;
 }

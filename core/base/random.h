@@ -12,8 +12,4 @@ uint64_t random_bits(uint64_t stream, uint64_t index);
 /* Elements `first` onward: uniform in (-1, 1), never 0, with all 24 bits in use. */
 void random_floats(uint64_t stream, uint64_t first, size_t count, float *out);
 
-/* IEEE half precision; rounding is to nearest even. */
-uint16_t half_from_float(float value);
-float half_to_float(uint16_t half);
-
 #endif

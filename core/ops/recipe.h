@@ -4,6 +4,7 @@
 #define GPURUN_OPS_RECIPE_H
 
 #include "plugin/device.h"
+#include "program/element.h"
 
 /* Operands in order, the result last. All are float and row-major unless it says otherwise. */
 typedef enum op_kind {

@@ -39,14 +39,6 @@ UNIT_TEST(any_part_of_a_random_stream_can_be_made_again)
         assert_true(whole[i] != 0 && fabsf(whole[i]) < 1);
 }
 
-UNIT_TEST(halves_round_trip_and_round_to_even)
-{
-    for (uint16_t half = 0; half <= 0x7c00; half++)
-        assert_int_equal(half_from_float(half_to_float(half)), half);
-    assert_int_equal(half_from_float(1 + 0x1p-11F), 0x3c00);
-    assert_int_equal(half_from_float(-1 - 0x3p-11F), 0xbc02);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -54,7 +46,6 @@ int main(void)
         cmocka_unit_test(words_match_whole),
         cmocka_unit_test(size_overflow_sticks_at_the_maximum),
         cmocka_unit_test(any_part_of_a_random_stream_can_be_made_again),
-        cmocka_unit_test(halves_round_trip_and_round_to_even),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

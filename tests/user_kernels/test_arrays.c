@@ -78,7 +78,7 @@ UNIT_TEST(a_mangled_file_never_claims_more_data_than_it_has)
         npy_array array;
         value_error why;
         if (npy_parse(exact, size, &array, &why)) {
-            assert_true(array.data + array.count * array.type->bytes <= exact + size);
+            assert_true(array.data + array.count * array.type->block_bytes <= exact + size);
             npy_read(&array, 0, array.count, saved.bytes);
             accepted++;
         }

@@ -73,7 +73,7 @@ static bool read_count(const char **at, const json_t *names, argument *arg, valu
         *at = ascii_skip_spaces(*at + length + 2);
     }
     uint64_t most = arg->role == ROLE_LOCAL ? UINT32_MAX : MOST_BUFFER_BYTES;
-    return size_mul(arg->count, arg->type->bytes) <= most ||
+    return size_mul(arg->count, arg->type->block_bytes) <= most ||
            value_refuse(why, "its size in bytes overflows");
 }
 
@@ -117,11 +117,18 @@ static bool read_fill(const char *text, const json_t *names, argument *arg, valu
            value_refuse(why, "the limit of " QUOTED " must be above zero", text);
 }
 
+/* Those that ELEMENT_NAMES lists. */
+static const element_type *plain_type(const char *word)
+{
+    const element_type *type = element_named(word);
+    return type && type->c_name ? type : NULL;
+}
+
 static bool read_buffer(const char *text, const json_t *names, argument *arg, value_error *why)
 {
     const char *rest = text;
     char *word = take_word(&rest);
-    arg->type = element_named(word);
+    arg->type = plain_type(word);
     bool is_file = !(arg->type && *rest == '[') &&
                    (arg->role == ROLE_IN || arg->role == ROLE_INOUT) && take_path(text, arg);
     bool known = is_file || arg->type || refuse_word("type", word, ELEMENT_NAMES, why);
@@ -155,7 +162,7 @@ bool argument_read(const char *text, const json_t *names, argument *arg, value_e
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (ascii_same(word, roles[i]))
             arg->role = (argument_role)i;
-    arg->type = element_named(word);
+    arg->type = plain_type(word);
     bool known =
         arg->role != ROLE_SCALAR || arg->type ||
         refuse_word("way to begin an argument", word, "in out inout local " ELEMENT_NAMES, why);

@@ -38,7 +38,7 @@ const char *argument_role_name(argument_role role);
 
 static inline uint64_t argument_bytes(const argument *arg)
 {
-    return arg->count * arg->type->bytes;
+    return arg->count * arg->type->block_bytes;
 }
 
 static inline bool argument_is_buffer(const argument *arg)

@@ -34,14 +34,15 @@ static void make_random(const element_type *type, uint64_t stream, const void *l
     if (type->kind != 'f') {
         uint64_t bound = limit ? element_get_bits(type, limit) : UINT64_MAX;
         for (size_t i = 0; i < count; i++)
-            element_set_bits(type, out + i * type->bytes, random_bits(stream, first + i) % bound);
+            element_set_bits(type, out + i * type->block_bytes,
+                             random_bits(stream, first + i) % bound);
         return;
     }
     double scale = limit ? element_get(type, limit) : 1;
     float *floats = memory_resize(NULL, count, sizeof *floats);
     random_floats(stream, first, count, floats);
     for (size_t i = 0; i < count; i++)
-        element_set_real(type, out + i * type->bytes, scale * floats[i]);
+        element_set_real(type, out + i * type->block_bytes, scale * floats[i]);
     free(floats);
 }
 
@@ -54,9 +55,9 @@ static void make_input(const kernel_buffer *buffer, uint64_t first, size_t count
     } else if (arg->fill == FILL_RANDOM) {
         make_random(arg->type, buffer->stream, arg->value, first, count, out);
     } else {
-        for (uint64_t i = first; i < first + count; i++, out += arg->type->bytes) {
+        for (uint64_t i = first; i < first + count; i++, out += arg->type->block_bytes) {
             if (arg->fill == FILL_VALUE)
-                memcpy(out, arg->value, arg->type->bytes);
+                memcpy(out, arg->value, arg->type->block_bytes);
             else if (arg->type->kind == 'f')
                 element_set_real(arg->type, out, (double)i);
             else
@@ -68,8 +69,8 @@ static void make_input(const kernel_buffer *buffer, uint64_t first, size_t count
 /* Any sum changes a signalling NaN, and no clamp, mask or product leaves all of these alone. */
 static uint64_t margin_bits(const element_type *type, unsigned extreme)
 {
-    uint64_t sign = UINT64_C(1) << (8 * type->bytes - 1);
-    unsigned fraction_bits = type->bytes == 2 ? 10 : type->bytes == 4 ? 23 : 52;
+    uint64_t sign = UINT64_C(1) << (8 * type->block_bytes - 1);
+    unsigned fraction_bits = type->block_bytes == 2 ? 10 : type->block_bytes == 4 ? 23 : 52;
     uint64_t infinity = (sign - 1) >> fraction_bits << fraction_bits;
     const uint64_t reals[MARGIN_EXTREMES] = {0, sign | (infinity - 1), infinity - 1, infinity + 1};
     const uint64_t integers[MARGIN_EXTREMES] = {0, sign, sign - 1, UINT64_MAX};
@@ -86,7 +87,8 @@ static void make_margin(const kernel_buffer *buffer, uint64_t first, size_t coun
     }
     element_set_bits(type, out, margin_bits(type, buffer->margin_fill));
     for (size_t made = 1; made < count; made *= 2)
-        memcpy(out + made * type->bytes, out, size_min(made, count - made) * type->bytes);
+        memcpy(out + made * type->block_bytes, out,
+               size_min(made, count - made) * type->block_bytes);
 }
 
 /* What a part's elements hold before a launch. */
@@ -96,14 +98,14 @@ static void make_piece(const kernel_buffer *buffer, part which, uint64_t first, 
     if (which != PART_DATA)
         make_margin(buffer, part_start(buffer, which) + first, count, out);
     else if (buffer->arg->role == ROLE_OUT)
-        memset(out, buffer->zeroed ? 0 : 0xff, count * buffer->arg->type->bytes);
+        memset(out, buffer->zeroed ? 0 : 0xff, count * buffer->arg->type->block_bytes);
     else
         make_input(buffer, first, count, out);
 }
 
 static bool write_part(experiment *exp, const kernel_buffer *buffer, part which, fault *why)
 {
-    uint64_t width = buffer->arg->type->bytes;
+    uint64_t width = buffer->arg->type->block_bytes;
     uint64_t total = part_count(buffer, which);
     unsigned char *piece = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);
     bool written = true;
@@ -126,7 +128,7 @@ bool buffer_create(experiment *exp, const argument *arg, size_t index, kernel_bu
     const char *backend = exp->device->backend->name;
     *buffer = (kernel_buffer){
         .arg = arg,
-        .margin = margin_bytes / arg->type->bytes,
+        .margin = margin_bytes / arg->type->block_bytes,
         .stream = random_stream(exp->seed, index),
         .noise = random_stream(hash_bytes(HASH_START, backend, strlen(backend)), index),
         .margin_fill = MARGIN_NOISE,
@@ -154,7 +156,7 @@ bool buffer_fill_margins(experiment *exp, kernel_buffer *buffer, unsigned fill, 
 
 gpurun_span buffer_binding(const experiment *exp, const kernel_buffer *buffer, bool margin)
 {
-    uint64_t margin_bytes = buffer->margin * buffer->arg->type->bytes;
+    uint64_t margin_bytes = buffer->margin * buffer->arg->type->block_bytes;
     uint64_t bytes = argument_bytes(buffer->arg) + (margin ? margin_bytes : 0);
     return span_part(buffer->whole.span, margin_bytes,
                      size_min(bytes, exp->device->traits.max_binding_bytes));
@@ -169,7 +171,7 @@ unsigned char *buffer_host_room(const kernel_buffer *buffer, fault *why)
 bool buffer_restore(experiment *exp, kernel_buffer *buffer, fault *why)
 {
     const argument *arg = buffer->arg;
-    uint64_t width = arg->type->bytes;
+    uint64_t width = arg->type->block_bytes;
     if (!buffer->start && !buffer->zeroed) {
         buffer->start = buffer_host_room(buffer, why);
         for (uint64_t first = 0; buffer->start && first < arg->count; first += PIECE_ELEMENTS)
@@ -185,7 +187,7 @@ bool buffer_restore(experiment *exp, kernel_buffer *buffer, fault *why)
 static bool read_piece(experiment *exp, const kernel_buffer *buffer, part which, uint64_t first,
                        size_t count, void *out, fault *why)
 {
-    uint64_t width = buffer->arg->type->bytes;
+    uint64_t width = buffer->arg->type->block_bytes;
     return region_read(exp, &buffer->whole, (part_start(buffer, which) + first) * width,
                        count * width, out, why);
 }
@@ -206,7 +208,7 @@ static bool report_change(const kernel_buffer *buffer, part which, uint64_t elem
 
 static bool check_part(experiment *exp, const kernel_buffer *buffer, part which, fault *why)
 {
-    uint64_t width = buffer->arg->type->bytes;
+    uint64_t width = buffer->arg->type->block_bytes;
     uint64_t total = part_count(buffer, which);
     unsigned char *found = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);
     unsigned char *made = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);

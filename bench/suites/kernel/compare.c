@@ -13,14 +13,14 @@
  * not let a few huge elements excuse all the others. */
 static double typical_size(const npy_array *array)
 {
-    unsigned char *piece = memory_resize(NULL, PIECE_ELEMENTS, array->type->bytes);
+    unsigned char *piece = memory_resize(NULL, PIECE_ELEMENTS, array->type->block_bytes);
     double logarithms = 0;
     double counted = 0;
     for (uint64_t first = 0; first < array->count; first += PIECE_ELEMENTS) {
         size_t count = size_min(array->count - first, PIECE_ELEMENTS);
         npy_read(array, first, count, piece);
         for (size_t i = 0; i < count; i++) {
-            double size = fabs(element_get(array->type, piece + i * array->type->bytes));
+            double size = fabs(element_get(array->type, piece + i * array->type->block_bytes));
             if (size > 0 && isfinite(size)) {
                 logarithms += log2(size);
                 counted++;
@@ -46,7 +46,7 @@ comparison comparison_of(const argument *arg, const npy_array *expected, const c
 static bool is_poison(const element_type *type, const void *at)
 {
     const uint64_t poison = UINT64_MAX;
-    return type->kind == 'f' && memcmp(at, &poison, type->bytes) == 0;
+    return type->kind == 'f' && memcmp(at, &poison, type->block_bytes) == 0;
 }
 
 static bool agree(const comparison *rule, const void *found, const void *expected)
@@ -73,7 +73,7 @@ static short_text show(const element_type *type, const void *at)
     else if (type->kind == 'u')
         snprintf(out.text, sizeof out.text, "%" PRIu64, element_get_bits(type, at));
     else if (isfinite(value))
-        snprintf(out.text, sizeof out.text, "%.*g", type->bytes == 8 ? 17 : 9, value);
+        snprintf(out.text, sizeof out.text, "%.*g", type->block_bytes == 8 ? 17 : 9, value);
     else
         snprintf(out.text, sizeof out.text, "%s", isnan(value) ? "not a number" : "unbounded");
     return out;
@@ -101,13 +101,13 @@ static void describe(const comparison *rule, uint64_t index, const void *found,
 bool comparison_check(const comparison *rule, uint64_t first, size_t count, const void *found,
                       fault *why)
 {
-    size_t width = rule->expected ? rule->expected->type->bytes : 0;
+    size_t width = rule->expected ? rule->expected->type->block_bytes : 0;
     unsigned char *expected = memory_resize(NULL, count, width);
     if (rule->expected)
         npy_read(rule->expected, first, count, expected);
     bool same = true;
     for (size_t i = 0; same && i < count; i++) {
-        const unsigned char *ours = (const unsigned char *)found + i * rule->arg->type->bytes;
+        const unsigned char *ours = (const unsigned char *)found + i * rule->arg->type->block_bytes;
         same = agree(rule, ours, expected + i * width);
         if (!same)
             describe(rule, first + i, ours, expected + i * width, why);
@@ -121,7 +121,7 @@ bool comparison_check_all(const comparison *rule, const unsigned char *found, fa
     const argument *arg = rule->arg;
     for (uint64_t first = 0; first < arg->count; first += PIECE_ELEMENTS)
         if (!comparison_check(rule, first, size_min(arg->count - first, PIECE_ELEMENTS),
-                              found + first * arg->type->bytes, why))
+                              found + first * arg->type->block_bytes, why))
             return false;
     return true;
 }

@@ -28,7 +28,7 @@ static char *value_text(const argument *arg)
 {
     const element_type *type = arg->type;
     if (type->kind == 'f')
-        return text_format("%.*g", type->bytes == 8 ? 17 : 9, element_get(type, arg->value));
+        return text_format("%.*g", type->block_bytes == 8 ? 17 : 9, element_get(type, arg->value));
     const uint64_t bits = element_get_bits(type, arg->value);
     return type->kind == 'i' ? text_format("%" PRId64, (int64_t)bits)
                              : text_format("%" PRIu64, bits);

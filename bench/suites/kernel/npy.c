@@ -92,7 +92,7 @@ bool npy_parse(const void *bytes, size_t size, npy_array *array, value_error *wh
         return false;
 
     array->data = file + start + length;
-    uint64_t needed = size_mul(array->count, array->type->bytes);
+    uint64_t needed = size_mul(array->count, array->type->block_bytes);
     if (needed > size - start - length)
         return value_refuse(why, "it is cut short: it has %zu of %" PRIu64 " bytes of data",
                             size - start - length, needed);
@@ -149,7 +149,7 @@ static uint64_t column_major_index(const npy_array *array, uint64_t index)
 
 void npy_read(const npy_array *array, uint64_t first, size_t count, void *out)
 {
-    size_t width = array->type->bytes;
+    size_t width = array->type->block_bytes;
     if (!array->big_endian && !array->fortran_order) {
         memcpy(out, array->data + first * width, count * width);
         return;
@@ -169,6 +169,6 @@ void npy_write_header(FILE *out, const element_type *type, uint64_t count)
     char header[LENGTH];
     snprintf(header, sizeof header,
              "{'descr': '<%c%u', 'fortran_order': False, 'shape': (%" PRIu64 ",), }", type->kind,
-             type->bytes, count);
+             type->block_bytes, count);
     fprintf(out, "%s%c%c%c%c%-*s\n", magic, 1, 0, LENGTH, 0, LENGTH - 1, header);
 }

@@ -3,7 +3,7 @@
 #define GPURUN_SUITES_KERNEL_NPY_H
 
 #include "config/values.h"
-#include "suites/kernel/element.h"
+#include "program/element.h"
 
 #include <stdio.h>
 

@@ -14,7 +14,7 @@ static uint32_t kind_of(const argument *arg)
 static bool is_null_address(const gpurun_parameter *declared, const argument *arg)
 {
     return declared->kind == GPURUN_PARAMETER_BUFFER && arg->role == ROLE_SCALAR &&
-           arg->type->kind != 'f' && arg->type->bytes == declared->value_bytes &&
+           arg->type->kind != 'f' && arg->type->block_bytes == declared->value_bytes &&
            element_get_bits(arg->type, arg->value) == 0;
 }
 
@@ -41,7 +41,7 @@ static bool kind_fits(const gpurun_parameter *declared, const argument *arg, val
 static bool is_same_number(const gpurun_parameter *declared, const element_type *given)
 {
     return (declared->number == GPURUN_NUMBER_FLOAT) == (given->kind == 'f') &&
-           declared->number_bytes == given->bytes;
+           declared->number_bytes == given->block_bytes;
 }
 
 /* Integer words carry what a language has no type for. */
@@ -49,8 +49,8 @@ static bool is_packed(const gpurun_parameter *declared, const element_type *give
 {
     if (declared->number == GPURUN_NUMBER_SIGNED)
         return declared->number_bytes == 4 && text_equal(given->name, "i8");
-    return declared->number != GPURUN_NUMBER_FLOAT && given->bytes <= 2 &&
-           (declared->number_bytes >= 4 || declared->number_bytes == given->bytes);
+    return declared->number != GPURUN_NUMBER_FLOAT && given->block_bytes <= 2 &&
+           (declared->number_bytes >= 4 || declared->number_bytes == given->block_bytes);
 }
 
 static bool refuse_number(const gpurun_parameter *declared, const argument *arg, value_error *why)
@@ -74,19 +74,19 @@ static bool value_fits(const gpurun_parameter *declared, const argument *arg, va
     const element_type *given = arg->type;
     const uint32_t bytes = declared->value_bytes;
     const bool is_scalar = declared->number && (!bytes || bytes == declared->number_bytes);
-    if (!is_scalar && bytes && bytes != given->bytes)
+    if (!is_scalar && bytes && bytes != given->block_bytes)
         return value_refuse(why, "the kernel takes %u bytes here%s%.60s%s, and %s has %u", bytes,
                             declared->type ? " (" : "", declared->type ? declared->type : "",
-                            declared->type ? ")" : "", given->name, given->bytes);
+                            declared->type ? ")" : "", given->name, given->block_bytes);
     /* A small vector can be given only as the integer that has its bits, and a half may be too. */
     if (!declared->number || (!is_scalar && given->kind != 'f') ||
-        (given->bytes == declared->number_bytes && is_packed(declared, given) &&
+        (given->block_bytes == declared->number_bytes && is_packed(declared, given) &&
          given->kind == 'f'))
         return true;
     if (!is_same_number(declared, given))
         return refuse_number(declared, arg, why);
     /* A count is as good signed as unsigned. */
-    const bool top_bit = arg->value[given->bytes - 1] >= 0x80;
+    const bool top_bit = arg->value[given->block_bytes - 1] >= 0x80;
     const bool changes = top_bit && declared->number == (given->kind == 'i' ? GPURUN_NUMBER_UNSIGNED
                                                                             : GPURUN_NUMBER_SIGNED);
     return !changes || refuse_number(declared, arg, why);
@@ -97,12 +97,12 @@ static bool elements_fit(const gpurun_parameter *declared, const argument *arg)
     const element_type *given = arg->type;
     /* Nothing is put in local memory, so only too little of it does harm. */
     if (arg->role == ROLE_LOCAL)
-        return given->bytes == 1 || given->bytes >= declared->number_bytes;
+        return given->block_bytes == 1 || given->block_bytes >= declared->number_bytes;
     /* Vectors of bytes, such as pixels, are often kept as words. */
     const bool words_for_bytes =
-        declared->number_bytes == 1 && given->kind == 'u' && given->bytes == 4;
+        declared->number_bytes == 1 && given->kind == 'u' && given->block_bytes == 4;
     return is_same_number(declared, given) || is_packed(declared, given) || words_for_bytes ||
-           (declared->flags & GPURUN_PARAMETER_INFERRED && given->bytes == 1);
+           (declared->flags & GPURUN_PARAMETER_INFERRED && given->block_bytes == 1);
 }
 
 bool parameter_admits(const gpurun_parameter *declared, const argument *arg, value_error *why)

@@ -102,7 +102,8 @@ static bool shape_command(const experiment *exp, user_kernel *user, fault *why)
     for (size_t i = 0; i < launch->arg_count; i++) {
         const argument *arg = &launch->args[i];
         if (arg->role == ROLE_SCALAR)
-            user->args[i] = (gpurun_arg){GPURUN_ARG_VALUE, arg->type->bytes, .value = arg->value};
+            user->args[i] =
+                (gpurun_arg){GPURUN_ARG_VALUE, arg->type->block_bytes, .value = arg->value};
         else if (arg->role == ROLE_LOCAL)
             user->args[i] = (gpurun_arg){GPURUN_ARG_LOCAL, .bytes = (uint32_t)argument_bytes(arg)};
     }

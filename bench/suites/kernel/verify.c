@@ -44,7 +44,7 @@ static void write_copy(const kernel_buffer *buffer, const char *path)
     if (!copy)
         return;
     npy_write_header(copy, arg->type, arg->count);
-    fwrite(buffer->answer, arg->type->bytes, arg->count, copy);
+    fwrite(buffer->answer, arg->type->block_bytes, arg->count, copy);
     if (ferror(copy) | fclose(copy))
         unlink(path);
 }
@@ -90,7 +90,7 @@ static bool check_first(experiment *exp, kernel_buffer *buffer, fault *why)
 static bool check_again(experiment *exp, const kernel_buffer *buffer, fault *why)
 {
     const argument *arg = buffer->arg;
-    uint64_t width = arg->type->bytes;
+    uint64_t width = arg->type->block_bytes;
     const npy_array earlier = {.type = arg->type, .count = arg->count, .data = buffer->answer};
     comparison rule = {0};
     void *piece = memory_resize(NULL, size_min(arg->count, PIECE_ELEMENTS), width);

@@ -1,0 +1,190 @@
+#include "program/element.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an integer's low bytes come first");
+
+uint16_t half_from_float(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    uint32_t sign = bits >> 16 & 0x8000;
+    float magnitude = fabsf(value);
+    if (!(magnitude < 65520.0F))
+        return (uint16_t)(sign | (isnan(value) ? 0x7e00 : 0x7c00));
+    if (magnitude < 0x1p-14F)
+        return (uint16_t)(sign | (uint32_t)lrintf(magnitude * 0x1p24F));
+    uint32_t rebiased = (bits & 0x7fffffff) - (112U << 23);
+    return (uint16_t)(sign | (rebiased + 0xfff + (rebiased >> 13 & 1)) >> 13);
+}
+
+float half_to_float(uint16_t half)
+{
+    uint32_t exponent = half >> 10 & 0x1fU;
+    uint32_t fraction = half & 0x3ffU;
+    float magnitude = (float)fraction * 0x1p-24F;
+    if (exponent) {
+        uint32_t bits = (exponent == 0x1f ? 0xff : exponent + 112) << 23 | fraction << 13;
+        memcpy(&magnitude, &bits, sizeof bits);
+    }
+    return half & 0x8000 ? -magnitude : magnitude;
+}
+
+static void encode_real(const element_type *type, const double *value, void *at)
+{
+    float single = (float)*value;
+    if (type->block_bytes == sizeof single)
+        memcpy(at, &single, sizeof single);
+    else
+        memcpy(at, value, sizeof *value);
+}
+
+static void decode_real(const element_type *type, const void *at, double *value)
+{
+    float single;
+    memcpy(&single, at, sizeof single);
+    if (type->block_bytes == sizeof single)
+        *value = single;
+    else
+        memcpy(value, at, sizeof *value);
+}
+
+static void encode_half(const element_type *type, const double *value, void *at)
+{
+    (void)type;
+    uint16_t half = half_from_float((float)*value);
+    memcpy(at, &half, sizeof half);
+}
+
+static void decode_half(const element_type *type, const void *at, double *value)
+{
+    (void)type;
+    uint16_t half;
+    memcpy(&half, at, sizeof half);
+    *value = half_to_float(half);
+}
+
+static void encode_whole(const element_type *type, const double *value, void *at)
+{
+    element_set_bits(type, at, *value < 0 ? (uint64_t)(int64_t)*value : (uint64_t)*value);
+}
+
+static void decode_whole(const element_type *type, const void *at, double *value)
+{
+    uint64_t bits = element_get_bits(type, at);
+    *value = type->kind == 'i' ? (double)(int64_t)bits : (double)bits;
+}
+
+const element_type element_types[] = {
+    {"f32", "float", 'f', 1, 4, encode_real, decode_real, 0x1p-24, 1e-4, .peak = "f32"},
+    /* Its products run on matrix units, whose peak is not measured. */
+    {"f16", "half", 'f', 1, 2, encode_half, decode_half, 0x1p-11, 4e-3, .feature = "f16"},
+    {"f64", "double", 'f', 1, 8, encode_real, decode_real, 0x1p-53, 1e-10, "f64", .peak = "f64"},
+    {"i8", "char", 'i', 1, 1, encode_whole, .decode = decode_whole},
+    {"i16", "short", 'i', 1, 2, encode_whole, .decode = decode_whole},
+    {"i32", "int", 'i', 1, 4, encode_whole, decode_whole, .peak = "i32"},
+    {"i64", "long", 'i', 1, 8, encode_whole, .decode = decode_whole},
+    {"u8", "uchar", 'u', 1, 1, encode_whole, .decode = decode_whole},
+    {"u16", "ushort", 'u', 1, 2, encode_whole, .decode = decode_whole},
+    {"u32", "uint", 'u', 1, 4, encode_whole, .decode = decode_whole},
+    {"u64", "ulong", 'u', 1, 8, encode_whole, .decode = decode_whole},
+    {0},
+};
+
+const element_type *element_named(const char *name)
+{
+    for (const element_type *type = element_types; name && type->name; type++)
+        if (!strcasecmp(name, type->name) || (type->c_name && !strcasecmp(name, type->c_name)))
+            return type;
+    return NULL;
+}
+
+const element_type *element_of_kind(char kind, unsigned bytes)
+{
+    for (const element_type *type = element_types; type->name; type++)
+        if (type->c_name && type->kind == kind && type->block_bytes == bytes)
+            return type;
+    return NULL;
+}
+
+uint64_t element_bytes(const element_type *type, uint64_t count)
+{
+    return size_mul(size_div_up(count, type->block_length), type->block_bytes);
+}
+
+void element_random(const element_type *type, uint64_t stream, uint64_t first, size_t count,
+                    void *out)
+{
+    if (type == ELEMENT_F32) {
+        random_floats(stream, first, count, out);
+        return;
+    }
+    float floats[ELEMENT_MAX_BLOCK];
+    double values[ELEMENT_MAX_BLOCK];
+    char *block = out;
+    for (size_t done = 0; done < count; done += ELEMENT_MAX_BLOCK) {
+        size_t length = size_min(count - done, ELEMENT_MAX_BLOCK);
+        random_floats(stream, first + done, length, floats);
+        for (size_t i = 0; i < length; i++)
+            values[i] = floats[i];
+        for (size_t i = 0; i < length; i += type->block_length, block += type->block_bytes)
+            type->encode(type, values + i, block);
+    }
+}
+
+void element_random_values(const element_type *type, uint64_t stream, uint64_t first, size_t count,
+                           float *out)
+{
+    if (type == ELEMENT_F32) {
+        random_floats(stream, first, count, out);
+        return;
+    }
+    double blocks[ELEMENT_MAX_BLOCK];
+    double values[ELEMENT_MAX_BLOCK];
+    for (size_t done = 0; done < count; done += ELEMENT_MAX_BLOCK) {
+        size_t length = size_min(count - done, ELEMENT_MAX_BLOCK);
+        element_random(type, stream, first + done, length, blocks);
+        const char *block = (const char *)blocks;
+        for (size_t i = 0; i < length; i += type->block_length, block += type->block_bytes)
+            type->decode(type, block, values + i);
+        for (size_t i = 0; i < length; i++)
+            out[done + i] = (float)values[i];
+    }
+}
+
+double element_get(const element_type *type, const void *at)
+{
+    double value;
+    type->decode(type, at, &value);
+    return value;
+}
+
+uint64_t element_get_bits(const element_type *type, const void *at)
+{
+    bool negative = type->kind == 'i' && ((const unsigned char *)at)[type->block_bytes - 1] >= 0x80;
+    uint64_t bits = negative ? UINT64_MAX : 0;
+    memcpy(&bits, at, type->block_bytes);
+    return bits;
+}
+
+void element_set_real(const element_type *type, void *at, double value)
+{
+    type->encode(type, &value, at);
+}
+
+void element_set_bits(const element_type *type, void *at, uint64_t bits)
+{
+    memcpy(at, &bits, type->block_bytes);
+}
+
+bool element_holds(const element_type *type, int64_t value)
+{
+    unsigned char stored[sizeof value];
+    element_set_bits(type, stored, (uint64_t)value);
+    return element_get_bits(type, stored) == (uint64_t)value && (type->kind == 'i' || value >= 0);
+}
