@@ -1,1 +1,22 @@
-gpurun_add_folders()
+gpurun_add_layer(report gpurun_runner)
+gpurun_add_layer(compare gpurun_report)
+gpurun_add_layer(suites gpurun_report gpurun_kernels)
+gpurun_add_layer(conform gpurun_runner gpurun_kernels)
+gpurun_add_layer(cli gpurun_compare gpurun_suites gpurun_conform)
+
+gpurun_embed(gpurun_report html_style report/html/report.css)
+gpurun_embed(gpurun_report html_axes_script report/html/axes.js)
+gpurun_embed(gpurun_report html_plots_script report/html/plots.js)
+gpurun_embed(gpurun_cli quick_config ../configs/quick.ini)
+
+add_executable(gpurun cli/main.c)
+gpurun_strict(gpurun)
+target_link_libraries(gpurun PRIVATE gpurun_cli)
+set_target_properties(gpurun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS gpurun)
+
+# TEMPORARY
+gpurun_add_layer(analysis gpurun_kernels gpurun_runner)
+target_link_libraries(gpurun_report PUBLIC gpurun_analysis)
+target_include_directories(gpurun_config PRIVATE .)
+target_link_libraries(gpurun_config PUBLIC gpurun_suites)

@@ -8,8 +8,9 @@ set(pkgconfig ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES core/include/gpurun/backend.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gpurun)
 install(DIRECTORY configs DESTINATION ${data})
-install(DIRECTORY kernels/portable kernels/preludes DESTINATION ${data}/kernels
-        PATTERN CMakeLists.txt EXCLUDE)
+file(GLOB portable_kernels CONFIGURE_DEPENDS kernels/*/*.kernel)
+install(FILES ${portable_kernels} DESTINATION ${data}/kernels/portable)
+install(DIRECTORY kernels/preludes DESTINATION ${data}/kernels)
 install(DIRECTORY backends/example DESTINATION ${data} OPTIONAL)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

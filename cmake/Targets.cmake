@@ -5,6 +5,17 @@ function(gpurun_strict target)
                            $<$<BOOL:${GPURUN_WERROR}>:-Werror>)
 endfunction()
 
+# Builds the folder NAME as the library gpurun_NAME, on top of those given. Tests link the very code
+# that the program runs.
+function(gpurun_add_layer name)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    add_library(gpurun_${name} STATIC ${sources})
+    gpurun_strict(gpurun_${name})
+    target_include_directories(gpurun_${name} PUBLIC .)
+    target_link_libraries(gpurun_${name} PUBLIC ${ARGN})
+endfunction()
+
 # Builds libgpurun-NAME.so beside the program, as target gpurun-NAME.
 function(gpurun_add_backend name)
     add_library(gpurun-${name} MODULE ${ARGN})

@@ -12,7 +12,7 @@ set(test_environment GPURUN_BUILD=${PROJECT_BINARY_DIR} GPURUN_SOURCE=${PROJECT_
     PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1
     LSAN_OPTIONS=${leaks}:intercept_tls_get_addr=0)
 
-# Registers each test_*.c (cmocka, linked with the core) and test_*.py (unittest) of the calling
+# Registers each test_*.c (cmocka, linked with every layer) and test_*.py (unittest) of the calling
 # folder as FOLDER.NAME. Arguments are more libraries for the C tests. Exit status 77 is a skip.
 function(gpurun_add_tests)
     get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
@@ -23,7 +23,7 @@ function(gpurun_add_tests)
         if(file MATCHES "\\.c$")
             add_executable(${name} ${file})
             target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-            target_link_libraries(${name} PRIVATE ${ARGN} gpurun_core PkgConfig::CMOCKA)
+            target_link_libraries(${name} PRIVATE ${ARGN} gpurun_cli PkgConfig::CMOCKA)
             add_test(NAME ${name} COMMAND ${name})
         else()
             add_test(NAME ${name} COMMAND Python3::Interpreter ${file} -v)

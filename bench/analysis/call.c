@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 #include "config/keys.h"
+#include "gemm/gemm.h"
+#include "matvec/matvec.h"
+#include "stream/stream.h"
 
 #include <inttypes.h>
 
@@ -27,18 +30,20 @@ offload_call call_of(const json_t *params)
         shape_read(size, sides);
     op_variant variant =
         json_text_is(params, "variant", "library") ? VARIANT_LIBRARY : VARIANT_TUNED;
-    offload_call call = {.problem = {OP_ADD, variant, 1, sides[0], 1}};
+    offload_call call = {.problem = {&op_add, ELEMENT_F32, variant, 1, sides[0], 1}};
     if (json_text_is(params, "op", "gemm"))
-        call = (offload_call){
-            {OP_GEMM, variant, sides[0], sides[1], sides[2]}, .has_weights = true, .weights = 1};
+        call = (offload_call){{&op_gemm, ELEMENT_F32, variant, sides[0], sides[1], sides[2]},
+                              .has_weights = true,
+                              .weights = 1};
     else if (json_text_is(params, "op", "matvec"))
-        call = (offload_call){{OP_MATVEC, variant, sides[0], 1, sides[1]}, .has_weights = true};
+        call = (offload_call){{&op_matvec, ELEMENT_F32, variant, sides[0], 1, sides[1]},
+                              .has_weights = true};
 
     call.shared = json_text_is(params, "data", "shared");
     const size_t bias = 2;
-    for (size_t i = 0; i < op_operand_count(call.problem.kind); i++) {
-        bool stays = call.has_weights &&
-                     (i == call.weights || (call.problem.kind == OP_MATVEC && i == bias));
+    for (size_t i = 0; i < op_operand_count(call.problem.op); i++) {
+        bool stays =
+            call.has_weights && (i == call.weights || (call.problem.op == &op_matvec && i == bias));
         call.copied[i] = json_text_is(params, "data", "all") ||
                          (json_text_is(params, "data", "vectors") && !stays);
     }

@@ -3,7 +3,7 @@
 #ifndef GPURUN_ANALYSIS_CALL_H
 #define GPURUN_ANALYSIS_CALL_H
 
-#include "ops/op.h"
+#include "operation.h"
 
 #define CALL_OPS "add matvec gemm"
 #define CALL_WAYS "resident vectors all shared"

@@ -30,7 +30,7 @@ usage usage_of_call(const offload_call *call)
     usage used = {{[TERM_WAIT] = 1, [TERM_LAUNCH] = 1}};
     used.of[call->shared ? TERM_SHARED_BYTE : TERM_MEMORY_BYTE] = op_bytes(&call->problem);
     used.of[TERM_FLOP] = op_flops(&call->problem);
-    size_t count = op_operand_count(call->problem.kind);
+    size_t count = op_operand_count(call->problem.op);
     for (size_t i = 0; i < count; i++) {
         if (!call->copied[i])
             continue;

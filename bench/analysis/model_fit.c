@@ -43,7 +43,7 @@ static bool is_plain(const result_row *row, const char *device_id)
 static bool has_settings_of(evidence *seen, const result_row *row)
 {
     offload_call call = call_of(row->params);
-    bool copies = call.copied[op_operand_count(call.problem.kind) - 1];
+    bool copies = call.copied[op_operand_count(call.problem.op) - 1];
     return (!copies || agrees(&seen->memory, row, "memory")) &&
            (!call.has_weights || agrees(&seen->cache, row, "cache"));
 }

@@ -4,7 +4,7 @@
 #include "cli/run_flags.h"
 #include "config/values.h"
 #include "conform/conform.h"
-#include "runner/worker.h"
+#include "suites/registry.h"
 #include "suites/startup.h"
 
 #include <string.h>
@@ -16,7 +16,7 @@ static const struct {
     const char *name;
     void (*serve)(void);
 } child_roles[] = {
-    {"worker", worker_serve},
+    {"worker", suites_serve},
     {CONFORM_ROLE, conform_serve},
     {STARTUP_ROLE, startup_serve},
 };

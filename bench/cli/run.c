@@ -11,6 +11,7 @@
 #include "config/values.h"
 #include "results/anonymize.h"
 #include "runner/selection.h"
+#include "suites/registry.h"
 
 #include <math.h>
 #include <poll.h>
@@ -304,6 +305,7 @@ static int measure(invocation *call)
     call->progress = progress_begin();
     call->record->complete = run_plan(&(run_options){
         .plan = call->source.plan,
+        .find_suite = suite_find,
         .backends = call->backends,
         .targets = call->targets,
         .repeats = call->repeats,

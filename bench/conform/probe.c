@@ -1,10 +1,12 @@
-/* Launches of kernels/conform/probe.kernel, and what they should write. */
+/* Launches of kernels/probe/probe.kernel, and what they should write. */
 #include "conform/fixture.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
+
+#include "catalog.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,7 +15,11 @@ enum { ARG_SALT = 3, ARG_TRIPS = 4 };
 
 bool probe_kernel(fixture *r, gpurun_kernel **kernel)
 {
-    return device_kernel(r->dev, catalog_find("probe"), kernel, r->why) ||
+    const gpurun_arg buffer = {.kind = GPURUN_ARG_BUFFER};
+    const gpurun_arg word = {.kind = GPURUN_ARG_VALUE, .bytes = sizeof(uint32_t)};
+    const gpurun_arg signature[] = {buffer, buffer, word, word, word};
+    return device_kernel(r->dev, catalog_find("probe"), signature, COUNT_OF(signature), kernel,
+                         r->why) ||
            fixture_excuse(r, "not_built unavailable");
 }
 

@@ -1,8 +1,8 @@
 /* The life of a buffer. Drivers allocate lazily, so each step is timed apart. */
 #include "base/clock.h"
 #include "base/random.h"
+#include "runner/experiment.h"
 #include "runner/statistics.h"
-#include "suites/payload.h"
 #include "runner/suite.h"
 
 #include <stdlib.h>
@@ -82,30 +82,30 @@ static bool touch(experiment *exp, const region *buffer, double *nanoseconds, fa
     return true;
 }
 
-static void make_pattern(const void *context, uint64_t offset, size_t words, float *out)
+static void fill_pattern(const program_buffer *buffer, uint64_t first, size_t count, void *out)
 {
-    (void)offset;
-    const allocation *state = context;
-    memset(out, state->pattern[0], words * sizeof *out);
+    (void)first;
+    const allocation *state = buffer->context;
+    memset(out, state->pattern[0], count * sizeof(float));
 }
 
 /* What the host wrote is copied out by the device, to show that both mean the same memory. */
 static bool check_contents(experiment *exp, const region *buffer, fault *why)
 {
     const allocation *state = exp->state;
+    program_buffer seen = {"the new buffer",     ELEMENT_F32,    state->bytes,     .context = state,
+                           .fill = fill_pattern, .output = true, .unguarded = true};
+    program_buffer written = seen;
+    written.region = *buffer;
     if (!buffer->host)
-        return payload_check(exp, buffer, "the new buffer", make_pattern, state, why);
+        return buffer_check(exp->device, &written, why);
 
-    region seen = {0};
-    if (!device_has_room(exp->device, state->bytes, GPURUN_MEMORY_DEVICE, why) ||
-        !device_alloc(exp->device, state->bytes, GPURUN_MEMORY_DEVICE, &seen.span, NULL, why))
-        return false;
-    command_list commands = {0};
-    payload_move(&commands, buffer, &seen);
-    bool ok = device_run(exp->device, &commands, why) &&
-              payload_check(exp, &seen, "the new buffer", make_pattern, state, why);
-    commands_clear(&commands);
-    device_free(exp->device, seen.span.buffer);
+    program copy = {0};
+    const program_buffer *target = program_add_buffer(&copy, seen);
+    program_add_copy(&copy, &written, target);
+    bool ok = program_load(exp->device, &copy, NULL, why) && program_run(exp->device, &copy, why) &&
+              buffer_check(exp->device, target, why);
+    program_destroy(exp->device, &copy);
     return ok;
 }
 
@@ -133,9 +133,8 @@ static bool live_once(experiment *exp, bool checked, life *times, fault *why)
     return ok;
 }
 
-static bool measure(experiment *exp, uint64_t copy, sample *out, fault *why)
+static bool measure(experiment *exp, sample *out, fault *why)
 {
-    (void)copy;
     allocation *state = exp->state;
     life times = {0};
     if (!live_once(exp, false, &times, why))
@@ -180,7 +179,6 @@ static bool prepare(experiment *exp, fault *why)
     exp->measure = measure;
     exp->verify = verify;
     exp->release = release;
-    exp->host_only = true;
     return device_has_room(exp->device, state->bytes, state->memory, why);
 }
 

@@ -3,19 +3,19 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/sizes.h"
-#include "suites/operands.h"
-#include "suites/payload.h"
-#include "suites/reference.h"
+#include "gemm/gemm.h"
 #include "runner/suite.h"
+#include "stream/stream.h"
+#include "suites/operands.h"
+#include "suites/reference.h"
 
 #include <math.h>
 
 #define MAX_OPERATIONS 65536
 /* The pattern has three results, and a longer chain writes them again in turn. */
 #define RESULTS 3
-/* After the first operation, operands repeat with this period: see operands_of. */
+/* After the first operation, operands repeat with this period: see add_operation. */
 #define PERIOD 6
-#define PIECE_FLOATS MIB
 
 static const key_spec keys[] = {
     {.name = "op",
@@ -58,11 +58,10 @@ typedef struct chain {
     op_problem problem;
     uint64_t length, total; /* operations in a chain, and in a unit of work */
     finish finish;
-    op *op;
-    uint64_t streams[2];
-    region inputs[2], results[RESULTS], readback;
-    gpurun_span *fresh;          /* a result for each operation; NULL when they are reused */
-    stopwatch steps[1 + PERIOD]; /* for readback-each on reused results */
+    size_t steps_between_waits;
+    const program_buffer *inputs[2], *results[RESULTS], *readback;
+    program_buffer *fresh;         /* a result for each operation; NULL when they are reused */
+    stopwatch watches[1 + PERIOD]; /* for readback-each on reused results */
 } chain;
 
 /* ---- Planning ---- */
@@ -71,8 +70,8 @@ static op_problem problem_of(const json_t *params)
 {
     uint64_t size = json_get_count(params, "size");
     if (json_text_is(params, "op", "add"))
-        return (op_problem){.kind = OP_ADD, .m = 1, .n = size, .k = 1};
-    return (op_problem){.kind = OP_GEMM, .m = size, .n = size, .k = size};
+        return op_on_arrays(&op_add, size);
+    return (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, size, size, size};
 }
 
 static uint64_t operations_of(const json_t *params)
@@ -140,57 +139,38 @@ static size_t slot_of(const chain *state, uint64_t index)
     return index % state->length % RESULTS;
 }
 
-static gpurun_span result_of(const chain *state, uint64_t index)
+static const program_buffer *result_of(const chain *state, uint64_t index)
 {
-    return state->fresh ? state->fresh[index] : state->results[slot_of(state, index)].span;
+    return state->fresh ? &state->fresh[index] : state->results[slot_of(state, index)];
 }
 
-static void operands_of(const chain *state, uint64_t index, gpurun_span spans[3])
+static void add_operation(const chain *state, uint64_t index, const program *steps, program *out)
 {
-    gpurun_span a = state->inputs[0].span;
-    gpurun_span b = state->inputs[1].span;
+    const program_buffer *a = state->inputs[0], *b = state->inputs[1];
+    const program_buffer *bound[] = {a, b, result_of(state, index)};
     uint64_t place = index % state->length;
-    if (state->problem.kind == OP_ADD) {
-        spans[0] = place ? result_of(state, index - 1) : a;
-        spans[1] = place % 2 ? a : b;
+    if (state->problem.op == &op_add) {
+        bound[0] = place ? result_of(state, index - 1) : a;
+        bound[1] = place % 2 ? a : b;
     } else if (place % RESULTS == 2) {
-        spans[0] = result_of(state, index - 2);
-        spans[1] = result_of(state, index - 1);
-    } else {
+        bound[0] = result_of(state, index - 2);
+        bound[1] = result_of(state, index - 1);
+    } else if (place % RESULTS == 1) {
         /* Back to the inputs, since products of products would soon overflow. */
-        spans[0] = place % RESULTS ? b : a;
-        spans[1] = place % RESULTS ? a : b;
+        bound[0] = b;
+        bound[1] = a;
     }
-    spans[2] = result_of(state, index);
+    program_append(out, steps, bound);
+    bool last = index + 1 == state->total;
+    if (state->finish == FINISH_READBACK_EACH || (state->finish == FINISH_READBACK && last))
+        program_add_copy(out, bound[2], state->readback);
 }
 
-/* These operations, and the download that follows them if there is one. */
-static bool record_range(const chain *state, uint64_t first, uint64_t count, command_list *commands,
-                         fault *why)
+/* The steps from that operation to the next wait. */
+static program_range range_from(const chain *state, uint64_t index)
 {
-    for (uint64_t index = first; index < first + count; index++) {
-        gpurun_span spans[OP_MAX_OPERANDS] = {0};
-        operands_of(state, index, spans);
-        if (!op_record(state->op, spans, commands, why))
-            return false;
-    }
-    if (state->finish != FINISH_SYNC)
-        commands_download(commands, result_of(state, first + count - 1), state->readback.host);
-    return true;
-}
-
-static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
-{
-    (void)copy;
-    const chain *state = exp->state;
-    return record_range(state, 0, state->total, commands, why);
-}
-
-static bool ready_range(experiment *exp, uint64_t first, uint64_t count, stopwatch *watch,
-                        fault *why)
-{
-    return record_range(exp->state, first, count, &watch->commands, why) &&
-           stopwatch_ready(exp->device, watch, (batch_options){.mode = exp->mode}, why);
+    return (program_range){.first_step = index * state->steps_between_waits,
+                           .step_count = state->steps_between_waits};
 }
 
 /* Adds the batch's times to `sum`, and those of the `setup_ns` that went before it. */
@@ -205,14 +185,13 @@ static bool run_and_add(experiment *exp, const stopwatch *watch, uint64_t setup_
     return true;
 }
 
-static bool measure_each(experiment *exp, uint64_t copy, sample *out, fault *why)
+static bool measure_each(experiment *exp, sample *out, fault *why)
 {
-    (void)copy;
     const chain *state = exp->state;
     out->host_ns = out->submit_ns = 0;
     for (uint64_t index = 0; index < state->total; index++) {
         uint64_t place = index % state->length;
-        const stopwatch *step = &state->steps[place ? 1 + (place - 1) % PERIOD : 0];
+        const stopwatch *step = &state->watches[place ? 1 + (place - 1) % PERIOD : 0];
         if (!run_and_add(exp, step, 0, out, why))
             return false;
     }
@@ -226,15 +205,16 @@ static bool run_fresh(experiment *exp, uint64_t first, uint64_t count, sample *s
     chain *state = exp->state;
     uint64_t start = clock_ns();
     for (uint64_t index = first; index < first + count; index++) {
-        if (!device_alloc(exp->device, state->inputs[0].span.bytes, GPURUN_MEMORY_DEVICE,
-                          &state->fresh[index], NULL, why))
+        if (!device_alloc(exp->device, state->inputs[0]->bytes, GPURUN_MEMORY_DEVICE,
+                          &state->fresh[index].region.span, NULL, why))
             return false;
     }
     const uint64_t allocating = clock_ns() - start;
     /* Listing and checking the commands is gpurun's work. Binding them is the API's. */
     stopwatch watch = {0};
     const batch_options options = {.mode = exp->mode, .checked = true};
-    bool ok = record_range(state, first, count, &watch.commands, why) &&
+    bool ok = program_record(exp->device, &exp->program, range_from(state, first), &watch.commands,
+                             why) &&
               device_check_commands(exp->device, &watch.commands, why);
     start = clock_ns();
     ok = ok && stopwatch_ready(exp->device, &watch, options, why) &&
@@ -250,17 +230,17 @@ static bool keep_fresh_results(experiment *exp, fault *why)
     command_list commands = {0};
     for (uint64_t back = size_min(state->length, RESULTS); back > 0; back--) {
         uint64_t index = state->total - back;
-        commands_copy(&commands, state->fresh[index], state->results[slot_of(state, index)].span);
-        commands_fill(&commands, state->fresh[index], UINT32_MAX);
+        gpurun_span fresh = state->fresh[index].region.span;
+        commands_copy(&commands, fresh, state->results[slot_of(state, index)]->region.span);
+        commands_fill(&commands, fresh, UINT32_MAX);
     }
     bool ok = device_run(exp->device, &commands, why);
     commands_clear(&commands);
     return ok;
 }
 
-static bool measure_fresh(experiment *exp, uint64_t copy, sample *out, fault *why)
+static bool measure_fresh(experiment *exp, sample *out, fault *why)
 {
-    (void)copy;
     chain *state = exp->state;
     uint64_t between_waits = state->finish == FINISH_READBACK_EACH ? 1 : state->total;
     out->host_ns = out->submit_ns = 0;
@@ -268,79 +248,47 @@ static bool measure_fresh(experiment *exp, uint64_t copy, sample *out, fault *wh
     for (uint64_t first = 0; ok && first < state->total; first += between_waits)
         ok = run_fresh(exp, first, between_waits, out, why);
     ok = ok && keep_fresh_results(exp, why);
-    for (uint64_t index = 0; index < state->total && state->fresh[index].buffer; index++) {
-        device_free(exp->device, state->fresh[index].buffer);
-        state->fresh[index] = (gpurun_span){0};
-    }
+    for (uint64_t index = 0; index < state->total; index++)
+        buffer_unload(exp->device, &state->fresh[index]);
     return ok;
 }
 
 /* ---- Inputs and checks ---- */
 
-/* For add, odd multiples of a step so coarse that every sum along the chain is exact. */
-static void make_inputs(const chain *state, size_t input, uint64_t first, size_t count, float *out)
+/* Odd multiples of a step so coarse that every sum along the chain is exact. */
+static void fill_terms(const program_buffer *buffer, uint64_t first, size_t count, void *out)
 {
-    random_floats(state->streams[input], first, count, out);
-    if (state->problem.kind != OP_ADD)
-        return;
+    const chain *state = buffer->context;
+    float *terms = out;
+    random_floats(buffer->stream, first, count, terms);
     float steps = ldexpf(1, 22 - ilogb((double)state->length + 1));
     for (size_t i = 0; i < count; i++)
-        out[i] = (floorf(out[i] * steps) + 0.5F) / steps;
+        terms[i] = (floorf(terms[i] * steps) + 0.5F) / steps;
 }
 
-static bool write_input(experiment *exp, size_t input, fault *why)
+static void fill_sums(const program_buffer *buffer, uint64_t first, size_t count, void *out)
 {
-    const chain *state = exp->state;
-    uint64_t total = state->inputs[input].span.bytes / sizeof(float);
-    float *piece = memory_zeroed(size_min(total, PIECE_FLOATS), sizeof *piece);
-    bool ok = true;
-    for (uint64_t first = 0; ok && first < total; first += PIECE_FLOATS) {
-        size_t count = size_min(total - first, PIECE_FLOATS);
-        make_inputs(state, input, first, count, piece);
-        ok = region_write(exp, &state->inputs[input], first * sizeof *piece, count * sizeof *piece,
-                          piece, why);
-    }
-    free(piece);
-    return ok;
-}
-
-static void make_sums(const void *context, uint64_t offset, size_t words, float *out)
-{
-    const chain *state = context;
+    const chain *state = buffer->context;
     uint64_t times_a = 1 + state->length / 2;
     uint64_t times_b = (state->length + 1) / 2;
-    float *b = memory_zeroed(words, sizeof *b);
-    make_inputs(state, 0, offset / sizeof *b, words, out);
-    make_inputs(state, 1, offset / sizeof *b, words, b);
-    for (size_t i = 0; i < words; i++)
-        out[i] = (float)((double)times_a * out[i] + (double)times_b * b[i]);
+    float *a = out;
+    float *b = memory_zeroed(count, sizeof *b);
+    fill_terms(state->inputs[0], first, count, a);
+    fill_terms(state->inputs[1], first, count, b);
+    for (size_t i = 0; i < count; i++)
+        a[i] = (float)((double)times_a * a[i] + (double)times_b * b[i]);
     free(b);
 }
 
-typedef struct region_reader {
-    experiment *exp;
-    const region *from;
-} region_reader;
-
-static bool read_region(const float_source *source, uint64_t first, size_t count, float *out,
-                        fault *why)
-{
-    const region_reader *reader = source->context;
-    return region_read(reader->exp, reader->from, first * sizeof *out, count * sizeof *out, out,
-                       why);
-}
-
 /* C3 is checked against C1 and C2 as the device made them, once those have passed. */
-static bool check_product(experiment *exp, size_t slot, const region *result, fault *why)
+static bool check_product(experiment *exp, size_t slot, const program_buffer *result, fault *why)
 {
     const chain *state = exp->state;
-    region_reader readers[] = {{exp, &state->results[0]}, {exp, &state->results[1]}, {exp, result}};
-    float_source sources[3];
-    for (size_t i = 0; i < 3; i++) {
-        sources[i] = i < 2 && slot < 2
-                         ? source_of_random(state->streams[i ^ slot], false)
-                         : (float_source){.read = read_region, .context = &readers[i]};
-    }
+    float_source sources[3] = {[2] = {.dev = exp->device, .held = result->region}};
+    for (size_t i = 0; i < 2; i++)
+        sources[i] = slot < 2
+                         ? source_of_input(state->inputs[i ^ slot])
+                         : (float_source){.dev = exp->device, .held = state->results[i]->region};
     return reference_check(&state->problem, sources, exp->seed, why);
 }
 
@@ -348,14 +296,14 @@ static bool verify(experiment *exp, fault *why)
 {
     const chain *state = exp->state;
     size_t last = slot_of(state, state->total - 1);
-    const region *result = state->finish == FINISH_SYNC ? &state->results[last] : &state->readback;
-    if (state->problem.kind == OP_ADD)
-        return payload_check(exp, result, "the chain's result", make_sums, state, why);
+    const program_buffer *result = state->readback ? state->readback : state->results[last];
+    if (state->problem.op == &op_add)
+        return buffer_check(exp->device, result, why);
     for (size_t slot = 0; slot < size_min(state->length, RESULTS); slot++) {
-        if (!check_product(exp, slot, &state->results[slot], why))
+        if (!check_product(exp, slot, state->results[slot], why))
             return false;
     }
-    return state->finish == FINISH_SYNC || check_product(exp, last, result, why);
+    return !state->readback || check_product(exp, last, result, why);
 }
 
 /* ---- Setting up ---- */
@@ -363,49 +311,67 @@ static bool verify(experiment *exp, fault *why)
 static void release(experiment *exp)
 {
     chain *state = exp->state;
-    for (size_t i = 0; i < COUNT_OF(state->steps); i++)
-        stopwatch_clear(exp->device, &state->steps[i]);
+    for (size_t i = 0; i < COUNT_OF(state->watches); i++)
+        stopwatch_clear(exp->device, &state->watches[i]);
     free(state->fresh);
 }
 
-static bool prepare_operands(experiment *exp, chain *state, fault *why)
+static bool prepare_buffers(experiment *exp, chain *state, fault *why)
 {
-    uint64_t bytes = op_operand_bytes(&state->problem, 0);
     for (size_t i = 0; i < COUNT_OF(state->inputs); i++) {
-        region_request input = {.name = i ? "b" : "a", .bytes = bytes};
-        state->streams[i] = operands_stream(exp, i);
-        if (!experiment_region(exp, input, &state->inputs[i], why) || !write_input(exp, i, why))
+        program_buffer input = operands_buffer(exp, &state->problem, i);
+        input.fill = state->problem.op == &op_add ? fill_terms : fill_random;
+        input.context = state;
+        state->inputs[i] = experiment_buffer(exp, input, why);
+        if (!state->inputs[i])
             return false;
     }
+    program_buffer result = {"the chain's result", ELEMENT_F32,      state->inputs[0]->bytes,
+                             .fill = fill_sums,    .context = state, .output = true};
     for (size_t i = 0; i < size_min(state->length, RESULTS); i++) {
-        region_request result = {.name = "a result", .bytes = bytes, .output = true};
-        if (!experiment_region(exp, result, &state->results[i], why))
+        state->results[i] = experiment_buffer(exp, result, why);
+        if (!state->results[i])
             return false;
     }
-    if (state->finish != FINISH_SYNC && !payload_pageable(exp, bytes, true, &state->readback, why))
+    if (state->finish == FINISH_SYNC)
+        return true;
+    result.memory = MEMORY_PAGEABLE;
+    state->readback = experiment_buffer(exp, result, why);
+    return state->readback;
+}
+
+static bool prepare_steps(experiment *exp, chain *state, fault *why)
+{
+    const program_buffer *first[] = {state->inputs[0], state->inputs[1], state->results[0]};
+    const program *steps = experiment_choose(exp, NULL, first, why);
+    if (!steps)
         return false;
-    op_request request = {
-        .problem = state->problem,
-        .operands = {state->inputs[0].span, state->inputs[1].span, state->results[0].span}};
-    return experiment_op(exp, request, &state->op, why);
+    if (json_text_is(exp->params, "output", "fresh"))
+        state->fresh = memory_zeroed(state->total, sizeof *state->fresh);
+    for (uint64_t index = 0; index < state->total; index++) {
+        if (state->fresh)
+            state->fresh[index].unguarded = true;
+        add_operation(state, index, steps, &exp->program);
+    }
+    state->steps_between_waits =
+        exp->program.step_count / (state->finish == FINISH_READBACK_EACH ? state->total : 1);
+    return program_load(exp->device, &exp->program, NULL, why);
 }
 
 static bool prepare_timing(experiment *exp, chain *state, fault *why)
 {
-    if (json_text_is(exp->params, "output", "fresh")) {
-        state->fresh = memory_zeroed(state->total, sizeof *state->fresh);
+    if (state->fresh) {
         exp->measure = measure_fresh;
-        uint64_t page_bytes = size_round_up(state->inputs[0].span.bytes, 4 * KIB);
+        uint64_t page_bytes = size_round_up(state->inputs[0]->bytes, 4 * KIB);
         return device_has_room(exp->device, size_mul(state->total, page_bytes),
                                GPURUN_MEMORY_DEVICE, why);
     }
-    if (state->finish != FINISH_READBACK_EACH) {
-        exp->record = record;
+    if (state->finish != FINISH_READBACK_EACH)
         return true;
-    }
     exp->measure = measure_each;
-    for (size_t place = 0; place < size_min(state->length, COUNT_OF(state->steps)); place++) {
-        if (!ready_range(exp, place, 1, &state->steps[place], why))
+    for (size_t place = 0; place < size_min(state->length, COUNT_OF(state->watches)); place++) {
+        if (!program_batch(exp->device, &exp->program, range_from(state, place),
+                           (batch_options){.mode = exp->mode}, &state->watches[place], why))
             return false;
     }
     return true;
@@ -427,10 +393,10 @@ static bool prepare(experiment *exp, fault *why)
     state->finish = finish_of(exp->params);
     exp->verify = verify;
     exp->release = release;
-    /* Allocations and read-backs are the host's work, which the device's clock would miss. */
-    exp->host_only = state->finish != FINISH_SYNC || json_text_is(exp->params, "output", "fresh");
-    return op_possible(exp->device, &state->problem, why) && prepare_operands(exp, state, why) &&
-           prepare_timing(exp, state, why);
+    /* A read-back is partly the host's work, which the device's clock would miss. */
+    exp->host_only = state->finish != FINISH_SYNC;
+    return operands_plan(exp, &state->problem, why) && prepare_buffers(exp, state, why) &&
+           prepare_steps(exp, state, why) && prepare_timing(exp, state, why);
 }
 
 const suite suite_chain = {

@@ -1,5 +1,7 @@
-#include "suites/operands.h"
+#include "empty/empty.h"
 #include "runner/suite.h"
+#include "stream/stream.h"
+#include "suites/operands.h"
 
 #define PROOF_ELEMENTS 64
 
@@ -11,61 +13,39 @@ static const key_spec keys[] = {
     {0},
 };
 
-typedef struct state {
-    op *empty;
-    operands proof;
-} state;
-
 static work_count work(const json_t *params)
 {
     return (work_count){.ops = (double)json_get_count(params, "batch")};
-}
-
-static bool record_empty(experiment *exp, uint64_t count, command_list *commands, fault *why)
-{
-    const state *own = exp->state;
-    for (uint64_t i = 0; i < count; i++)
-        if (!op_record(own->empty, NULL, commands, why))
-            return false;
-    return true;
-}
-
-static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
-{
-    (void)copy;
-    return record_empty(exp, json_get_count(exp->params, "batch"), commands, why);
 }
 
 /* An empty kernel leaves nothing to check, so the same batch runs with a copy as its last kernel:
  * that shows that this mode and this wait do run a batch to its end. */
 static bool verify(experiment *exp, fault *why)
 {
-    const state *own = exp->state;
-    stopwatch watch = {0};
     sample ignored;
-    bool ran =
-        record_empty(exp, json_get_count(exp->params, "batch") - 1, &watch.commands, why) &&
-        operands_record(&own->proof, 0, &watch.commands, why) &&
-        stopwatch_ready(exp->device, &watch,
-                        (batch_options){.mode = exp->mode, .flags = exp->batch_flags}, why) &&
-        stopwatch_run(exp->device, &watch, exp->wait, &ignored, why);
-    stopwatch_clear(exp->device, &watch);
-    return ran && operands_verify(exp, &own->proof, NULL, why);
+    return experiment_time(exp, (program_range){.first_step = 1}, &ignored, why) &&
+           operands_verify(exp, exp->state, why);
 }
 
 static bool prepare(experiment *exp, fault *why)
 {
-    state *own = experiment_state(exp, sizeof *own);
-    own->proof.problem = (op_problem){OP_COPY, VARIANT_TUNED, 1, PROOF_ELEMENTS, 1};
-    exp->record = record;
+    operands *proof = experiment_state(exp, sizeof *proof);
+    proof->problem = op_on_arrays(&op_copy, PROOF_ELEMENTS);
     exp->verify = verify;
+    exp->unit_steps = json_get_count(exp->params, "batch");
     if (json_text_is(exp->params, "order", "independent"))
         exp->batch_flags = GPURUN_BATCH_INDEPENDENT;
-    if (!operands_prepare(exp, &own->proof, why))
+    if (!plan_empty(&exp->device->traits, &exp->program, why))
+        return false;
+    while (exp->program.step_count < exp->unit_steps)
+        program_add_step(&exp->program, exp->program.steps[0]);
+    if (!operands_plan(exp, &proof->problem, why) || !operands_load(exp, proof, why) ||
+        !operands_append(exp, proof, why) ||
+        !program_compile(exp->device, &exp->program, NULL, why))
         return false;
     json_object_del(exp->row.chosen, "tile");
-    op_request request = {.problem = {OP_EMPTY, VARIANT_TUNED, 1, 1, 1}};
-    return experiment_op(exp, request, &own->empty, why);
+    device_describe_kernel(exp->device, exp->program.steps[0].kernel, exp->row.chosen);
+    return true;
 }
 
 const suite suite_dispatch = {

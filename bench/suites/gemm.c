@@ -1,5 +1,6 @@
-#include "suites/operands.h"
+#include "gemm/gemm.h"
 #include "runner/suite.h"
+#include "suites/operands.h"
 
 static const key_spec keys[] = {
     {"size", KEY_SHAPE, KEY_LABELLED, .dimensions = 3, .fallback = "64..1024*2",
@@ -17,8 +18,12 @@ static op_problem problem_of(const json_t *params)
 {
     uint64_t sides[3];
     shape_read(json_get_text(params, "size"), sides);
-    return (op_problem){json_text_is(params, "type", "f16") ? OP_GEMM_F16 : OP_GEMM,
-                        operands_variant(params), sides[0], sides[1], sides[2]};
+    return (op_problem){&op_gemm,
+                        element_named(json_get_text(params, "type")),
+                        operands_variant(params),
+                        sides[0],
+                        sides[1],
+                        sides[2]};
 }
 
 static draft_verdict refine(case_draft *draft)

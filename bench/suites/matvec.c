@@ -1,5 +1,6 @@
-#include "suites/operands.h"
+#include "matvec/matvec.h"
 #include "runner/suite.h"
+#include "suites/operands.h"
 
 static const key_spec keys[] = {
     {"size", KEY_SHAPE, KEY_LABELLED, .dimensions = 2, .fallback = "16..4096*4",
@@ -17,7 +18,7 @@ static op_problem problem_of(const json_t *params)
 {
     uint64_t sides[3];
     shape_read(json_get_text(params, "size"), sides);
-    return (op_problem){OP_MATVEC, operands_variant(params), sides[0], 1, sides[1]};
+    return (op_problem){&op_matvec, ELEMENT_F32, operands_variant(params), sides[0], 1, sides[1]};
 }
 
 static draft_verdict refine(case_draft *draft)
@@ -43,6 +44,7 @@ static bool prepare(experiment *exp, fault *why)
 {
     operands set = {problem_of(exp->params), .cold = json_text_is(exp->params, "cache", "cold"),
                     .pin = json_get_text(exp->params, "tile")};
+    set.bias_in_result = matvec_accumulates(&set.problem);
     if (!set.cold)
         experiment_note_cache(exp, op_operand_bytes(&set.problem, 0));
     return operands_experiment(exp, set, why);

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "config/keys.h"
 #include "suites/reference.h"
 
@@ -9,172 +10,87 @@
 
 #define SMALLEST_WORTH_SHRINKING 1e7 /* flops */
 
-static const char *operand_name(const operands *set, size_t operand)
+bool operands_plan(experiment *exp, const op_problem *problem, fault *why)
 {
-    static const char *const gemm[OP_MAX_OPERANDS] = {"A", "B", "C"};
-    static const char *const matvec[] = {"W", "x", "b", "y"};
-    op_kind kind = set->problem.kind;
-    if (kind == OP_MATVEC)
-        return matvec[operand];
-    if (kind == OP_GEMM || kind == OP_GEMM_F16)
-        return gemm[operand];
-    return operand + 1 == set->count ? "c" : operand ? "b" : "a";
-}
-
-uint64_t operands_stream(const experiment *exp, size_t operand)
-{
-    return random_stream(exp->seed, operand);
-}
-
-gpurun_span operands_span(const operands *set, size_t operand, uint64_t copy)
-{
-    uint64_t offset = set->cold && operand == set->weights ? copy * set->stride : 0;
-    return span_part(set->regions[operand].span, offset, op_operand_bytes(&set->problem, operand));
-}
-
-region operands_next_weights(operands *set)
-{
-    weight_pool *pool = set->pool;
-    if (pool->cursor + set->stride > pool->all.span.bytes)
-        pool->cursor = 0;
-    set->pool_offset = pool->cursor;
-    pool->cursor += set->stride;
-    return (region){
-        span_part(pool->all.span, set->pool_offset, op_operand_bytes(&set->problem, set->weights)),
-        pool->all.host ? (char *)pool->all.host + set->pool_offset : NULL};
-}
-
-/* The trial gets the pool from the cursor on, and the samples begin past what it will have warmed.
- */
-static void lend_pool(operands *set, op_request *request)
-{
-    const uint64_t trial_copies = 4096;
-    weight_pool *pool = set->pool;
-    uint64_t bytes = pool->all.span.bytes;
-    request->stride = set->stride =
-        size_round_up(op_operand_bytes(&set->problem, set->weights), 4096);
-    if (pool->cursor > bytes / 2)
-        pool->cursor = 0;
-    set->regions[set->weights] = operands_next_weights(set);
-    request->operands[set->weights] = set->regions[set->weights].span;
-    request->copies = (bytes - set->pool_offset) / set->stride;
-    pool->cursor += size_min(trial_copies, request->copies / 2) * set->stride;
-}
-
-static bool prepare_operand(experiment *exp, operands *set, size_t operand, fault *why)
-{
-    uint64_t bytes = op_operand_bytes(&set->problem, operand);
-    bool copied = set->cold && operand == set->weights;
-    region *made = &set->regions[operand];
-    /* Whole words, since an API with bindings can't address less. */
-    region_request request = {operand_name(set, operand), size_round_up(bytes, 4), set->memory,
-                              .output = operand + 1 == set->count};
-    if (copied) {
-        exp->copies = experiment_cold_copies(exp, bytes, &set->stride);
-        request.bytes = exp->copies * set->stride;
-    }
-    if (!experiment_region(exp, request, made, why))
+    if (!op_candidates(&exp->device->traits, problem, &exp->candidates, why))
         return false;
-    return request.output || (region_randomize(exp, made, bytes, operands_stream(exp, operand),
-                                               set->problem.kind == OP_GEMM_F16, why) &&
-                              (!copied || region_replicate(exp, made, set->stride, why)));
+    if (problem->variant != VARIANT_LIBRARY)
+        return true;
+    /* Only making the call tells whether the library is there. */
+    program call = {0};
+    program_append(&call, &exp->candidates.items[0].program,
+                   (const program_buffer *[OP_MAX_OPERANDS]){0});
+    bool found = program_compile(exp->device, &call, NULL, why);
+    program_destroy(exp->device, &call);
+    return found;
 }
 
-bool operands_prepare(experiment *exp, operands *set, fault *why)
+program_buffer operands_buffer(const experiment *exp, const op_problem *problem, size_t operand)
 {
-    set->count = op_operand_count(set->problem.kind);
-    if (!op_possible(exp->device, &set->problem, why) ||
-        !device_has_room(exp->device, (uint64_t)op_bytes(&set->problem), set->memory, why))
+    return (program_buffer){
+        .name = problem->op->operands[operand].name,
+        .type = op_operand_type(problem, operand),
+        /* Whole words, since an API with bindings can't address less. */
+        .bytes = size_round_up(op_operand_bytes(problem, operand), 4),
+        .fill = fill_random,
+        .stream = random_stream(exp->seed, operand),
+        .output = operand + 1 == op_operand_count(problem->op),
+    };
+}
+
+bool operands_load(experiment *exp, operands *set, fault *why)
+{
+    if (!device_has_room(exp->device, (uint64_t)op_bytes(&set->problem), set->memory, why))
         return false;
-    op_request request = {.problem = set->problem, .pin = set->pin, .weights = set->weights};
-    for (size_t i = 0; i < set->count; i++) {
-        if (set->pool && i == set->weights)
+    for (size_t i = 0; i < op_operand_count(set->problem.op); i++) {
+        if (set->buffers[i])
             continue;
-        if (!prepare_operand(exp, set, i, why))
+        program_buffer buffer = operands_buffer(exp, &set->problem, i);
+        buffer.memory = set->memory;
+        buffer.cold = set->cold && i == 0;
+        if (buffer.output && set->bias_in_result) {
+            buffer.stream = set->buffers[i - 1]->stream;
+            buffer.restored = true;
+        }
+        set->buffers[i] = experiment_buffer(exp, buffer, why);
+        if (!set->buffers[i])
             return false;
-        request.operands[i] = operands_span(set, i, 0);
     }
-    request.copies = set->cold ? exp->copies : 1;
-    request.stride = set->stride;
-    if (set->pool)
-        lend_pool(set, &request);
-    if (!experiment_op(exp, request, &set->op, why))
+    return true;
+}
+
+bool operands_append(experiment *exp, const operands *set, fault *why)
+{
+    const program *steps = experiment_choose(exp, set->pin, set->buffers, why);
+    if (!steps)
         return false;
+    program_append(&exp->program, steps, set->buffers);
     /* The trial has warmed the first copies, and the samples begin with them. */
-    return !set->cold || exp->copies == 1 ||
-           region_replicate(exp, &set->regions[set->weights], set->stride, why);
+    return !set->cold || buffer_replicate(exp->device, set->buffers[0], why);
 }
 
-bool operands_record(const operands *set, uint64_t copy, command_list *commands, fault *why)
+bool operands_verify(experiment *exp, const operands *set, fault *why)
 {
-    gpurun_span spans[OP_MAX_OPERANDS];
-    for (size_t i = 0; i < set->count; i++)
-        spans[i] = operands_span(set, i, copy);
-    return op_record(set->op, spans, commands, why);
-}
-
-bool operands_reset(experiment *exp, const operands *set, fault *why)
-{
-    const size_t b = 2;
-    const size_t y = 3;
-    return region_randomize(exp, &set->regions[y], op_operand_bytes(&set->problem, y),
-                            operands_stream(exp, b), false, why);
-}
-
-typedef struct held_result {
-    experiment *exp;
-    const region *values;
-} held_result;
-
-static bool read_result(const float_source *source, uint64_t first, size_t count, float *out,
-                        fault *why)
-{
-    const held_result *result = source->context;
-    return region_read(result->exp, result->values, first * sizeof *out, count * sizeof *out, out,
-                       why);
-}
-
-bool operands_verify(experiment *exp, const operands *set, const region *result, fault *why)
-{
-    size_t last = set->count - 1;
-    held_result held = {exp, result ? result : &set->regions[last]};
+    size_t last = op_operand_count(set->problem.op) - 1;
     float_source sources[OP_MAX_OPERANDS];
     for (size_t i = 0; i < last; i++)
-        sources[i] = source_of_random(operands_stream(exp, i), set->problem.kind == OP_GEMM_F16);
-    if (set->pool) {
-        sources[set->weights].stream = set->pool->stream;
-        sources[set->weights].skipped = set->pool_offset / sizeof(float);
-    }
-    sources[last] = (float_source){.read = read_result, .context = &held};
+        sources[i] = source_of_input(set->buffers[i]);
+    sources[last] = (float_source){.dev = exp->device, .held = set->buffers[last]->region};
     return reference_check(&set->problem, sources, exp->seed, why);
 }
 
-static bool record_unit(experiment *exp, uint64_t copy, command_list *commands, fault *why)
+static bool verify(experiment *exp, fault *why)
 {
-    return operands_record(exp->state, copy, commands, why);
-}
-
-static bool reset_unit(experiment *exp, fault *why)
-{
-    return operands_reset(exp, exp->state, why);
-}
-
-static bool verify_unit(experiment *exp, fault *why)
-{
-    return operands_verify(exp, exp->state, NULL, why);
+    return operands_verify(exp, exp->state, why);
 }
 
 bool operands_experiment(experiment *exp, operands set, fault *why)
 {
     operands *kept = experiment_state(exp, sizeof set);
     *kept = set;
-    if (!operands_prepare(exp, kept, why))
-        return false;
-    exp->record = record_unit;
-    exp->verify = verify_unit;
-    if (op_accumulates(kept->op))
-        exp->reset = reset_unit;
-    return true;
+    exp->verify = verify;
+    return operands_plan(exp, &set.problem, why) && operands_load(exp, kept, why) &&
+           operands_append(exp, kept, why);
 }
 
 work_count operands_work(const op_problem *problem)
@@ -217,11 +133,11 @@ bool operands_shrink(json_t *params)
     if (flops < SMALLEST_WORTH_SHRINKING)
         return false;
     /* Short sides stay, since they are what makes a skinny product slow. */
-    char text[3 * 21];
-    size_t length = 0;
+    char *text = NULL;
     for (unsigned i = 0; i < count; i++)
-        length += (size_t)snprintf(text + length, sizeof text - length, "%s%" PRIu64, i ? "x" : "",
-                                   sides[i] > longest / 4 ? sides[i] / 2 : sides[i]);
+        text_append(&text, "%s%" PRIu64, i ? "x" : "",
+                    sides[i] > longest / 4 ? sides[i] / 2 : sides[i]);
     json_set_text(params, "size", text);
+    free(text);
     return true;
 }

@@ -2,44 +2,28 @@
 #ifndef GPURUN_SUITES_OPERANDS_H
 #define GPURUN_SUITES_OPERANDS_H
 
+#include "operation.h"
 #include "runner/experiment.h"
 
-/* Random floats, any stretch of which can serve as weights. */
-typedef struct weight_pool {
-    region all;
-    uint64_t stream;
-    uint64_t cursor; /* the offset that was used longest ago */
-} weight_pool;
-
 typedef struct operands {
-    /* Set by the caller. */
     op_problem problem;
-    uint32_t memory; /* device or shared */
-    bool cold;       /* keep many copies of the weights, and set the experiment's `copies` */
-    size_t weights;  /* which operand that is */
-    const char *pin; /* the `tile` key, or NULL */
-
-    weight_pool *pool; /* cold weights that outlive the experiment, instead of `cold`; or NULL */
-
-    size_t count;
-    uint64_t pool_offset; /* of the weights that were taken last */
-    region regions[OP_MAX_OPERANDS];
-    uint64_t stride; /* between copies of the weights */
-    op *op;
+    uint32_t memory;     /* device or shared */
+    bool cold;           /* keep many copies of the first operand */
+    bool bias_in_result; /* before a run that is checked, the result holds the operand before it */
+    const char *pin;     /* the `tile` key, or NULL */
+    /* operands_load makes those that the caller has not. */
+    const program_buffer *buffers[OP_MAX_OPERANDS];
 } operands;
 
-/* Allocates, fills input i with operands_stream(exp, i), and tunes. */
-bool operands_prepare(experiment *exp, operands *set, fault *why);
-uint64_t operands_stream(const experiment *exp, size_t operand);
-gpurun_span operands_span(const operands *set, size_t operand, uint64_t copy);
-/* The pool's next weights, which operands_verify will then expect. */
-region operands_next_weights(operands *set);
-bool operands_record(const operands *set, uint64_t copy, command_list *commands, fault *why);
-/* The `reset` that is needed when op_accumulates. */
-bool operands_reset(experiment *exp, const operands *set, fault *why);
-/* Checks `result`, or the last operand if it is NULL. Pageable memory is a region with only `host`
- * and `span.bytes` set. */
-bool operands_verify(experiment *exp, const operands *set, const region *result, fault *why);
+/* Lists the experiment's candidates, or says why the device has none. Ask before allocating. */
+bool operands_plan(experiment *exp, const op_problem *problem, fault *why);
+/* A buffer for that operand, to be added: seeded if it is an input. */
+program_buffer operands_buffer(const experiment *exp, const op_problem *problem, size_t operand);
+bool operands_load(experiment *exp, operands *set, fault *why);
+/* Tunes, and adds the winner's steps to the program. */
+bool operands_append(experiment *exp, const operands *set, fault *why);
+/* Checks the last of the buffers against what the others were filled with. */
+bool operands_verify(experiment *exp, const operands *set, fault *why);
 
 /* All of `prepare` for a suite whose unit of work is that one operation. */
 bool operands_experiment(experiment *exp, operands set, fault *why);

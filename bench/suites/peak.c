@@ -1,6 +1,6 @@
 /* The device's arithmetic rate, with no memory in the way. */
-#include "suites/peak_loop.h"
 #include "runner/suite.h"
+#include "suites/peak_loop.h"
 
 /* Launches are sized to the device, so times are scaled to work that is the same everywhere. */
 #define UNIT_OPERATIONS 1e9
@@ -20,30 +20,23 @@ static work_count work(const json_t *params)
     return (work_count){.ops = 1, .flops = UNIT_OPERATIONS};
 }
 
-static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
-{
-    (void)copy, (void)why;
-    peak_loop_record(exp->state, commands);
-    return true;
-}
-
 static bool verify(experiment *exp, fault *why)
 {
-    return peak_loop_verify(exp, exp->state, why);
+    const peak_loop *loop = exp->state;
+    return peak_loop_check(exp->device, loop, loop->sums->region, why);
 }
 
 static bool prepare(experiment *exp, fault *why)
 {
     peak_loop *loop = experiment_state(exp, sizeof *loop);
-    if (!peak_loop_prepare(exp, json_get_text(exp->params, "type"), loop, why))
+    if (!peak_loop_prepare(exp, element_named(json_get_text(exp->params, "type")), loop, why))
         return false;
-    exp->record = record;
     exp->verify = verify;
     exp->units = peak_loop_operations(loop) / UNIT_OPERATIONS;
-    json_set_text(exp->row.chosen, "kernel", loop->row->name);
-    device_describe_kernel(exp->device, loop->row, exp->row.chosen);
-    json_set_count(exp->row.chosen, "groups", loop->groups);
-    json_set_count(exp->row.chosen, "trips", loop->trips);
+    json_set_text(exp->row.chosen, "kernel", loop->launch.row->name);
+    device_describe_kernel(exp->device, loop->launch.row, exp->row.chosen);
+    json_set_count(exp->row.chosen, "groups", loop->launch.groups);
+    json_set_count(exp->row.chosen, "trips", loop->launch.trips);
     return true;
 }
 

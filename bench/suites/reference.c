@@ -5,6 +5,9 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/vector.h"
+#include "gemm/gemm.h"
+#include "matvec/matvec.h"
+#include "stream/stream.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -21,64 +24,33 @@
 #define PROBES 2
 #define PROBE_STREAM 1000
 
-static bool read_array(const float_source *source, uint64_t first, size_t count, float *out,
-                       fault *why)
-{
-    (void)why;
-    memcpy(out, (const float *)source->context + first, count * sizeof *out);
-    return true;
-}
-
-static bool read_random(const float_source *source, uint64_t first, size_t count, float *out,
-                        fault *why)
-{
-    (void)why;
-    random_floats(source->stream, source->skipped + first, count, out);
-    return true;
-}
-
-static bool read_random_halves(const float_source *source, uint64_t first, size_t count, float *out,
-                               fault *why)
-{
-    (void)why;
-    random_floats(source->stream, source->skipped + first, count, out);
-    for (size_t i = 0; i < count; i++)
-        out[i] = half_to_float(half_from_float(out[i]));
-    return true;
-}
-
-float_source source_of_array(const float *values)
-{
-    return (float_source){.read = read_array, .context = values};
-}
-
-float_source source_of_random(uint64_t stream, bool halves)
-{
-    return (float_source){.read = halves ? read_random_halves : read_random, .stream = stream};
-}
-
 /* Reads a source from start to end. After a failed read it gives NaN, and `why` has the cause. */
-typedef struct reader {
+typedef struct float_stream {
     const float_source *source;
     fault *why;
     uint64_t total, next;
     float *piece;
     size_t used, held;
     bool broken;
-} reader;
+} float_stream;
 
-static void refill(reader *in)
+static void refill(float_stream *in)
 {
     in->used = 0;
     in->held = size_min(PIECE, in->total - in->next);
-    in->broken =
-        in->broken || !in->source->read(in->source, in->next, in->held, in->piece, in->why);
+    const float_source *from = in->source;
+    region part = region_part(from->held, in->next * sizeof(float), in->held * sizeof(float));
+    if (from->type)
+        element_random_values(from->type, from->stream, from->skipped + in->next, in->held,
+                              in->piece);
+    else
+        in->broken = in->broken || !region_read(from->dev, part, in->piece, in->why);
     if (in->broken)
         memset(in->piece, 0xff, in->held * sizeof *in->piece);
     in->next += in->held;
 }
 
-static inline double next(reader *in)
+static inline double next(float_stream *in)
 {
     if (in->used == in->held)
         refill(in);
@@ -130,19 +102,19 @@ VECTOR_CLONES static size_t first_miss(blend rule, const float *a, const float *
     return at;
 }
 
-static bool check_elementwise(const op_problem *problem, reader *in, fault *why)
+static bool check_elementwise(const op_problem *problem, float_stream *in, fault *why)
 {
-    op_kind kind = problem->kind;
-    bool two_inputs = kind == OP_ADD || kind == OP_TRIAD;
-    blend rule = {.a_scale = kind == OP_SCALE ? OP_SCALAR : 1,
-                  .b_scale = kind == OP_TRIAD ? OP_SCALAR : (float)two_inputs,
+    const operation *op = problem->op;
+    bool two_inputs = op_operand_count(op) == 3;
+    blend rule = {.a_scale = op == &op_scale ? STREAM_SCALAR : 1,
+                  .b_scale = op == &op_triad ? STREAM_SCALAR : (float)two_inputs,
                   /* An API may round toward zero, and may or may not fuse. */
-                  .slack = kind == OP_COPY ? 0 : 4 * ROUNDOFF};
-    reader *result = &in[two_inputs ? 2 : 1];
+                  .slack = op == &op_copy ? 0 : 4 * ROUNDOFF};
+    float_stream *result = &in[two_inputs ? 2 : 1];
     const float *a = in[0].piece;
     const float *b = in[two_inputs].piece;
     for (uint64_t first = 0; first < problem->n; first += result->held) {
-        for (reader *each = in; each <= result; each++)
+        for (float_stream *each = in; each <= result; each++)
             refill(each);
         size_t at = first_miss(rule, a, b, result->piece, result->held);
         if (at < result->held)
@@ -152,7 +124,7 @@ static bool check_elementwise(const op_problem *problem, reader *in, fault *why)
     return true;
 }
 
-static bool check_dot(const op_problem *problem, reader *in, fault *why)
+static bool check_dot(const op_problem *problem, float_stream *in, fault *why)
 {
     double sum = 0;
     double squares = 0;
@@ -169,7 +141,7 @@ static bool check_dot(const op_problem *problem, reader *in, fault *why)
            differs("c", 0, found, sum, why);
 }
 
-static bool check_matvec(const op_problem *problem, reader *in, fault *why)
+static bool check_matvec(const op_problem *problem, float_stream *in, fault *why)
 {
     if (!host_has_room(problem->k * sizeof(float), why))
         return false;
@@ -199,7 +171,7 @@ typedef struct projection {
     double squares;
 } projection;
 
-static projection project_row(reader *in, uint64_t length, const float *probes)
+static projection project_row(float_stream *in, uint64_t length, const float *probes)
 {
     projection row = {{0}, 0};
     for (uint64_t j = 0; j < length; j++) {
@@ -231,7 +203,7 @@ static bool check_gemm_row(const op_problem *problem, uint64_t i, projection exp
                            "written",
                            i);
     double factor = FP32_FACTOR;
-    if (problem->kind == OP_GEMM_F16)
+    if (problem->type != ELEMENT_F32)
         factor += TENSOR_DRIFT * sqrt((double)problem->k);
     double bound =
         factor * ROUNDOFF * sqrt((double)problem->k * (expected.squares + found.squares));
@@ -245,7 +217,7 @@ static bool check_gemm_row(const op_problem *problem, uint64_t i, projection exp
 }
 
 /* In O(n²): for random x, C x must equal A (B x). */
-static bool check_gemm(const op_problem *problem, reader *in, uint64_t seed, fault *why)
+static bool check_gemm(const op_problem *problem, float_stream *in, uint64_t seed, fault *why)
 {
     if (!host_has_room(problem->k * sizeof(projection) + problem->n * PROBES * sizeof(float), why))
         return false;
@@ -269,35 +241,28 @@ static bool check_gemm(const op_problem *problem, reader *in, uint64_t seed, fau
     return right;
 }
 
-static bool check_by_kind(const op_problem *problem, reader *in, uint64_t seed, fault *why)
+static bool check(const op_problem *problem, float_stream *in, uint64_t seed, fault *why)
 {
-    switch (problem->kind) {
-    case OP_GEMM:
-    case OP_GEMM_F16:
+    if (problem->op == &op_gemm)
         return check_gemm(problem, in, seed, why);
-    case OP_MATVEC:
+    if (problem->op == &op_matvec)
         return check_matvec(problem, in, why);
-    case OP_DOT:
-        return check_dot(problem, in, why);
-    default:
-        return check_elementwise(problem, in, why);
-    }
+    return problem->op == &op_dot ? check_dot(problem, in, why)
+                                  : check_elementwise(problem, in, why);
 }
 
 bool reference_check(const op_problem *problem, const float_source *sources, uint64_t seed,
                      fault *why)
 {
-    size_t count = op_operand_count(problem->kind);
-    if (count == 0)
-        return fault_fail(why, "invalid", "an empty kernel has no answer to check");
+    size_t count = op_operand_count(problem->op);
     fault unread;
-    reader in[OP_MAX_OPERANDS] = {{0}};
+    float_stream in[OP_MAX_OPERANDS] = {{0}};
     for (size_t i = 0; i < count; i++) {
         uint64_t total = op_operand_elements(problem, i);
-        in[i] = (reader){&sources[i], &unread, total,
-                         .piece = memory_resize(NULL, size_min(total, PIECE), sizeof(float))};
+        in[i] = (float_stream){&sources[i], &unread, total,
+                               .piece = memory_resize(NULL, size_min(total, PIECE), sizeof(float))};
     }
-    bool right = check_by_kind(problem, in, seed, why);
+    bool right = check(problem, in, seed, why);
     for (size_t i = 0; i < count; i++) {
         if (in[i].broken) {
             *why = unread;

@@ -3,19 +3,23 @@
 #ifndef GPURUN_SUITES_REFERENCE_H
 #define GPURUN_SUITES_REFERENCE_H
 
-#include "ops/op.h"
+#include "operation.h"
 
-/* Floats read a piece at a time, so that a check needs no copy of a whole operand. */
+/* Values read a piece at a time, so that a check needs no copy of a whole operand. */
 typedef struct float_source {
-    bool (*read)(const struct float_source *source, uint64_t first, size_t count, float *out,
-                 fault *why);
-    const void *context;
-    uint64_t stream, skipped; /* random ones begin this many elements into their stream */
+    /* Those that a stream gives in this type, from element `skipped` on. */
+    const element_type *type;
+    uint64_t stream, skipped;
+    /* Or, with no type, the floats in this memory. */
+    device *dev;
+    region held;
 } float_source;
 
-float_source source_of_array(const float *values);
-/* random_floats of `stream`, rounded to half precision if `halves`. */
-float_source source_of_random(uint64_t stream, bool halves);
+/* Of a buffer that fill_random filled. */
+static inline float_source source_of_input(const program_buffer *buffer)
+{
+    return (float_source){buffer->type, buffer->stream, .skipped = buffer->skipped};
+}
 
 /* `sources` are the problem's operands in order, the result last. */
 bool reference_check(const op_problem *problem, const float_source *sources, uint64_t seed,

@@ -1,23 +1,20 @@
 #include "suites/registry.h"
 
+#include "empty/empty.h"
+#include "runner/worker.h"
+#include "stream/stream.h"
+
 #include <strings.h>
 
-/* In the order in which they are listed to the user. */
-#define SUITES(X)                                                                                  \
-    X(dispatch)                                                                                    \
-    X(gemm)                                                                                        \
-    X(matvec)                                                                                      \
-    X(alloc)                                                                                       \
-    X(transfer)                                                                                    \
-    X(chain)                                                                                       \
-    X(timer)                                                                                       \
-    X(startup) X(stream) X(peak) X(offload) X(kernel)
+#define SUITE(name) extern const suite suite_##name;
+#include "suites/list.inc"
+#undef SUITE
 
-#define DECLARE(name) extern const suite suite_##name;
-#define ADDRESS(name) &suite_##name,
-
-SUITES(DECLARE)
-static const suite *const suites[] = {SUITES(ADDRESS) NULL};
+#define SUITE(name) &suite_##name,
+static const suite *const suites[] = {
+#include "suites/list.inc"
+    NULL,
+};
 
 const suite *suite_at(size_t index)
 {
@@ -33,4 +30,9 @@ const suite *suite_find(const char *name)
         if (strcasecmp((*each)->name, name) == 0)
             return *each;
     return NULL;
+}
+
+void suites_serve(void)
+{
+    worker_serve(&(worker_setup){suite_find, plan_empty, plan_busy_copy});
 }

@@ -9,4 +9,7 @@ const suite *suite_at(size_t index);
 /* NULL if there is none. */
 const suite *suite_find(const char *name);
 
+/* A worker for them. */
+void suites_serve(void);
+
 #endif

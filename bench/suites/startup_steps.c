@@ -11,9 +11,11 @@ typedef struct newcomer {
     json_t *devices;
     device *device;
     peak_loop loop;
-    gpurun_span buffer;
+    program launch;
+    region all; /* one buffer, of which these two are parts */
+    program_buffer seeds, sums;
     stopwatch watch;
-    uint32_t *sums;
+    void *read_back;
 } newcomer;
 
 static bool step_load(newcomer *state, fault *why)
@@ -34,19 +36,23 @@ static bool step_open(newcomer *state, fault *why)
 
 static bool step_compile(newcomer *state, fault *why)
 {
-    return peak_loop_create(state->device, "f32", json_get_count(state->request, "seed"),
-                            &state->loop, why);
+    if (!peak_loop_create(&state->device->traits, ELEMENT_F32,
+                          json_get_count(state->request, "seed"), &state->loop, why))
+        return false;
+    peak_add_step(&state->launch, &state->loop.launch, arg_buffer(&state->seeds),
+                  arg_buffer(&state->sums));
+    return program_compile(state->device, &state->launch, NULL, why);
 }
 
 static bool step_alloc(newcomer *state, fault *why)
 {
-    peak_loop *loop = &state->loop;
-    uint64_t out_bytes = peak_loop_out_bytes(loop);
-    if (!device_alloc(state->device, sizeof loop->seeds + out_bytes, GPURUN_MEMORY_DEVICE,
-                      &state->buffer, NULL, why))
+    uint64_t in_bytes = sizeof state->loop.seeds;
+    uint64_t out_bytes = peak_out_bytes(&state->loop.launch);
+    if (!device_alloc(state->device, in_bytes + out_bytes, GPURUN_MEMORY_DEVICE, &state->all.span,
+                      NULL, why))
         return false;
-    loop->seeds_span = span_part(state->buffer, 0, sizeof loop->seeds);
-    loop->out_span = span_part(state->buffer, sizeof loop->seeds, out_bytes);
+    state->seeds.region = region_part(state->all, 0, in_bytes);
+    state->sums.region = region_part(state->all, in_bytes, out_bytes);
     return true;
 }
 
@@ -56,17 +62,17 @@ static bool step_dispatch(newcomer *state, fault *why)
     bool block = json_is_true(json_object_get(state->request, "block"));
     batch_options options = {.mode = replay ? GPURUN_MODE_REPLAY : GPURUN_MODE_DIRECT};
     uint32_t wait = block ? GPURUN_WAIT_BLOCK : GPURUN_WAIT_SPIN;
-    commands_upload(&state->watch.commands, state->loop.seeds, state->loop.seeds_span);
-    peak_loop_record(&state->loop, &state->watch.commands);
+    commands_upload(&state->watch.commands, state->loop.seeds, state->seeds.region.span);
     sample times;
-    return stopwatch_ready(state->device, &state->watch, options, why) &&
+    return program_batch(state->device, &state->launch, (program_range){0}, options, &state->watch,
+                         why) &&
            stopwatch_run(state->device, &state->watch, wait, &times, why);
 }
 
 static bool step_readback(newcomer *state, fault *why)
 {
-    state->sums = memory_zeroed(state->loop.lanes_per_group, sizeof *state->sums);
-    return device_download(state->device, state->loop.out_span, state->sums, why);
+    state->read_back = memory_zeroed(state->sums.region.span.bytes, 1);
+    return region_read(state->device, state->sums.region, state->read_back, why);
 }
 
 static const struct {
@@ -87,9 +93,8 @@ static bool take_steps(void *context, const json_t *request, json_t *reply, faul
             return false;
         json_set_real(reply, steps[i].name, (double)(clock_ns() - start) / 1e3);
     }
-    uint32_t expected[PEAK_SEED_LANES];
-    peak_loop_expect(&state->loop, expected);
-    return peak_loop_compare(expected, state->sums, 0, state->loop.lanes_per_group, why);
+    region found = {.span.bytes = state->sums.region.span.bytes, .host = state->read_back};
+    return peak_loop_check(state->device, &state->loop, found, why);
 }
 
 void startup_serve(void)
@@ -98,9 +103,10 @@ void startup_serve(void)
     child_serve(take_steps, &state);
     if (state.device) {
         stopwatch_clear(state.device, &state.watch);
-        device_free(state.device, state.buffer.buffer);
+        program_destroy(state.device, &state.launch);
+        device_free(state.device, state.all.span.buffer);
         device_close(state.device);
     }
     json_decref(state.devices);
-    free(state.sums);
+    free(state.read_back);
 }

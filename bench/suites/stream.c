@@ -1,6 +1,8 @@
 /* Memory bandwidth, by the five operations of the STREAM family. */
-#include "suites/operands.h"
+#include "stream/stream.h"
+
 #include "runner/suite.h"
+#include "suites/operands.h"
 
 static const key_spec keys[] = {
     {.name = "size",
@@ -16,21 +18,20 @@ static const key_spec keys[] = {
     {0},
 };
 
-static op_kind kind_of(const json_t *params)
+static const operation *operation_of(const json_t *params)
 {
     if (json_text_is(params, "op", "copy"))
-        return OP_COPY;
+        return &op_copy;
     if (json_text_is(params, "op", "scale"))
-        return OP_SCALE;
+        return &op_scale;
     if (json_text_is(params, "op", "add"))
-        return OP_ADD;
-    return json_text_is(params, "op", "triad") ? OP_TRIAD : OP_DOT;
+        return &op_add;
+    return json_text_is(params, "op", "triad") ? &op_triad : &op_dot;
 }
 
 static op_problem problem_of(const json_t *params)
 {
-    return (op_problem){
-        .kind = kind_of(params), .m = 1, .n = json_get_count(params, "size"), .k = 1};
+    return op_on_arrays(operation_of(params), json_get_count(params, "size"));
 }
 
 static work_count work(const json_t *params)

@@ -5,9 +5,8 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "runner/statistics.h"
-#include "suites/payload.h"
-#include "suites/peak_loop.h"
 #include "runner/suite.h"
+#include "suites/peak_loop.h"
 #include "suites/timer_audit.h"
 
 #include <math.h>
@@ -49,7 +48,7 @@ static const char *const source_names[] = {
 typedef struct timer {
     const gpurun_regions *regions;
     uint32_t source;
-    uint64_t stream;
+    const program_buffer *returned;
     region sent, received;
     region kept; /* the device's buffer, if it is allocated outside */
     stopwatch round_trip;
@@ -99,8 +98,8 @@ static bool region_end(experiment *exp, bool worked, reading *taken, fault *why)
 static bool create_round_trip(experiment *exp, const region *buffer, fault *why)
 {
     timer *state = exp->state;
-    payload_move(&state->round_trip.commands, &state->sent, buffer);
-    payload_move(&state->round_trip.commands, buffer, &state->received);
+    region_move(&state->round_trip.commands, state->sent, *buffer);
+    region_move(&state->round_trip.commands, *buffer, state->received);
     batch_options options = {.mode = exp->mode,
                              .flags =
                                  state->source == GPURUN_SOURCE_COMMAND ? GPURUN_BATCH_TIMED : 0};
@@ -132,9 +131,8 @@ static bool time_round_trip(experiment *exp, reading *taken, fault *why)
     return ok;
 }
 
-static bool measure(experiment *exp, uint64_t copy, sample *out, fault *why)
+static bool measure(experiment *exp, sample *out, fault *why)
 {
-    (void)copy;
     timer *state = exp->state;
     out->host_ns = out->device_ns = 0;
     for (uint64_t left = json_get_count(exp->params, "regions"); left > 0; left--) {
@@ -224,12 +222,11 @@ static bool audit_settled(const timer *state)
 static bool audit_long_work(experiment *exp, fault *why)
 {
     timer *state = exp->state;
-    if (!peak_loop_prepare(exp, "f32", &state->loop, why))
+    if (!peak_loop_prepare(exp, ELEMENT_F32, &state->loop, why))
         return false;
     command_list commands = {0};
-    peak_loop_record(&state->loop, &commands);
     uint32_t repeat = 1;
-    bool ok = true;
+    bool ok = program_record(exp->device, &exp->program, (program_range){0}, &commands, why);
     while (ok && !audit_settled(state) && state->region_audit.long_readings < MAX_LONG_RUNS) {
         reading taken = {0};
         ok = time_long_work(exp, &commands, repeat, &taken, why);
@@ -239,7 +236,7 @@ static bool audit_long_work(experiment *exp, fault *why)
     }
     commands_clear(&commands);
     /* The ratio means nothing unless the kernel did its work. */
-    return ok && peak_loop_verify(exp, &state->loop, why);
+    return ok && peak_loop_check(exp->device, &state->loop, state->loop.sums->region, why);
 }
 
 static void report_resolutions(experiment *exp, timer *state)
@@ -271,11 +268,11 @@ static void report_verdict(experiment *exp, const timer *state)
 
 /* ---- The experiment ---- */
 
-static void make_sent(const void *context, uint64_t offset, size_t words, float *out)
+static void fill_as_sent(const program_buffer *buffer, uint64_t first, size_t count, void *out)
 {
-    const timer *state = context;
-    payload_random(&state->stream, offset, words, out);
-    if (offset == 0)
+    const timer *state = buffer->context;
+    fill_random(buffer, first, count, out);
+    if (first == 0)
         memcpy(out, state->sent.host, 1);
 }
 
@@ -283,7 +280,7 @@ static bool verify(experiment *exp, fault *why)
 {
     const timer *state = exp->state;
     report_verdict(exp, state);
-    return payload_check(exp, &state->received, "the returned data", make_sent, state, why);
+    return buffer_check(exp->device, state->returned, why);
 }
 
 static bool choose_source(experiment *exp, timer *state, fault *why)
@@ -312,16 +309,26 @@ static bool choose_source(experiment *exp, timer *state, fault *why)
 static bool prepare_buffers(experiment *exp, timer *state, fault *why)
 {
     uint64_t bytes = json_get_count(exp->params, "size");
-    state->stream = random_stream(exp->seed, 0);
-    if (!payload_pageable(exp, bytes, false, &state->sent, why) ||
-        !payload_pageable(exp, bytes, true, &state->received, why) ||
-        !region_randomize(exp, &state->sent, bytes, state->stream, false, why))
+    program_buffer array = {"the sent data", ELEMENT_F32, bytes,
+                            MEMORY_PAGEABLE, fill_random, random_stream(exp->seed, 0),
+                            .context = state};
+    const program_buffer *sent = experiment_buffer(exp, array, why);
+    array.name = "the returned data";
+    array.fill = fill_as_sent;
+    array.output = true;
+    state->returned = sent ? experiment_buffer(exp, array, why) : NULL;
+    if (!state->returned)
         return false;
+    state->sent = sent->region;
+    state->received = state->returned->region;
     if (json_text_is(exp->params, "allocate", "inside"))
         return device_has_room(exp->device, bytes, GPURUN_MEMORY_DEVICE, why);
-    region_request request = {.name = "the device's buffer", .bytes = bytes, .output = true};
-    return experiment_region(exp, request, &state->kept, why) &&
-           create_round_trip(exp, &state->kept, why);
+    array = (program_buffer){"the device's buffer", .bytes = bytes, .output = true};
+    const program_buffer *kept = experiment_buffer(exp, array, why);
+    if (!kept)
+        return false;
+    state->kept = kept->region;
+    return create_round_trip(exp, &state->kept, why);
 }
 
 static bool prepare(experiment *exp, fault *why)
@@ -330,7 +337,6 @@ static bool prepare(experiment *exp, fault *why)
     exp->measure = measure;
     exp->verify = verify;
     exp->release = destroy_round_trip;
-    exp->host_only = true;
     report_resolutions(exp, state);
     return choose_source(exp, state, why) && prepare_buffers(exp, state, why) &&
            audit_long_work(exp, why) && audit_no_work(exp, why);

@@ -2,7 +2,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "suites/payload.h"
+#include "runner/experiment.h"
 #include "runner/suite.h"
 
 static const key_spec keys[] = {
@@ -24,13 +24,6 @@ static const key_spec keys[] = {
     {0},
 };
 
-/* The bytes start at the first stop and visit each of the others. */
-typedef struct route {
-    region stops[3];
-    size_t count;
-    uint64_t stream;
-} route;
-
 static draft_verdict refine(case_draft *draft)
 {
     if (json_text_is(draft->params, "direction", "copy"))
@@ -44,36 +37,34 @@ static work_count work(const json_t *params)
     return (work_count){.ops = legs, .bytes = legs * (double)json_get_count(params, "size")};
 }
 
-static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
-{
-    (void)copy, (void)why;
-    const route *way = exp->state;
-    for (size_t i = 1; i < way->count; i++)
-        payload_move(commands, &way->stops[i - 1], &way->stops[i]);
-    return true;
-}
-
 static bool verify(experiment *exp, fault *why)
 {
-    const route *way = exp->state;
-    return payload_check(exp, &way->stops[way->count - 1], "the destination", payload_random,
-                         &way->stream, why);
+    return buffer_check(exp->device, exp->program.buffers[exp->program.buffer_count - 1], why);
 }
 
-static bool add_stop(experiment *exp, route *way, bool on_host, fault *why)
+/* The bytes start at the first stop and visit each of the others. */
+static bool add_stop(experiment *exp, bool on_host, fault *why)
 {
-    bool output = way->count > 0;
-    region_request request = {.name = output ? "the destination" : "the source",
-                              .bytes = json_get_count(exp->params, "size"),
-                              .memory = on_host ? GPURUN_MEMORY_PINNED : GPURUN_MEMORY_DEVICE,
-                              .output = output};
-    region *stop = &way->stops[way->count++];
-    if (on_host && json_text_is(exp->params, "memory", "pageable"))
-        return payload_pageable(exp, request.bytes, output, stop, why);
-    return experiment_region(exp, request, stop, why);
+    program *route = &exp->program;
+    bool pageable = json_text_is(exp->params, "memory", "pageable");
+    program_buffer stop = {
+        .name = route->buffer_count ? "the destination" : "the source",
+        .type = ELEMENT_F32,
+        .bytes = json_get_count(exp->params, "size"),
+        .memory = !on_host   ? GPURUN_MEMORY_DEVICE
+                  : pageable ? MEMORY_PAGEABLE
+                             : GPURUN_MEMORY_PINNED,
+        .fill = fill_random,
+        .stream = random_stream(exp->seed, 0),
+        .output = route->buffer_count > 0,
+    };
+    const program_buffer *added = experiment_buffer(exp, stop, why);
+    if (added && stop.output)
+        program_add_copy(route, route->buffers[route->buffer_count - 2], added);
+    return added;
 }
 
-static void note_conditions(experiment *exp, const route *way)
+static void note_conditions(experiment *exp)
 {
     bool within_device = json_text_is(exp->params, "direction", "copy");
     bool unified = exp->device->traits.unified_memory;
@@ -85,20 +76,18 @@ static void note_conditions(experiment *exp, const route *way)
         row_note(&exp->row, "staged",
                  "pageable memory goes through a staging buffer, and that copy is timed too");
     if (unified || within_device)
-        experiment_note_cache(exp, size_mul(way->stops[0].span.bytes, way->count));
+        experiment_note_cache(exp,
+                              size_mul(exp->program.buffers[0]->bytes, exp->program.buffer_count));
 }
 
 static bool prepare(experiment *exp, fault *why)
 {
-    route *way = experiment_state(exp, sizeof *way);
     bool both_ways = json_text_is(exp->params, "direction", "roundtrip");
     bool up = both_ways || json_text_is(exp->params, "direction", "upload");
     bool down = json_text_is(exp->params, "direction", "download");
-    if (!add_stop(exp, way, up, why) || !add_stop(exp, way, down, why) ||
-        (both_ways && !add_stop(exp, way, true, why)))
+    if (!add_stop(exp, up, why) || !add_stop(exp, down, why) ||
+        (both_ways && !add_stop(exp, true, why)))
         return false;
-    way->stream = random_stream(exp->seed, 0);
-    exp->record = record;
     exp->verify = verify;
     /* The host does part of a pageable transfer, which the device's clock would miss. */
     exp->host_only = json_text_is(exp->params, "memory", "pageable");
@@ -109,8 +98,8 @@ static bool prepare(experiment *exp, fault *why)
             "no device time: uploads that follow each other would come from the device's cache");
         row_note_is_about(&exp->row, "cached_uploads", "device");
     }
-    note_conditions(exp, way);
-    return region_randomize(exp, &way->stops[0], way->stops[0].span.bytes, way->stream, false, why);
+    note_conditions(exp);
+    return true;
 }
 
 const suite suite_transfer = {

@@ -28,13 +28,8 @@ bool device_open(const gpurun_backend *backend, uint32_t index, const json_t *pr
         return false;
     }
     *dev = memory_zeroed(1, sizeof **dev);
-    **dev = (device){backend,
-                     handle,
-                     merged,
-                     device_traits_of(merged),
-                     memory_zeroed(1, sizeof(struct device_state)),
-                     0,
-                     0};
+    **dev = (device){backend, handle, merged, device_traits_of(merged),
+                     memory_zeroed(1, sizeof(struct device_state))};
     return true;
 }
 

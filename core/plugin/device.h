@@ -4,9 +4,8 @@
 #define GPURUN_PLUGIN_DEVICE_H
 
 #include "plugin/commands.h"
+#include "plugin/kernel_row.h"
 #include "plugin/plugin.h"
-
-#include "catalog.h"
 
 /* The properties that planning needs, parsed. A limit that doesn't apply is UINT64_MAX. */
 typedef struct device_traits {
@@ -35,8 +34,7 @@ typedef struct device {
     gpurun_device *handle;
     json_t *properties;
     device_traits traits;
-    struct device_state *state;   /* live buffers and cached kernels */
-    double top_mhz, seen_awake_s; /* for ops/wake.c; 0 until known */
+    struct device_state *state; /* live buffers and cached kernels */
 } device;
 
 /* `properties` are that index's from plugin_enumerate; `options` is an object of text, or NULL. */
@@ -59,12 +57,12 @@ void device_free(device *dev, gpurun_buffer *buffer);
 bool device_upload(device *dev, gpurun_span target, const void *host, fault *why);
 bool device_download(device *dev, gpurun_span source, void *host, fault *why);
 
-/* A built-in kernel, in the device's best format; compiled once and kept until device_close. */
-bool device_kernel(device *dev, const kernel_row *row, gpurun_kernel **kernel, fault *why);
+/* A built-in kernel, in the device's best format; compiled once and kept until device_close.
+ * `signature` has the kinds and sizes of its arguments. */
+bool device_kernel(device *dev, const kernel_row *row, const gpurun_arg *signature,
+                   size_t arg_count, gpurun_kernel **kernel, fault *why);
 /* Records the `format` and `toolchain` in which device_kernel found it. */
 void device_describe_kernel(const device *dev, const kernel_row *row, json_t *chosen);
-/* The kind and size of argument that a letter of a row's signature stands for. */
-gpurun_arg device_signature_arg(char letter);
 /* Any kernel, for the caller to destroy. `desc->size` is filled in. */
 bool device_kernel_create(device *dev, const gpurun_kernel_desc *desc, gpurun_kernel **kernel,
                           fault *why);

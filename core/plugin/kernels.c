@@ -42,14 +42,6 @@ void device_kernel_destroy(device *dev, gpurun_kernel *kernel)
     dev->backend->kernel_destroy(dev->handle, kernel);
 }
 
-gpurun_arg device_signature_arg(char letter)
-{
-    if (letter == 'b')
-        return (gpurun_arg){.kind = GPURUN_ARG_BUFFER};
-    uint32_t bytes = letter == 't' ? GPURUN_TENSOR_MAP_BYTES : letter == 'w' ? 8 : 4;
-    return (gpurun_arg){.kind = GPURUN_ARG_VALUE, .bytes = bytes};
-}
-
 static bool create_from_images(device *dev, gpurun_kernel_desc desc, cached_kernel *entry,
                                fault *why)
 {
@@ -89,22 +81,19 @@ static bool create_from_images(device *dev, gpurun_kernel_desc desc, cached_kern
     return false;
 }
 
-static bool create_builtin(device *dev, cached_kernel *entry, fault *why)
+static bool create_builtin(device *dev, cached_kernel *entry, const gpurun_arg *signature,
+                           size_t arg_count, fault *why)
 {
     const kernel_row *row = entry->row;
     if (!device_traits_allow(&dev->traits, row, why))
         return false;
-    size_t arg_count = strlen(row->signature);
-    gpurun_arg *args = memory_zeroed(arg_count, sizeof *args);
-    for (size_t i = 0; i < arg_count; i++)
-        args[i] = device_signature_arg(row->signature[i]);
     gpurun_kernel_desc desc = {
         .size = sizeof desc,
         .entry = row->entry,
         .source_name = row->name,
         .constants = row->constants,
         .arg_count = (uint32_t)arg_count,
-        .args = args,
+        .args = signature,
         .group = {row->group[0], row->group[1], row->group[2]},
     };
     while (row->constants && row->constants[desc.constant_count].name)
@@ -114,11 +103,9 @@ static bool create_builtin(device *dev, cached_kernel *entry, fault *why)
     gpurun_error error = plugin_error_into(why);
     gpurun_status status =
         own ? own->create(dev->handle, &desc, &entry->handle, &error) : GPURUN_UNSUPPORTED;
-    bool made = status == GPURUN_UNSUPPORTED ? create_from_images(dev, desc, entry, why)
-                                             : plugin_succeeded(status, why) &&
-                                                   accept_kernel(dev, &desc, &entry->handle, why);
-    free(args);
-    return made;
+    if (status == GPURUN_UNSUPPORTED)
+        return create_from_images(dev, desc, entry, why);
+    return plugin_succeeded(status, why) && accept_kernel(dev, &desc, &entry->handle, why);
 }
 
 static const cached_kernel *find_cached(const device *dev, const kernel_row *row)
@@ -129,7 +116,8 @@ static const cached_kernel *find_cached(const device *dev, const kernel_row *row
     return NULL;
 }
 
-bool device_kernel(device *dev, const kernel_row *row, gpurun_kernel **kernel, fault *why)
+bool device_kernel(device *dev, const kernel_row *row, const gpurun_arg *signature,
+                   size_t arg_count, gpurun_kernel **kernel, fault *why)
 {
     if (!row)
         return fault_skip(why, "not_built", "this build has no such kernel");
@@ -141,7 +129,7 @@ bool device_kernel(device *dev, const kernel_row *row, gpurun_kernel **kernel, f
         return !known->refusal;
     }
     cached_kernel entry = {.row = row};
-    bool made = create_builtin(dev, &entry, why);
+    bool made = create_builtin(dev, &entry, signature, arg_count, why);
     if (!made) {
         /* Memory may be free the next time; nothing else changes. */
         if (text_equal(why->code, "out_of_memory"))

@@ -37,9 +37,18 @@ static bool check_with(experiment *exp, sampler *taker, const stopwatch *marker,
                       text_seconds(behind_ns * 1e-9).text);
 }
 
+/* No buffer if the program has none in device memory. */
+static gpurun_span guard_word(const program *prog)
+{
+    for (size_t i = 0; i < prog->buffer_count; i++)
+        if (!prog->buffers[i]->region.host && !prog->buffers[i]->unguarded)
+            return buffer_guard_word(prog->buffers[i]);
+    return (gpurun_span){0};
+}
+
 bool completion_check(experiment *exp, sampler *taker, fault *why)
 {
-    gpurun_span word = experiment_guard_word(exp);
+    gpurun_span word = guard_word(&exp->program);
     if (!word.buffer)
         return true;
     stopwatch marker = {0};

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "runner/measurement.h"
-#include "suites/registry.h"
 
 static bool take(run *session, share *part, bool *started, fault *why)
 {
@@ -101,7 +100,7 @@ static json_t *index_cases(const plan_section *section)
 static bool find_case(const run *session, json_t *indexes, const result_row *row, plan_case *item)
 {
     const plan_section *section = session_section(session, row->section);
-    const suite *workload = suite_find(row->suite);
+    const suite *workload = session->options->find_suite(row->suite);
     if (!section || !section->case_count || !workload)
         return false;
     if (!json_object_get(indexes, section->name))

@@ -253,7 +253,7 @@ void session_enter(run *session, const plan_section *section)
     session->progress.section = section->name;
 }
 
-/* The first round of a section that conducts itself, or of all up to the next that does. Returns
+/* The first round of a section that runs itself, or of all up to the next that does. Returns
  * the section after them. */
 static const plan_section *begin_sections(run *session, const plan_section *first,
                                           const plan_section *end)

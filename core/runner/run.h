@@ -60,6 +60,7 @@ typedef struct run_progress {
 
 typedef struct run_options {
     const plan *plan;
+    suite_finder *find_suite;
     struct backend_set *backends;
     target *const *targets; /* open, and ending with NULL */
     unsigned repeats;

@@ -17,7 +17,8 @@ struct sampler {
     experiment *exp;
     sample_clock clock;
     uint64_t next_copy; /* the first that no batch has been built for */
-    double unit_ns;     /* the shortest host time of one `record` so far */
+    uint64_t copies;    /* of cold data */
+    double unit_ns;     /* the shortest host time of one unit so far */
 
     stopwatch watches[HOST_WINDOW];
     size_t watch_count, next_watch;
@@ -35,6 +36,7 @@ sampler *sampler_create(experiment *exp)
 {
     sampler *taker = memory_zeroed(1, sizeof *taker);
     taker->exp = exp;
+    taker->copies = program_copies(&exp->program);
     taker->unit_ns = INFINITY;
     taker->clock_low_mhz = INFINITY;
     return taker;
@@ -57,12 +59,7 @@ void sampler_destroy(sampler *taker)
 bool sampler_has_device_clock(const sampler *taker)
 {
     const experiment *exp = taker->exp;
-    return exp->record && !exp->host_only && device_property(exp->device, "timer_sources");
-}
-
-static uint64_t take_copy(sampler *taker)
-{
-    return taker->next_copy++ % taker->exp->copies;
+    return !exp->measure && !exp->host_only && device_property(exp->device, "timer_sources");
 }
 
 /* Replaces the watches with `count` of `units` each, on the copies that are next. */
@@ -74,11 +71,10 @@ static bool build_watches(sampler *taker, size_t count, uint64_t units, batch_op
     taker->recorded = units;
     options.flags |= exp->batch_flags;
     while (taker->watch_count < count) {
-        stopwatch *watch = &taker->watches[taker->watch_count++];
-        for (uint64_t i = 0; i < units; i++)
-            if (!exp->record(exp, take_copy(taker), &watch->commands, why))
-                return false;
-        if (!stopwatch_ready(exp->device, watch, options, why))
+        program_range range = {taker->next_copy, units, .step_count = exp->unit_steps};
+        taker->next_copy += units;
+        if (!program_batch(exp->device, &exp->program, range, options,
+                           &taker->watches[taker->watch_count++], why))
             return false;
     }
     return true;
@@ -87,16 +83,16 @@ static bool build_watches(sampler *taker, size_t count, uint64_t units, batch_op
 static bool build_host_window(sampler *taker, fault *why)
 {
     const experiment *exp = taker->exp;
-    return build_watches(taker, size_min(exp->copies, HOST_WINDOW), 1,
+    return build_watches(taker, size_min(taker->copies, HOST_WINDOW), 1,
                          (batch_options){.mode = exp->mode}, why);
 }
 
 static bool run_one_unit(sampler *taker, sample *out, fault *why)
 {
     experiment *exp = taker->exp;
-    if (exp->measure && taker->clock == CLOCK_HOST) {
+    if (exp->measure) {
         *out = (sample){NAN, NAN, NAN};
-        return exp->measure(exp, take_copy(taker), out, why);
+        return exp->measure(exp, out, why);
     }
     return build_watches(taker, 1, 1, (batch_options){.mode = exp->mode}, why) &&
            stopwatch_run(exp->device, &taker->watches[0], exp->wait, out, why);
@@ -113,12 +109,13 @@ bool sampler_run_once(sampler *taker, double *seconds, fault *why)
 
 /* Sizes the batch so that units of `unit_ns` fill DEVICE_BATCH_NS. Cold copies stay in step: the
  * batch holds all of them and repeats, or it holds some and is built again for each sample. */
-static bool build_device_batch(sampler *taker, double unit_ns, uint64_t unit_commands, fault *why)
+static bool build_device_batch(sampler *taker, double unit_ns, fault *why)
 {
     const experiment *exp = taker->exp;
-    uint64_t most = exp->refresh ? 1 : size_max(1, DEVICE_MAX_COMMANDS / unit_commands);
+    uint64_t steps = exp->unit_steps ? exp->unit_steps : exp->program.step_count;
+    uint64_t most = exp->restores_each ? 1 : size_max(1, DEVICE_MAX_COMMANDS / steps);
     uint64_t units = (uint64_t)fmax(1, fmin(ceil(DEVICE_BATCH_NS / unit_ns), (double)most));
-    uint64_t recorded = size_min(units, exp->copies);
+    uint64_t recorded = size_min(units, taker->copies);
     batch_options options = {.mode = exp->mode,
                              .flags = GPURUN_BATCH_TIMED | GPURUN_BATCH_GATED,
                              .repeat = (uint32_t)(units / recorded)};
@@ -133,13 +130,9 @@ static uint64_t units_in_batch(const sampler *taker)
 static bool begin_device_clock(sampler *taker, fault *why)
 {
     experiment *exp = taker->exp;
-    command_list one = {0};
-    bool recorded = exp->record(exp, 0, &one, why);
-    uint64_t unit_commands = size_max(1, one.count);
-    commands_clear(&one);
-    if (!recorded || !build_device_batch(taker, taker->unit_ns, unit_commands, why))
+    if (!build_device_batch(taker, taker->unit_ns, why))
         return false;
-    if (exp->refresh || (taker->unit_ns >= DEVICE_BATCH_NS && isfinite(taker->unit_ns)))
+    if (exp->restores_each || (taker->unit_ns >= DEVICE_BATCH_NS && isfinite(taker->unit_ns)))
         return true;
 
     /* The host's time includes a launch and a wait, so the first guess is too few units. */
@@ -147,7 +140,7 @@ static bool begin_device_clock(sampler *taker, fault *why)
     if (!stopwatch_run(exp->device, &taker->watches[0], exp->wait, &times, why))
         return false;
     double total_ns = sample_doubt(exp->device, &times) ? times.host_ns : times.device_ns;
-    return build_device_batch(taker, total_ns / (double)units_in_batch(taker), unit_commands, why);
+    return build_device_batch(taker, total_ns / (double)units_in_batch(taker), why);
 }
 
 bool sampler_begin(sampler *taker, sample_clock clock, fault *why)
@@ -158,7 +151,7 @@ bool sampler_begin(sampler *taker, sample_clock clock, fault *why)
     clear_watches(taker);
     bool built = clock == CLOCK_DEVICE ? begin_device_clock(taker, why)
                                        : exp->measure || build_host_window(taker, why);
-    return built && experiment_poison(exp, why);
+    return built && program_poison(exp->device, &exp->program, why);
 }
 
 static bool take_host_sample(sampler *taker, sample *out, fault *why)
@@ -166,7 +159,7 @@ static bool take_host_sample(sampler *taker, sample *out, fault *why)
     experiment *exp = taker->exp;
     if (!exp->measure && taker->next_watch == taker->watch_count) {
         taker->next_watch = 0;
-        if (exp->copies > taker->watch_count && !build_host_window(taker, why))
+        if (taker->copies > taker->watch_count && !build_host_window(taker, why))
             return false;
     }
     clock_pause(json_get_real(exp->params, "idle"));
@@ -182,7 +175,7 @@ static bool take_device_sample(sampler *taker, sample *out, fault *why)
 {
     experiment *exp = taker->exp;
     const stopwatch *watch = &taker->watches[0];
-    if (taker->taken && taker->recorded < exp->copies &&
+    if (taker->taken && taker->recorded < taker->copies &&
         !build_watches(taker, 1, taker->recorded, watch->options, why))
         return false;
     if (!stopwatch_run(exp->device, watch, exp->wait, out, why))
@@ -197,7 +190,7 @@ bool sampler_take(sampler *taker, sample *out, fault *why)
 {
     experiment *exp = taker->exp;
     bool on_device = taker->clock == CLOCK_DEVICE;
-    if (exp->refresh && !exp->refresh(exp, why))
+    if (exp->restores_each && !program_restore(exp->device, &exp->program, why))
         return false;
     if (!(on_device ? take_device_sample(taker, out, why) : take_host_sample(taker, out, why)))
         return false;
@@ -257,12 +250,14 @@ bool sampler_check(sampler *taker, fault *why)
     experiment *exp = taker->exp;
     note_conditions(taker);
     sample ignored;
-    if (exp->reset && !(exp->reset(exp, why) && run_one_unit(taker, &ignored, why)))
+    if (!exp->restores_each && program_needs_restoring(&exp->program) &&
+        !(program_restore(exp->device, &exp->program, why) && run_one_unit(taker, &ignored, why)))
         return false;
     clear_watches(taker);
     if (!exp->verify) {
         free(exp->row.check);
         exp->row.check = text_copy("none");
     }
-    return experiment_check_guards(exp, why) && (!exp->verify || exp->verify(exp, why));
+    return program_check_guards(exp->device, &exp->program, why) &&
+           (!exp->verify || exp->verify(exp, why));
 }

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "ops/wake.h"
+#include "program/wake.h"
 #include "runner/run.h"
 
 #include <math.h>
@@ -12,8 +12,9 @@
 #define MAX_SAMPLES 2000 /* on one clock; sending more would take longer than taking them */
 #define FEWEST_SAMPLES 3 /* whose median is proof against one disturbance */
 #define LEAST_SHARE 0.2  /* of a clock's budget, that must pass before its samples have settled */
-#define SHORTEST_TURN_S 0.02 /* each exchange disturbs the worker's core, and so the host's times  \
-                              */
+#define SHORTEST_TURN_S                                                                            \
+    0.02 /* each exchange disturbs the worker's core, and so the host's times                      \
+          */
 #define LONGEST_TURN_S 0.5
 #define SETUP_GRACE_S 2.0 /* on top of `timeout`, for steps in which a driver may compile */
 #define IDLE_AFTER_S 0.3  /* a GPU's clocks may have fallen after this long */

@@ -1,4 +1,4 @@
-/* A suite knows a workload and no API. Add one with a file here and a line in registry.c. */
+/* A suite knows a workload and no API. docs/development.md shows how to add one. */
 #ifndef GPURUN_RUNNER_SUITE_H
 #define GPURUN_RUNNER_SUITE_H
 
@@ -42,5 +42,8 @@ struct suite {
      * suite gets fresh workers, so neither that memory nor a fault in freeing it is its concern. */
     void (*forget)(void);
 };
+
+/* NULL if there is none of that name. */
+typedef const suite *suite_finder(const char *name);
 
 #endif

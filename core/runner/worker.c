@@ -4,20 +4,21 @@
 #include "base/interrupts.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "ops/wake.h"
 #include "runner/child.h"
 #include "runner/completion.h"
 #include "runner/sampler.h"
-#include "suites/registry.h"
 
 #include <math.h>
 
 #define SURELY_WAITED_S 0.25 /* no queueing takes this long */
 
 typedef struct worker_state {
+    const worker_setup *setup;
     const gpurun_backend *backend;
     json_t *devices;
     device *dev;
+    waker waker;
+    void (*forget)(void); /* of the suite that keeps something */
     experiment *exp;
     sampler *taker;
 } worker_state;
@@ -69,13 +70,10 @@ static bool do_open(const exchange *call, fault *why)
 static bool do_ping(const exchange *call, fault *why)
 {
     device *dev = call->state->dev;
-    op *empty = NULL;
-    command_list commands = {0};
-    bool ran =
-        op_create(dev, &(op_request){.problem = {OP_EMPTY, VARIANT_TUNED, 1, 1, 1}}, &empty, why) &&
-        op_record(empty, NULL, &commands, why) && device_run(dev, &commands, why);
-    commands_clear(&commands);
-    op_destroy(empty);
+    program ping = {0};
+    bool ran = call->state->setup->plan_ping(&dev->traits, &ping, why) &&
+               program_load(dev, &ping, NULL, why) && program_run(dev, &ping, why);
+    program_destroy(dev, &ping);
     return ran;
 }
 
@@ -103,13 +101,16 @@ static bool check_mode_and_wait(experiment *exp, fault *why)
 
 static bool do_prepare(const exchange *call, fault *why)
 {
-    const suite *workload = suite_find(json_get_text(call->request, "suite"));
+    const suite *workload = call->state->setup->find_suite(json_get_text(call->request, "suite"));
     if (!workload || !workload->prepare)
         return fault_fail(why, "protocol", "a worker has no such suite");
     worker_state *state = call->state;
     release_case(state);
-    state->exp = experiment_create(state->dev, call->request);
-    if (!check_mode_and_wait(state->exp, why) || !workload->prepare(state->exp, why))
+    if (workload->forget)
+        state->forget = workload->forget;
+    state->exp = experiment_create(state->dev, &state->waker, call->request);
+    if (!check_mode_and_wait(state->exp, why) || !workload->prepare(state->exp, why) ||
+        !program_load(state->dev, &state->exp->program, state->exp->row.chosen, why))
         return false;
     state->taker = sampler_create(state->exp);
     json_object_set_new(call->reply, "device_clock",
@@ -147,7 +148,8 @@ static void append_time(json_t *reply, const char *key, double ns)
 /* Clocks, threads and caches went cold while the worker waited for this request. */
 static bool rouse(const exchange *call, fault *why)
 {
-    if (json_is_true(json_object_get(call->request, "wake")) && !wake_device(call->state->dev, why))
+    if (json_is_true(json_object_get(call->request, "wake")) &&
+        !wake_device(call->state->dev, &call->state->waker, why))
         return false;
     const json_t *lead_in = json_object_get(call->request, "lead_in");
     if (!lead_in)
@@ -240,14 +242,13 @@ static bool handle(void *context, const json_t *request, json_t *reply, fault *w
     return fault_fail(why, "protocol", "a worker got a request that is unknown or out of turn");
 }
 
-void worker_serve(void)
+void worker_serve(const worker_setup *setup)
 {
-    worker_state state = {0};
+    worker_state state = {setup, .waker.plan_load = setup->plan_busy};
     child_serve(handle, &state);
     release_case(&state);
-    for (size_t i = 0; suite_at(i); i++)
-        if (suite_at(i)->forget)
-            suite_at(i)->forget();
+    if (state.forget)
+        state.forget();
     device_close(state.dev);
     json_decref(state.devices);
 }

@@ -2,7 +2,7 @@
  *
  *   enumerate {plugin}                     -> {backend, devices or reason}
  *   open {index, options}                  -> {properties}; follows enumerate
- *   ping                                   runs an empty kernel
+ *   ping                                   runs a launch
  *   prepare {suite, params, attachment, seed, hint, decided} -> {device_clock}
  *   first                                  -> {seconds}
  *   begin {clock}
@@ -15,6 +15,16 @@
 #ifndef GPURUN_RUNNER_WORKER_H
 #define GPURUN_RUNNER_WORKER_H
 
-void worker_serve(void);
+#include "program/program.h"
+#include "runner/suite.h"
+
+/* What the engine is given to run. */
+typedef struct worker_setup {
+    suite_finder *find_suite;
+    program_planner *plan_ping; /* the least that shows a device to be alive */
+    program_planner *plan_busy; /* for wake.h */
+} worker_setup;
+
+void worker_serve(const worker_setup *setup);
 
 #endif

@@ -17,7 +17,7 @@ start_file=$("$compiler" -print-file-name=crt1.o)
 
 # The host's flags are not for this compiler.
 unset CFLAGS LDFLAGS
-"$cmake" -S "$(dirname "$0")/recipes" -B "$build" -DCMAKE_SYSTEM_NAME=Linux \
+"$cmake" -S "$(dirname "$0")/candidates" -B "$build" -DCMAKE_SYSTEM_NAME=Linux \
     -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER="$compiler" "$@"
 "$cmake" --build "$build" --parallel 2
-exec qemu-aarch64 -cpu max -L "$(dirname "$start_file")/.." "$build/check_recipes" neon
+exec qemu-aarch64 -cpu max -L "$(dirname "$start_file")/.." "$build/check_candidates" neon

@@ -2,7 +2,8 @@
 #include "support/unit.h"
 
 #include "base/memory.h"
-#include "ops/op.h"
+#include "catalog.h"
+#include "support/operations.h"
 #include "suites/reference.h"
 
 #include <math.h>
@@ -11,23 +12,15 @@
 #define AMPERE "ptx:sm_80 " TURING
 #define HOPPER "ptx:sm_90a " AMPERE
 
-static recipe_list plan(const char *formats, uint64_t m, uint64_t n, uint64_t k)
+static candidate_list plan(const char *formats, uint64_t m, uint64_t n, uint64_t k)
 {
     json_t *properties =
         json_pack("{ssssss}", "kind", "gpu", "compute_units", "132", "formats", formats);
     const device_traits traits = device_traits_of(properties);
-    recipe_list list = {0};
-    plan_tensor(&traits, &(op_problem){OP_GEMM_F16, VARIANT_TENSOR, m, n, k}, &list);
+    candidate_list list = {0};
+    op_gemm.plan(&traits, &(op_problem){&op_gemm, ELEMENT_F16, VARIANT_TENSOR, m, n, k}, &list);
     json_decref(properties);
     return list;
-}
-
-static const recipe *find(recipe_list list, const char *name)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (strcmp(list.items[i].name, name) == 0)
-            return &list.items[i];
-    return NULL;
 }
 
 static bool is_built(const char *row)
@@ -39,13 +32,13 @@ UNIT_TEST(each_card_is_offered_only_what_it_runs)
 {
     assert_int_equal(plan("spirv portable", 512, 512, 512).count, 0);
     assert_int_equal(plan("ptx", 512, 512, 512).count, 0);
-    recipe_list turing = plan(TURING, 512, 512, 512), ampere = plan(AMPERE, 512, 512, 512);
-    assert_non_null(find(turing, "mma-64x64x64"));
-    assert_null(find(turing, "mma-64x64x64-async"));
-    assert_non_null(find(ampere, "mma-64x64x64-async"));
-    assert_null(find(ampere, "wgmma-64x64x64"));
-    free(turing.items);
-    free(ampere.items);
+    candidate_list turing = plan(TURING, 512, 512, 512), ampere = plan(AMPERE, 512, 512, 512);
+    assert_non_null(candidates_find(&turing, "mma-64x64x64"));
+    assert_null(candidates_find(&turing, "mma-64x64x64-async"));
+    assert_non_null(candidates_find(&ampere, "mma-64x64x64-async"));
+    assert_null(candidates_find(&ampere, "wgmma-64x64x64"));
+    candidates_clear(&turing);
+    candidates_clear(&ampere);
 }
 
 UNIT_TEST(hopper_keeps_mma_in_reserve_unless_wgmma_was_not_built)
@@ -53,27 +46,28 @@ UNIT_TEST(hopper_keeps_mma_in_reserve_unless_wgmma_was_not_built)
     if (!is_built("cuda_pad_rows"))
         skip();
     const bool wgmma = is_built("cuda_wgmma_128x256_c2");
-    recipe_list list = plan(HOPPER, 4096, 4096, 4096);
-    assert_int_equal(find(list, "wgmma-128x256x64-pair")->reserve, !wgmma);
-    assert_int_equal(find(list, "mma-128x128x32-async")->reserve, wgmma);
+    candidate_list list = plan(HOPPER, 4096, 4096, 4096);
+    assert_int_equal(candidates_find(&list, "wgmma-128x256x64-pair")->reserve, !wgmma);
+    assert_int_equal(candidates_find(&list, "mma-128x128x32-async")->reserve, wgmma);
     assert_contains(catalog_find("cuda_wgmma_128x256_c2")->needs, "nvcc 12");
-    free(list.items);
+    candidates_clear(&list);
 }
 
 UNIT_TEST(only_an_unaligned_operand_is_padded)
 {
-    recipe_list list = plan(HOPPER, 100, 64, 9);
-    assert_int_equal(find(list, "wgmma-64x64x64")->step_count, 2);
-    assert_int_equal(find(list, "wgmma-64x64x64")->workspace_bytes, 100 * 16 * 2);
-    assert_int_equal(find(list, "mma-64x64x64")->workspace_bytes, 0);
-    free(list.items);
+    candidate_list list = plan(HOPPER, 100, 64, 9);
+    assert_int_equal(candidates_find(&list, "wgmma-64x64x64")->program.step_count, 2);
+    assert_int_equal(candidates_find(&list, "wgmma-64x64x64")->program.workspace.bytes,
+                     100 * 16 * 2);
+    assert_int_equal(candidates_find(&list, "mma-64x64x64")->program.workspace.bytes, 0);
+    candidates_clear(&list);
 }
 
 UNIT_TEST(a_long_sum_into_a_small_result_is_split)
 {
-    recipe_list list = plan(HOPPER, 64, 64, 100000);
+    candidate_list list = plan(HOPPER, 64, 64, 100000);
     assert_contains(list.items[0].name, "/k");
-    free(list.items);
+    candidates_clear(&list);
 }
 
 /* Sums as a tensor core does: 8 products at a time, rounding toward zero. */
@@ -96,16 +90,15 @@ UNIT_TEST(the_check_allows_for_truncation_and_still_catches_an_error)
     enum { SIDE = 16, K = 65536 };
     static float a[SIDE * K], b[K * SIDE], c[SIDE * SIDE];
     fault why;
-    const float_source sources[] = {source_of_random(1, true), source_of_random(2, true),
-                                    source_of_array(c)};
-    assert_true(sources[0].read(&sources[0], 0, COUNT_OF(a), a, &why));
-    assert_true(sources[1].read(&sources[1], 0, COUNT_OF(b), b, &why));
+    const float_source sources[] = {{ELEMENT_F16, 1}, {ELEMENT_F16, 2}, {.held.host = c}};
+    element_random_values(ELEMENT_F16, 1, 0, COUNT_OF(a), a);
+    element_random_values(ELEMENT_F16, 2, 0, COUNT_OF(b), b);
     for (size_t i = 0; i < COUNT_OF(c); i++)
         c[i] = truncated_dot(a + i / SIDE * K, b + i % SIDE, SIDE, K);
 
-    op_problem problem = {OP_GEMM, VARIANT_TENSOR, SIDE, SIDE, K};
+    op_problem problem = {&op_gemm, ELEMENT_F32, VARIANT_TENSOR, SIDE, SIDE, K};
     assert_false(reference_check(&problem, sources, 1, &why));
-    problem.kind = OP_GEMM_F16;
+    problem.type = ELEMENT_F16;
     assert_true(reference_check(&problem, sources, 1, &why));
     c[5] += 1;
     assert_false(reference_check(&problem, sources, 1, &why));

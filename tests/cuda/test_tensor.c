@@ -1,9 +1,11 @@
-/* Every tensor-core recipe, on a real GPU. Skipped without one. */
+/* Every tensor-core candidate, on a real GPU. Skipped without one. */
 #include "support/unit.h"
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "ops/op.h"
+#include "catalog.h"
+#include "support/candidates.h"
+#include "support/operations.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -57,33 +59,28 @@ static float *guarded_product(const op_problem *p, size_t bytes)
     return guarded;
 }
 
-static void run_recipe(const op_problem *problem, const recipe *plan, const gpurun_span *operands,
-                       gpurun_span guarded, float *found)
+static void run_candidate(const candidate *plan, const gpurun_span *operands, gpurun_span guarded,
+                          float *found)
 {
-    op *made = NULL;
-    command_list commands = {0};
-    commands_fill(&commands, guarded, UINT32_MAX);
-    assert_done(op_from_recipe(dev, problem, plan, &made, &why) &&
-                op_record(made, operands, &commands, &why) && device_run(dev, &commands, &why) &&
+    assert_done(region_set(dev, (region){guarded, NULL}, POISON_BYTE, &why) &&
+                run_on_spans(dev, plan, operands, 3, &why) &&
                 device_download(dev, guarded, found, &why));
-    commands_clear(&commands);
-    op_destroy(made);
 }
 
-static bool was_built(const recipe *plan)
+static bool was_built(const candidate *plan)
 {
-    for (size_t i = 0; i < plan->step_count; i++)
-        if (!plan->steps[i].kernel->images[0].format)
+    for (size_t i = 0; i < plan->program.step_count; i++)
+        if (!plan->program.steps[i].kernel->images[0].format)
             return false;
     return true;
 }
 
-static void check_every_recipe(uint64_t m, uint64_t n, uint64_t k)
+static void check_every_candidate(uint64_t m, uint64_t n, uint64_t k)
 {
-    const op_problem problem = {OP_GEMM_F16, VARIANT_TENSOR, m, n, k};
+    const op_problem problem = {&op_gemm, ELEMENT_F16, VARIANT_TENSOR, m, n, k};
     const size_t count = m * n + UINT64_C(2) * GUARD_FLOATS, bytes = count * sizeof(float);
-    recipe_list recipes;
-    if (!op_recipes(&dev->traits, &problem, &recipes, &why))
+    candidate_list candidates;
+    if (!op_candidates(&dev->traits, &problem, &candidates, &why))
         skip();
     gpurun_span guarded;
     assert_done(device_alloc(dev, bytes, GPURUN_MEMORY_DEVICE, &guarded, NULL, &why));
@@ -93,10 +90,11 @@ static void check_every_recipe(uint64_t m, uint64_t n, uint64_t k)
     float *expected = guarded_product(&problem, bytes);
     float *found = memory_zeroed(bytes, 1);
     size_t checked = 0, wrong = 0;
-    for (const recipe *plan = recipes.items; plan < recipes.items + recipes.count; plan++) {
+    for (const candidate *plan = candidates.items; plan < candidates.items + candidates.count;
+         plan++) {
         if (!was_built(plan))
             continue;
-        run_recipe(&problem, plan, operands, guarded, found);
+        run_candidate(plan, operands, guarded, found);
         checked++;
         if (memcmp((void *)found, (void *)expected, bytes) != 0) {
             print_error("%s is wrong at %zux%zux%zu\n", plan->name, m, n, k);
@@ -107,7 +105,7 @@ static void check_every_recipe(uint64_t m, uint64_t n, uint64_t k)
         device_free(dev, operands[i].buffer);
     free(found);
     free(expected);
-    free(recipes.items);
+    candidates_clear(&candidates);
     assert_int_equal(wrong, 0);
     if (!checked)
         skip();
@@ -115,25 +113,25 @@ static void check_every_recipe(uint64_t m, uint64_t n, uint64_t k)
 
 UNIT_TEST(whole_tiles_are_exact)
 {
-    check_every_recipe(256, 256, 640);
+    check_every_candidate(256, 256, 640);
 }
 
 UNIT_TEST(aligned_shapes_with_ragged_tiles_are_exact)
 {
-    check_every_recipe(300, 264, 200);
+    check_every_candidate(300, 264, 200);
 }
 
 UNIT_TEST(unaligned_shapes_are_exact)
 {
-    check_every_recipe(1, 1, 1);
-    check_every_recipe(131, 263, 331);
-    check_every_recipe(17, 12, 1000);
-    check_every_recipe(70, 16, 9);
+    check_every_candidate(1, 1, 1);
+    check_every_candidate(131, 263, 331);
+    check_every_candidate(17, 12, 1000);
+    check_every_candidate(70, 16, 9);
 }
 
 UNIT_TEST(a_group_that_takes_several_tiles_is_exact)
 {
-    check_every_recipe(2200, 2052, 24);
+    check_every_candidate(2200, 2052, 24);
 }
 
 static bool open_gpu(void)

@@ -1,26 +1,38 @@
-/* plan_portable against devices that exist only as limits. */
+/* The planners against devices that exist only as limits. */
 #include "support/unit.h"
 
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "ops/op.h"
+#include "catalog.h"
+#include "support/operations.h"
 
 #define LONGEST OP_MAX_ELEMENTS
 
 static const op_problem problems[] = {
-    {OP_EMPTY, VARIANT_TUNED, 1, 1, 1},         {OP_GEMM, VARIANT_NAIVE, 70001, 4099, 70000 / 4},
-    {OP_GEMM, VARIANT_NAIVE, 1, 1, 70000},      {OP_GEMM, VARIANT_TILED, 4099, 70001, 3},
-    {OP_GEMM, VARIANT_TUNED, 1, 1, 1},          {OP_GEMM, VARIANT_TUNED, 4096, 4096, 4096},
-    {OP_GEMM, VARIANT_TUNED, 1009, 1013, 1019}, {OP_GEMM, VARIANT_TUNED, 3, 5, 33554433},
-    {OP_GEMM, VARIANT_TUNED, LONGEST, 1, 1},    {OP_GEMM, VARIANT_TUNED, 1, LONGEST, 1},
-    {OP_GEMM, VARIANT_TUNED, 1, 1, LONGEST},    {OP_MATVEC, VARIANT_NAIVE, 1, 1, 70000},
-    {OP_MATVEC, VARIANT_NAIVE, LONGEST, 1, 1},  {OP_MATVEC, VARIANT_TUNED, 1, 1, 70000},
-    {OP_MATVEC, VARIANT_TUNED, 70000, 1, 1},    {OP_MATVEC, VARIANT_TUNED, 16384, 1, 16384},
-    {OP_MATVEC, VARIANT_TUNED, LONGEST, 1, 1},  {OP_MATVEC, VARIANT_TUNED, 1, 1, LONGEST - 1},
-    {OP_COPY, VARIANT_TUNED, 1, 1, 1},          {OP_SCALE, VARIANT_TUNED, 1, 33554433, 1},
-    {OP_ADD, VARIANT_TUNED, 1, LONGEST, 1},     {OP_TRIAD, VARIANT_TUNED, 1, LONGEST - 1, 1},
-    {OP_DOT, VARIANT_TUNED, 1, 1, 1},           {OP_DOT, VARIANT_TUNED, 1, LONGEST - 1, 1},
+    {&op_gemm, ELEMENT_F32, VARIANT_NAIVE, 70001, 4099, 70000 / 4},
+    {&op_gemm, ELEMENT_F32, VARIANT_NAIVE, 1, 1, 70000},
+    {&op_gemm, ELEMENT_F32, VARIANT_TILED, 4099, 70001, 3},
+    {&op_gemm, ELEMENT_F32, VARIANT_TUNED, 1, 1, 1},
+    {&op_gemm, ELEMENT_F32, VARIANT_TUNED, 4096, 4096, 4096},
+    {&op_gemm, ELEMENT_F32, VARIANT_TUNED, 1009, 1013, 1019},
+    {&op_gemm, ELEMENT_F32, VARIANT_TUNED, 3, 5, 33554433},
+    {&op_gemm, ELEMENT_F32, VARIANT_TUNED, LONGEST, 1, 1},
+    {&op_gemm, ELEMENT_F32, VARIANT_TUNED, 1, LONGEST, 1},
+    {&op_gemm, ELEMENT_F32, VARIANT_TUNED, 1, 1, LONGEST},
+    {&op_matvec, ELEMENT_F32, VARIANT_NAIVE, 1, 1, 70000},
+    {&op_matvec, ELEMENT_F32, VARIANT_NAIVE, LONGEST, 1, 1},
+    {&op_matvec, ELEMENT_F32, VARIANT_TUNED, 1, 1, 70000},
+    {&op_matvec, ELEMENT_F32, VARIANT_TUNED, 70000, 1, 1},
+    {&op_matvec, ELEMENT_F32, VARIANT_TUNED, 16384, 1, 16384},
+    {&op_matvec, ELEMENT_F32, VARIANT_TUNED, LONGEST, 1, 1},
+    {&op_matvec, ELEMENT_F32, VARIANT_TUNED, 1, 1, LONGEST - 1},
+    {&op_copy, ELEMENT_F32, VARIANT_TUNED, 1, 1, 1},
+    {&op_scale, ELEMENT_F32, VARIANT_TUNED, 1, 33554433, 1},
+    {&op_add, ELEMENT_F32, VARIANT_TUNED, 1, LONGEST, 1},
+    {&op_triad, ELEMENT_F32, VARIANT_TUNED, 1, LONGEST - 1, 1},
+    {&op_dot, ELEMENT_F32, VARIANT_TUNED, 1, 1, 1},
+    {&op_dot, ELEMENT_F32, VARIANT_TUNED, 1, LONGEST - 1, 1},
 };
 
 static device_traits large_gpu(void)
@@ -53,17 +65,17 @@ static device_traits software(void)
     return traits;
 }
 
-static recipe_list recipes_for(device_traits traits, op_problem problem)
+static candidate_list candidates_for(device_traits traits, op_problem problem)
 {
-    recipe_list list;
+    candidate_list list;
     fault why;
-    if (!op_recipes(&traits, &problem, &list, &why))
-        fail_msg("kind %d, %ju x %ju x %ju: %s", problem.kind, (uintmax_t)problem.m,
-                 (uintmax_t)problem.n, (uintmax_t)problem.k, why.text);
+    if (!op_candidates(&traits, &problem, &list, &why))
+        fail_msg("%ju x %ju x %ju: %s", (uintmax_t)problem.m, (uintmax_t)problem.n,
+                 (uintmax_t)problem.k, why.text);
     return list;
 }
 
-static size_t entrants(const recipe_list *list)
+static size_t entrants(const candidate_list *list)
 {
     size_t count = 0;
     for (size_t i = 0; i < list->count; i++)
@@ -71,17 +83,17 @@ static size_t entrants(const recipe_list *list)
     return count;
 }
 
-UNIT_TEST(every_device_has_distinct_recipes_for_every_problem)
+UNIT_TEST(every_device_has_distinct_candidates_for_every_problem)
 {
     const device_traits devices[] = {large_gpu(), small_gpu(128), small_gpu(64), software()};
     for (size_t d = 0; d < COUNT_OF(devices); d++) {
         for (size_t p = 0; p < COUNT_OF(problems); p++) {
-            recipe_list list = recipes_for(devices[d], problems[p]);
+            candidate_list list = candidates_for(devices[d], problems[p]);
             for (size_t i = 0; i < list.count; i++) {
                 for (size_t j = 0; j < i; j++)
                     assert_string_not_equal(list.items[i].name, list.items[j].name);
             }
-            free(list.items);
+            candidates_clear(&list);
         }
     }
 }
@@ -89,42 +101,43 @@ UNIT_TEST(every_device_has_distinct_recipes_for_every_problem)
 UNIT_TEST(a_software_device_tries_few_kernels_and_small_ones)
 {
     for (size_t p = 0; p < COUNT_OF(problems); p++) {
-        recipe_list list = recipes_for(software(), problems[p]);
+        candidate_list list = candidates_for(software(), problems[p]);
         assert_in_range(entrants(&list), 1, 4);
         for (size_t i = 0; i < list.count; i++) {
             if (!list.items[i].reserve)
-                assert_in_range(list.items[i].steps[0].kernel->shared_bytes, 0, 10 * KIB);
+                assert_in_range(list.items[i].program.steps[0].kernel->shared_bytes, 0, 10 * KIB);
         }
-        free(list.items);
+        candidates_clear(&list);
     }
 }
 
-static recipe likeliest(device_traits traits, op_problem problem)
+/* Its first step, without the arguments. */
+static program_step likeliest(device_traits traits, op_problem problem, size_t steps)
 {
-    recipe_list list = recipes_for(traits, problem);
-    recipe first = list.items[0];
-    free(list.items);
-    assert_false(first.reserve);
+    candidate_list list = candidates_for(traits, problem);
+    program_step first = list.items[0].program.steps[0];
+    assert_false(list.items[0].reserve);
+    assert_int_equal(list.items[0].program.step_count, steps);
+    candidates_clear(&list);
     return first;
 }
 
 UNIT_TEST(a_large_product_gets_a_large_tile_and_no_split)
 {
-    recipe plan = likeliest(large_gpu(), (op_problem){OP_GEMM, VARIANT_TUNED, 8000, 8000, 8000});
-    assert_int_equal(plan.step_count, 1);
-    assert_true(catalog_constant(plan.steps[0].kernel, "TILE_M") >= 128);
-    assert_int_equal(catalog_constant(plan.steps[0].kernel, "WIDTH"), 4);
+    program_step first = likeliest(
+        large_gpu(), (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 8000, 8000, 8000}, 1);
+    assert_true(catalog_constant(first.kernel, "TILE_M") >= 128);
+    assert_int_equal(catalog_constant(first.kernel, "WIDTH"), 4);
 }
 
 UNIT_TEST(a_long_sum_with_few_results_is_split_over_the_device)
 {
-    const op_problem deep[] = {{OP_GEMM, VARIANT_TUNED, 30, 30, 1000000},
-                               {OP_MATVEC, VARIANT_TUNED, 2, 1, 10000000},
-                               {OP_DOT, VARIANT_TUNED, 1, 10000000, 1}};
+    const op_problem deep[] = {{&op_gemm, ELEMENT_F32, VARIANT_TUNED, 30, 30, 1000000},
+                               {&op_matvec, ELEMENT_F32, VARIANT_TUNED, 2, 1, 10000000},
+                               {&op_dot, ELEMENT_F32, VARIANT_TUNED, 1, 10000000, 1}};
     for (size_t p = 0; p < COUNT_OF(deep); p++) {
-        recipe plan = likeliest(large_gpu(), deep[p]);
-        assert_int_equal(plan.step_count, 2);
-        assert_true(plan.steps[0].groups[2] >= 50);
+        program_step first = likeliest(large_gpu(), deep[p], 2);
+        assert_true(first.groups[2] >= 50);
     }
 }
 
@@ -132,7 +145,8 @@ UNIT_TEST(a_naive_sum_past_the_loop_limit_is_refused)
 {
     device_traits traits = software();
     fault why;
-    assert_false(op_fits(&traits, &(op_problem){OP_MATVEC, VARIANT_NAIVE, 1, 1, 600000}, &why));
+    assert_false(op_fits(
+        &traits, &(op_problem){&op_matvec, ELEMENT_F32, VARIANT_NAIVE, 1, 1, 600000}, &why));
     assert_contains(why.text, "65535");
 }
 
@@ -140,16 +154,20 @@ UNIT_TEST(a_device_with_native_kernels_gets_no_portable_ones)
 {
     device_traits traits = software();
     traits.formats = "native:avx2 native portable";
-    recipe_list list = {0};
-    for (size_t p = 0; p < COUNT_OF(problems); p++)
-        plan_portable(&traits, &problems[p], &list);
-    assert_int_equal(list.count, 0);
+    for (size_t p = 0; p < COUNT_OF(problems); p++) {
+        candidate_list list = {0};
+        problems[p].op->plan(&traits, &problems[p], &list);
+        assert_true(list.count > 0);
+        for (size_t i = 0; i < list.count; i++)
+            assert_contains(list.items[i].program.steps[0].kernel->name, "native_");
+        candidates_clear(&list);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_device_has_distinct_recipes_for_every_problem),
+        cmocka_unit_test(every_device_has_distinct_candidates_for_every_problem),
         cmocka_unit_test(a_software_device_tries_few_kernels_and_small_ones),
         cmocka_unit_test(a_large_product_gets_a_large_tile_and_no_split),
         cmocka_unit_test(a_long_sum_with_few_results_is_split_over_the_device),

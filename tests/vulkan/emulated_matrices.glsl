@@ -1,4 +1,4 @@
-/* Stands in for kernels/vulkan/matrices.glsl on a device without cooperative matrices. A subgroup
+/* Stands in for kernels/gemm/vulkan/matrices.glsl on a device without cooperative matrices. A subgroup
  * is LANES neighbouring threads; lane l holds elements l, l + LANES, ... of a sum, and the rows of
  * A and the column of B that they need. The functions follow the kernel, whose buffers they use. */
 #ifndef AFTER_KERNEL

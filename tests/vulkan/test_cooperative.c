@@ -4,7 +4,9 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "ops/op.h"
+#include "catalog.h"
+#include "support/candidates.h"
+#include "support/operations.h"
 
 #include <stdio.h>
 
@@ -30,7 +32,7 @@ static device_traits gpu_with(const char *features)
 
 static op_problem product(uint64_t m, uint64_t n, uint64_t k)
 {
-    return (op_problem){OP_GEMM_F16, VARIANT_TENSOR, m, n, k};
+    return (op_problem){&op_gemm, ELEMENT_F16, VARIANT_TENSOR, m, n, k};
 }
 
 UNIT_TEST(each_vendor_gets_kernels_of_its_own_shape_and_width)
@@ -40,14 +42,14 @@ UNIT_TEST(each_vendor_gets_kernels_of_its_own_shape_and_width)
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         char *features = text_format("coopmat coopmat:%s", shapes[i]);
         const device_traits traits = gpu_with(features);
-        recipe_list recipes;
-        assert_done(op_recipes(&traits, &problem, &recipes, &why));
-        assert_false(recipes.items[0].reserve);
-        for (size_t j = 0; j < recipes.count; j++) {
-            assert_int_equal(recipes.items[j].step_count, 1);
-            assert_contains(recipes.items[j].steps[0].kernel->features, shapes[i]);
+        candidate_list candidates;
+        assert_done(op_candidates(&traits, &problem, &candidates, &why));
+        assert_false(candidates.items[0].reserve);
+        for (size_t j = 0; j < candidates.count; j++) {
+            assert_int_equal(candidates.items[j].program.step_count, 1);
+            assert_contains(candidates.items[j].program.steps[0].kernel->features, shapes[i]);
         }
-        free(recipes.items);
+        candidates_clear(&candidates);
         free(features);
     }
 }
@@ -71,7 +73,7 @@ UNIT_TEST(a_kernel_that_the_build_left_out_names_the_compiler)
     row.features = NULL;
     row.images = &none;
     gpurun_kernel *kernel;
-    assert_false(device_kernel(dev, &row, &kernel, &why));
+    assert_false(device_kernel(dev, &row, NULL, 0, &kernel, &why));
     assert_int_equal(why.outcome, OUTCOME_SKIPPED);
     assert_contains(why.text, "glslang 12.3");
 }
@@ -106,7 +108,7 @@ static void emulate(const char *name, emulated_row *made)
         fprintf(out, "#define %s %s\n", constant->name, constant->value);
     fprintf(out, "#define GROUP_X %u\n", real->group[0]);
     put_source(out, "tests/vulkan/emulated_matrices.glsl");
-    put_source(out, "kernels/vulkan/gemm_subgroups.comp");
+    put_source(out, "kernels/gemm/vulkan/gemm_subgroups.comp");
     fputs("#define AFTER_KERNEL\n", out);
     put_source(out, "tests/vulkan/emulated_matrices.glsl");
     assert_int_equal(fclose(out), 0);
@@ -117,7 +119,7 @@ static void emulate(const char *name, emulated_row *made)
     made->row.images = made->images;
 }
 
-static void run_recipe(const op_problem *problem, const recipe *plan, void *const host[3])
+static void run_candidate(const op_problem *problem, const candidate *plan, void *const host[3])
 {
     gpurun_span spans[3];
     for (size_t i = 0; i < 3; i++) {
@@ -125,13 +127,8 @@ static void run_recipe(const op_problem *problem, const recipe *plan, void *cons
                                  NULL, &why));
         assert_done(device_upload(dev, spans[i], host[i], &why));
     }
-    op *made = NULL;
-    command_list commands = {0};
-    assert_done(op_from_recipe(dev, problem, plan, &made, &why) &&
-                op_record(made, spans, &commands, &why) && device_run(dev, &commands, &why) &&
+    assert_done(run_on_spans(dev, plan, spans, 3, &why) &&
                 device_download(dev, spans[2], host[2], &why));
-    commands_clear(&commands);
-    op_destroy(made);
     for (size_t i = 0; i < 3; i++)
         device_free(dev, spans[i].buffer);
 }
@@ -145,13 +142,13 @@ static uint16_t *random_halves(uint64_t stream, uint64_t count)
     return halves;
 }
 
-static void check_recipe(const op_problem *problem, const recipe *plan)
+static void check_candidate(const op_problem *problem, const candidate *plan)
 {
     const uint64_t m = problem->m, n = problem->n, k = problem->k;
     uint16_t *a = random_halves(random_stream(1, 0), m * k);
     uint16_t *b = random_halves(random_stream(1, 1), k * n);
     float *c = memset(memory_zeroed(m * n, sizeof *c), 0xff, m * n * sizeof *c);
-    run_recipe(problem, plan, (void *const[]){a, b, c});
+    run_candidate(problem, plan, (void *const[]){a, b, c});
     for (uint64_t i = 0; i < m * n; i++) {
         float sum = 0;
         for (uint64_t p = 0; p < k; p++)
@@ -175,18 +172,19 @@ static void check_row(const char *name, emulated_row *emulated)
     const device_traits traits = gpu_with(features);
     size_t checked = 0;
     for (size_t i = 0; i < COUNT_OF(problems); i++) {
-        recipe_list recipes;
-        assert_done(op_recipes(&traits, &problems[i], &recipes, &why));
-        for (recipe *plan = recipes.items; plan < recipes.items + recipes.count; plan++) {
-            for (size_t j = 0; j < plan->step_count; j++) {
-                if (text_equal(plan->steps[j].kernel->name, name)) {
-                    plan->steps[j].kernel = &emulated->row;
-                    check_recipe(&problems[i], plan);
+        candidate_list candidates;
+        assert_done(op_candidates(&traits, &problems[i], &candidates, &why));
+        for (candidate *plan = candidates.items; plan < candidates.items + candidates.count;
+             plan++) {
+            for (size_t j = 0; j < plan->program.step_count; j++) {
+                if (text_equal(plan->program.steps[j].kernel->name, name)) {
+                    plan->program.steps[j].kernel = &emulated->row;
+                    check_candidate(&problems[i], plan);
                     checked++;
                 }
             }
         }
-        free(recipes.items);
+        candidates_clear(&candidates);
     }
     assert_int_equal(checked, COUNT_OF(problems) + 1);
     free(features);
@@ -216,11 +214,11 @@ int main(void)
     char *path = text_format("%s/libgpurun-vulkan.so", getenv("GPURUN_BUILD"));
     const gpurun_backend *backend;
     json_t *devices = NULL;
-    gpurun_kernel *padding;
     int result = UNIT_SKIPPED;
     if (plugin_load(path, &backend, &why) && plugin_enumerate(backend, &devices, &why) &&
         device_open(backend, 0, json_array_get(devices, 0), NULL, &dev, &why) &&
-        device_kernel(dev, catalog_find("vulkan_pad_rows"), &padding, &why)) {
+        (catalog_find("vulkan_pad_rows")->images->format ||
+         fault_skip(&why, "not_built", "this build has no SPIR-V"))) {
         result = cmocka_run_group_tests(tests, NULL, NULL);
     } else {
         puts(why.text);

@@ -15,7 +15,7 @@
 
 /* Candidates whose output is the same bit for bit. */
 typedef struct variant {
-    const candidate *first;
+    const sweep_row *first;
     size_t votes;
     struct variant *answer; /* the one that it agrees with, or itself; NULL if it gave none */
     size_t support;         /* votes of all that have it as their answer */
@@ -32,12 +32,12 @@ typedef struct ballot {
     size_t count;
 } ballot;
 
-static const char *digest_of(const ballot *poll, const candidate *one)
+static const char *digest_of(const ballot *poll, const sweep_row *one)
 {
     return json_get_text(one->row->chosen, poll->digest_key);
 }
 
-static variant *find_variant(const ballot *poll, const candidate *one)
+static variant *find_variant(const ballot *poll, const sweep_row *one)
 {
     const char *digest = digest_of(poll, one);
     for (variant *each = poll->variants; each < poll->variants + poll->count; each++)
@@ -46,7 +46,7 @@ static variant *find_variant(const ballot *poll, const candidate *one)
     return NULL;
 }
 
-static bool read_launch(const candidate *one, kernel_launch *launch)
+static bool read_launch(const sweep_row *one, kernel_launch *launch)
 {
     launch_error error;
     return launch_read(one->item->params, json_get_text(one->item->attachment, "folder"), launch,
@@ -56,7 +56,7 @@ static bool read_launch(const candidate *one, kernel_launch *launch)
 static bool fetch_output(run *session, const ballot *poll, const kernel_launch *launch,
                          variant *one)
 {
-    plan_case brief = candidate_again(one->first, true);
+    plan_case brief = sweep_row_again(one->first, true);
     brief.sampling.samples = 1;
     brief.sampling.warmup = 0;
     lane again = {.target = poll->group->on, .item = &brief};
@@ -119,7 +119,7 @@ static void find_answers(run *session, const ballot *poll)
         npy_close(&kept[--kept_count]->output);
 }
 
-static void state_difference(const ballot *poll, const variant *own, candidate *one)
+static void state_difference(const ballot *poll, const variant *own, sweep_row *one)
 {
     /* The first answer was held to no other, so it takes the words of one that was held to it. */
     const variant *witness = own;
@@ -137,10 +137,10 @@ static void hold_ballot(run *session, ballot *poll, const bool *voters)
     const sweep *group = poll->group;
     poll->count = 0;
     for (size_t i = 0; i < group->count; i++) {
-        if (voters[i] && !find_variant(poll, &group->candidates[i]))
-            poll->variants[poll->count++] = (variant){.first = &group->candidates[i]};
+        if (voters[i] && !find_variant(poll, &group->rows[i]))
+            poll->variants[poll->count++] = (variant){.first = &group->rows[i]};
         if (voters[i])
-            find_variant(poll, &group->candidates[i])->votes++;
+            find_variant(poll, &group->rows[i])->votes++;
     }
     if (poll->count < 2)
         return;
@@ -150,7 +150,7 @@ static void hold_ballot(run *session, ballot *poll, const bool *voters)
     for (size_t i = 0; i < poll->count; i++)
         cast += poll->variants[i].support;
     for (size_t i = 0; i < group->count; i++) {
-        candidate *one = &group->candidates[i];
+        sweep_row *one = &group->rows[i];
         const variant *own = voters[i] ? find_variant(poll, one) : NULL;
         if (own && own->answer && 2 * own->answer->support <= cast) {
             state_difference(poll, own, one);
@@ -163,7 +163,7 @@ static void hold_ballot(run *session, ballot *poll, const bool *voters)
         free(poll->variants[i].difference);
 }
 
-static const json_t *argument_identity(const candidate *one, const argument *arg)
+static const json_t *argument_identity(const sweep_row *one, const argument *arg)
 {
     char *key = text_format("arg.%s", arg->name);
     const json_t *value = json_object_get(json_object_get(one->item->attachment, "identity"), key);
@@ -173,7 +173,7 @@ static const json_t *argument_identity(const candidate *one, const argument *arg
 
 /* Equal for candidates that must give the same `output`. A sweep's arguments have the same names
  * and roles throughout, so any candidate's launch serves. */
-static json_t *question_of(const candidate *one, const kernel_launch *launch,
+static json_t *question_of(const sweep_row *one, const kernel_launch *launch,
                            const argument *output)
 {
     json_t *question = json_array();
@@ -190,7 +190,7 @@ static bool compare_output(run *session, const sweep *group, const kernel_launch
     json_t *questions = json_array();
     for (size_t i = 0; i < group->count; i++)
         json_array_append_new(questions,
-                              question_of(&group->candidates[i], launch, &launch->args[index]));
+                              question_of(&group->rows[i], launch, &launch->args[index]));
     ballot poll = {group, index, kernel_digest_key(launch->args[index].name),
                    memory_zeroed(group->count, sizeof(variant)), 0};
     bool *voters = memory_zeroed(group->count, sizeof *voters);
@@ -217,7 +217,7 @@ static bool compare_output(run *session, const sweep *group, const kernel_launch
 bool sweep_compare_outputs(run *session, const sweep *group)
 {
     kernel_launch launch;
-    bool readable = read_launch(&group->candidates[0], &launch);
+    bool readable = read_launch(&group->rows[0], &launch);
     bool any = false;
     bool all = true;
     for (size_t i = 0; readable && i < launch.arg_count; i++) {

@@ -33,21 +33,13 @@ static char *sweep_name(const plan_case *item)
 static bool varies(const sweep *group, const char *key)
 {
     for (size_t i = 1; i < group->count; i++)
-        if (!json_equal(json_object_get(group->candidates[0].item->params, key),
-                        json_object_get(group->candidates[i].item->params, key)))
+        if (!json_equal(json_object_get(group->rows[0].item->params, key),
+                        json_object_get(group->rows[i].item->params, key)))
             return true;
     return false;
 }
 
-/* Takes over `text`. */
-static char *joined(char *text, const char *separator, const char *more)
-{
-    char *longer = text_format("%s%s%s", text, *text ? separator : "", more);
-    free(text);
-    return longer;
-}
-
-char *sweep_describe(const sweep *group, const candidate *one)
+char *sweep_describe(const sweep *group, const sweep_row *one)
 {
     char *text = text_copy("");
     const char *key;
@@ -56,13 +48,13 @@ char *sweep_describe(const sweep *group, const candidate *one)
         if (!json_object_get(group->swept, key))
             continue;
         char *shown = json_as_text(value);
-        text = joined(joined(text, ", ", key), " = ", shown);
+        text_append(&text, "%s%s = %s", *text ? ", " : "", key, shown);
         free(shown);
     }
     return text;
 }
 
-plan_case candidate_again(const candidate *one, bool restored)
+plan_case sweep_row_again(const sweep_row *one, bool restored)
 {
     plan_case again = *one->item;
     again.attachment = json_copy(again.attachment);
@@ -72,26 +64,23 @@ plan_case candidate_again(const candidate *one, bool restored)
 }
 
 /* The best first. */
-static char *name_leaders(const sweep *group, const candidate *best)
+static char *name_leaders(const sweep *group, const sweep_row *best)
 {
     char *names = sweep_describe(group, best);
     size_t tied = 0;
-    for (const candidate *one = group->candidates; one < group->candidates + group->count; one++) {
+    for (const sweep_row *one = group->rows; one < group->rows + group->count; one++) {
         if (!one->leads || one == best || ++tied >= MOST_NAMED)
             continue;
         char *setting = sweep_describe(group, one);
-        names = joined(names, tied == 1 ? ", tied with " : "; ", setting);
+        text_append(&names, "%s%s", tied == 1 ? ", tied with " : "; ", setting);
         free(setting);
     }
-    if (tied >= MOST_NAMED) {
-        char *rest = text_format("%zu more", tied + 1 - MOST_NAMED);
-        names = joined(names, "; and ", rest);
-        free(rest);
-    }
+    if (tied >= MOST_NAMED)
+        text_append(&names, "; and %zu more", tied + 1 - MOST_NAMED);
     return names;
 }
 
-static void note_best(result_row *row, const sweep *group, const candidate *best)
+static void note_best(result_row *row, const sweep *group, const sweep_row *best)
 {
     char *names = name_leaders(group, best);
     row_note(row, "best", "best: %s (of %zu that ran, by the %s's clock%s)", names, group->count,
@@ -102,7 +91,7 @@ static void note_best(result_row *row, const sweep *group, const candidate *best
     free(names);
 }
 
-static void note_candidate(run *session, const sweep *group, const candidate *one, bool is_best)
+static void note_row(run *session, const sweep *group, const sweep_row *one, bool is_best)
 {
     if (!one->difference && !one->leads && !row_note_text(one->row, "tied"))
         return;
@@ -122,12 +111,12 @@ static void note_candidate(run *session, const sweep *group, const candidate *on
 /* The best is saved last, since it tells a resumed run that the sweep has been judged. */
 static void note_outcome(run *session, const sweep *group)
 {
-    const candidate *best = sweep_best(group);
-    for (const candidate *one = group->candidates; one < group->candidates + group->count; one++)
+    const sweep_row *best = sweep_best(group);
+    for (const sweep_row *one = group->rows; one < group->rows + group->count; one++)
         if (one != best)
-            note_candidate(session, group, one, false);
+            note_row(session, group, one, false);
     if (best)
-        note_candidate(session, group, best, true);
+        note_row(session, group, best, true);
 }
 
 /* Keeps the candidates that ran, or none if there is nothing to judge. What is swept counts those
@@ -137,7 +126,7 @@ static void narrow(sweep *group)
     group->swept = json_object();
     const char *key;
     json_t *value;
-    json_object_foreach (group->candidates[0].item->params, key, value) {
+    json_object_foreach (group->rows[0].item->params, key, value) {
         if (is_tunable(key) && varies(group, key))
             json_object_set(group->swept, key, json_true());
     }
@@ -145,12 +134,12 @@ static void narrow(sweep *group)
     size_t ran = 0;
     group->on_device = true;
     for (size_t i = 0; i < group->count; i++) {
-        const result_row *row = group->candidates[i].row;
+        const result_row *row = group->rows[i].row;
         if (row->status != OUTCOME_OK)
             continue;
         open &= !row_note_text(row, "best");
         group->on_device &= time_exists(&row->device_us);
-        group->candidates[ran++] = group->candidates[i];
+        group->rows[ran++] = group->rows[i];
     }
     group->count = open ? ran : 0;
 }
@@ -177,7 +166,7 @@ static void gather(const run *session, const plan_section *section, target *on, 
             group = ARRAY_PUSH(sweeps->items, sweeps->count);
             group->on = on;
         }
-        *ARRAY_PUSH(group->candidates, group->count) = (candidate){.item = item, .row = row};
+        *ARRAY_PUSH(group->rows, group->count) = (sweep_row){.item = item, .row = row};
         free(name);
     }
     json_decref(index_by_name);
@@ -207,8 +196,8 @@ void kernel_name_best(run *session, const plan_section *section)
         sweep *group = &sweeps.items[i];
         note_outcome(session, group);
         for (size_t k = 0; k < group->count; k++)
-            free(group->candidates[k].difference);
-        free(group->candidates);
+            free(group->rows[k].difference);
+        free(group->rows);
         json_decref(group->swept);
     }
     free(sweeps.items);

@@ -15,13 +15,13 @@
 
 typedef enum part { PART_BEFORE, PART_DATA, PART_AFTER } part;
 
-static uint64_t part_count(const kernel_buffer *buffer, part which)
+static uint64_t part_count(const user_buffer *buffer, part which)
 {
     return which == PART_DATA ? buffer->arg->count : buffer->margin;
 }
 
 /* In elements from the start of the whole. */
-static uint64_t part_start(const kernel_buffer *buffer, part which)
+static uint64_t part_start(const user_buffer *buffer, part which)
 {
     return which == PART_BEFORE ? 0
                                 : buffer->margin + (which == PART_AFTER ? buffer->arg->count : 0);
@@ -46,8 +46,7 @@ static void make_random(const element_type *type, uint64_t stream, const void *l
     free(floats);
 }
 
-static void make_input(const kernel_buffer *buffer, uint64_t first, size_t count,
-                       unsigned char *out)
+static void make_input(const user_buffer *buffer, uint64_t first, size_t count, unsigned char *out)
 {
     const argument *arg = buffer->arg;
     if (arg->fill == FILL_FILE) {
@@ -77,8 +76,7 @@ static uint64_t margin_bits(const element_type *type, unsigned extreme)
     return (type->kind == 'f' ? reals : integers)[extreme];
 }
 
-static void make_margin(const kernel_buffer *buffer, uint64_t first, size_t count,
-                        unsigned char *out)
+static void make_margin(const user_buffer *buffer, uint64_t first, size_t count, unsigned char *out)
 {
     const element_type *type = buffer->arg->type;
     if (buffer->margin_fill == MARGIN_NOISE) {
@@ -91,111 +89,118 @@ static void make_margin(const kernel_buffer *buffer, uint64_t first, size_t coun
                size_min(made, count - made) * type->block_bytes);
 }
 
-/* What a part's elements hold before a launch. */
-static void make_piece(const kernel_buffer *buffer, part which, uint64_t first, size_t count,
-                       unsigned char *out)
+/* What the elements hold before a launch. */
+static void make_data(const user_buffer *buffer, uint64_t first, size_t count, unsigned char *out)
 {
-    if (which != PART_DATA)
-        make_margin(buffer, part_start(buffer, which) + first, count, out);
-    else if (buffer->arg->role == ROLE_OUT)
-        memset(out, buffer->zeroed ? 0 : 0xff, count * buffer->arg->type->block_bytes);
+    uint64_t width = buffer->arg->type->block_bytes;
+    if (buffer->arg->role == ROLE_OUT && (buffer->zeroed || !buffer->start))
+        memset(out, buffer->zeroed ? 0 : POISON_BYTE, count * width);
+    else if (buffer->start)
+        memcpy(out, buffer->start + first * width, count * width);
     else
         make_input(buffer, first, count, out);
 }
 
-static bool write_part(experiment *exp, const kernel_buffer *buffer, part which, fault *why)
+static void fill_parts(const program_buffer *whole, uint64_t first, size_t count, void *out)
 {
-    uint64_t width = buffer->arg->type->block_bytes;
-    uint64_t total = part_count(buffer, which);
-    unsigned char *piece = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);
-    bool written = true;
-    for (uint64_t first = 0; written && first < total; first += PIECE_ELEMENTS) {
-        size_t count = size_min(total - first, PIECE_ELEMENTS);
-        make_piece(buffer, which, first, count, piece);
-        written = region_write(exp, &buffer->whole, (part_start(buffer, which) + first) * width,
-                               count * width, piece, why);
+    const user_buffer *buffer = whole->context;
+    for (part which = PART_BEFORE; which <= PART_AFTER; which++) {
+        uint64_t start = size_max(first, part_start(buffer, which));
+        uint64_t end =
+            size_min(first + count, part_start(buffer, which) + part_count(buffer, which));
+        unsigned char *at = (unsigned char *)out + element_bytes(whole->type, start - first);
+        if (start < end && which == PART_DATA)
+            make_data(buffer, start - buffer->margin, end - start, at);
+        else if (start < end)
+            make_margin(buffer, start, end - start, at);
     }
-    free(piece);
-    return written;
 }
 
-bool buffer_create(experiment *exp, const argument *arg, size_t index, kernel_buffer *buffer,
-                   fault *why)
+static bool write_part(experiment *exp, const user_buffer *buffer, part which, fault *why)
+{
+    uint64_t width = buffer->arg->type->block_bytes;
+    return buffer_fill(exp->device, buffer->whole, part_start(buffer, which) * width,
+                       part_count(buffer, which) * width, why);
+}
+
+bool user_buffer_create(experiment *exp, const argument *arg, size_t index, user_buffer *buffer,
+                        fault *why)
 {
     uint64_t bytes = argument_bytes(arg);
     uint64_t margin_bytes = size_min(size_round_up(bytes, BINDING_ALIGNMENT), MOST_MARGIN_BYTES);
     margin_bytes = size_max(margin_bytes, LEAST_MARGIN_BYTES);
     const char *backend = exp->device->backend->name;
-    *buffer = (kernel_buffer){
+    *buffer = (user_buffer){
         .arg = arg,
         .margin = margin_bytes / arg->type->block_bytes,
         .stream = random_stream(exp->seed, index),
         .noise = random_stream(hash_bytes(HASH_START, backend, strlen(backend)), index),
         .margin_fill = MARGIN_NOISE,
     };
-    region_request request = {arg->name, bytes + 2 * margin_bytes, GPURUN_MEMORY_DEVICE,
-                              arg->role == ROLE_OUT};
-    if (!device_within(bytes, exp->device->traits.max_binding_bytes, "bytes in one binding", why) ||
-        !experiment_region_with_margins(exp, request, margin_bytes, &buffer->whole, why))
+    program_buffer whole = {arg->name,
+                            arg->type,
+                            bytes + 2 * margin_bytes,
+                            .fill = fill_parts,
+                            .context = buffer,
+                            .output = arg->role == ROLE_OUT,
+                            .margin = margin_bytes};
+    if (!device_within(bytes, exp->device->traits.max_binding_bytes, "bytes in one binding", why))
         return false;
-    return buffer_fill_margins(exp, buffer, MARGIN_NOISE, why) &&
-           (arg->role == ROLE_OUT || write_part(exp, buffer, PART_DATA, why));
+    buffer->whole = experiment_buffer(exp, whole, why);
+    return buffer->whole &&
+           (!whole.output || user_buffer_fill_margins(exp, buffer, MARGIN_NOISE, why));
 }
 
-void buffer_clear(kernel_buffer *buffer)
+void user_buffer_clear(user_buffer *buffer)
 {
     free(buffer->start);
     free(buffer->answer);
 }
 
-bool buffer_fill_margins(experiment *exp, kernel_buffer *buffer, unsigned fill, fault *why)
+bool user_buffer_fill_margins(experiment *exp, user_buffer *buffer, unsigned fill, fault *why)
 {
     buffer->margin_fill = fill;
     return write_part(exp, buffer, PART_BEFORE, why) && write_part(exp, buffer, PART_AFTER, why);
 }
 
-gpurun_span buffer_binding(const experiment *exp, const kernel_buffer *buffer, bool margin)
+step_arg user_buffer_binding(const experiment *exp, const user_buffer *buffer, bool margin)
 {
-    uint64_t margin_bytes = buffer->margin * buffer->arg->type->block_bytes;
-    uint64_t bytes = argument_bytes(buffer->arg) + (margin ? margin_bytes : 0);
-    return span_part(buffer->whole.span, margin_bytes,
-                     size_min(bytes, exp->device->traits.max_binding_bytes));
+    uint64_t bytes = argument_bytes(buffer->arg) + (margin ? buffer->whole->margin : 0);
+    return (step_arg){.buffer = buffer->whole,
+                      .offset = buffer->whole->margin,
+                      .bytes = size_min(bytes, exp->device->traits.max_binding_bytes)};
 }
 
-unsigned char *buffer_host_room(const kernel_buffer *buffer, fault *why)
+unsigned char *user_buffer_host_room(const user_buffer *buffer, fault *why)
 {
     uint64_t bytes = argument_bytes(buffer->arg);
     return host_has_room(bytes, why) ? memory_resize(NULL, bytes, 1) : NULL;
 }
 
-bool buffer_restore(experiment *exp, kernel_buffer *buffer, fault *why)
+bool user_buffer_restore(experiment *exp, user_buffer *buffer, fault *why)
+{
+    const argument *arg = buffer->arg;
+    if (!buffer->start && !buffer->zeroed) {
+        unsigned char *start = user_buffer_host_room(buffer, why);
+        for (uint64_t first = 0; start && first < arg->count; first += PIECE_ELEMENTS)
+            make_data(buffer, first, size_min(arg->count - first, PIECE_ELEMENTS),
+                      start + element_bytes(arg->type, first));
+        buffer->start = start;
+    }
+    return buffer_restore(exp->device, buffer->whole, why);
+}
+
+static bool check_part(experiment *exp, const user_buffer *buffer, part which, fault *why)
 {
     const argument *arg = buffer->arg;
     uint64_t width = arg->type->block_bytes;
-    if (!buffer->start && !buffer->zeroed) {
-        buffer->start = buffer_host_room(buffer, why);
-        for (uint64_t first = 0; buffer->start && first < arg->count; first += PIECE_ELEMENTS)
-            make_piece(buffer, PART_DATA, first, size_min(arg->count - first, PIECE_ELEMENTS),
-                       buffer->start + first * width);
-    }
-    if (!buffer->start || buffer->zeroed)
-        return write_part(exp, buffer, PART_DATA, why);
-    return region_write(exp, &buffer->whole, buffer->margin * width, argument_bytes(arg),
-                        buffer->start, why);
-}
-
-static bool read_piece(experiment *exp, const kernel_buffer *buffer, part which, uint64_t first,
-                       size_t count, void *out, fault *why)
-{
-    uint64_t width = buffer->arg->type->block_bytes;
-    return region_read(exp, &buffer->whole, (part_start(buffer, which) + first) * width,
-                       count * width, out, why);
-}
-
-static bool report_change(const kernel_buffer *buffer, part which, uint64_t element, fault *why)
-{
-    const argument *arg = buffer->arg;
-    int64_t index = (int64_t)(part_start(buffer, which) + element) - (int64_t)buffer->margin;
+    uint64_t at;
+    if (buffer_check_part(exp->device, buffer->whole, part_start(buffer, which) * width,
+                          part_count(buffer, which) * width, &at, why))
+        return true;
+    if (why->outcome != OUTCOME_WRONG)
+        return false;
+    int64_t index = (int64_t)(at / width) - (int64_t)buffer->margin;
     if (which == PART_DATA)
         return fault_wrong(why, "mismatch",
                            "the kernel changed %s[%" PRId64 "], an input; if it should, make the "
@@ -206,37 +211,17 @@ static bool report_change(const kernel_buffer *buffer, part which, uint64_t elem
                        arg->name, index, arg->count);
 }
 
-static bool check_part(experiment *exp, const kernel_buffer *buffer, part which, fault *why)
-{
-    uint64_t width = buffer->arg->type->block_bytes;
-    uint64_t total = part_count(buffer, which);
-    unsigned char *found = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);
-    unsigned char *made = memory_resize(NULL, size_min(total, PIECE_ELEMENTS), width);
-    bool intact = true;
-    for (uint64_t first = 0; intact && first < total; first += PIECE_ELEMENTS) {
-        size_t count = size_min(total - first, PIECE_ELEMENTS);
-        make_piece(buffer, which, first, count, made);
-        intact = read_piece(exp, buffer, which, first, count, found, why);
-        if (!intact || memcmp(found, made, count * width) == 0)
-            continue;
-        size_t same = 0;
-        while (memcmp(found + same * width, made + same * width, width) == 0)
-            same++;
-        intact = report_change(buffer, which, first + same, why);
-    }
-    free(found);
-    free(made);
-    return intact;
-}
-
-bool buffer_check_untouched(experiment *exp, const kernel_buffer *buffer, fault *why)
+bool user_buffer_check_untouched(experiment *exp, const user_buffer *buffer, fault *why)
 {
     return check_part(exp, buffer, PART_AFTER, why) && check_part(exp, buffer, PART_BEFORE, why) &&
            (buffer->arg->role != ROLE_IN || check_part(exp, buffer, PART_DATA, why));
 }
 
-bool buffer_read(experiment *exp, const kernel_buffer *buffer, uint64_t first, size_t count,
-                 void *out, fault *why)
+bool user_buffer_read(experiment *exp, const user_buffer *buffer, uint64_t first, size_t count,
+                      void *out, fault *why)
 {
-    return read_piece(exp, buffer, PART_DATA, first, count, out, why);
+    uint64_t width = buffer->arg->type->block_bytes;
+    region piece =
+        region_part(buffer->whole->region, (buffer->margin + first) * width, count * width);
+    return region_read(exp->device, piece, out, why);
 }

@@ -9,9 +9,9 @@
 /* What margins hold: one of the type's extreme values, by its number, or noise. */
 enum { MARGIN_EXTREMES = 4, MARGIN_NOISE = MARGIN_EXTREMES, MARGIN_FILLS };
 
-typedef struct kernel_buffer {
+typedef struct user_buffer {
     const argument *arg;
-    region whole;
+    program_buffer *whole;
     uint64_t margin; /* elements at each end */
     uint64_t stream; /* of random inputs, the same on every device */
     uint64_t noise;  /* of what the kernel must not depend on, different for each backend */
@@ -19,25 +19,25 @@ typedef struct kernel_buffer {
     bool zeroed; /* an `out` buffer is restored to zeros, not to poison */
     /* An output's elements on the host, or NULL: before a launch, and after the first checked. */
     unsigned char *start, *answer;
-} kernel_buffer;
+} user_buffer;
 
-/* `index` is the argument's place in the list. */
-bool buffer_create(experiment *exp, const argument *arg, size_t index, kernel_buffer *buffer,
-                   fault *why);
+/* `index` is the argument's place in the list. The buffer must not move. */
+bool user_buffer_create(experiment *exp, const argument *arg, size_t index, user_buffer *buffer,
+                        fault *why);
 /* Takes a zeroed one too. */
-void buffer_clear(kernel_buffer *buffer);
+void user_buffer_clear(user_buffer *buffer);
 /* With `margin`, it goes on past the end: drivers may drop a write outside the bound range. */
-gpurun_span buffer_binding(const experiment *exp, const kernel_buffer *buffer, bool margin);
+step_arg user_buffer_binding(const experiment *exp, const user_buffer *buffer, bool margin);
 
 /* Memory for its elements, which the caller frees; NULL with a skip if the host has no room. */
-unsigned char *buffer_host_room(const kernel_buffer *buffer, fault *why);
-bool buffer_read(experiment *exp, const kernel_buffer *buffer, uint64_t first, size_t count,
-                 void *out, fault *why);
+unsigned char *user_buffer_host_room(const user_buffer *buffer, fault *why);
+bool user_buffer_read(experiment *exp, const user_buffer *buffer, uint64_t first, size_t count,
+                      void *out, fault *why);
 /* Gives an output its stated input, or poison. It keeps `start` where there is room. */
-bool buffer_restore(experiment *exp, kernel_buffer *buffer, fault *why);
+bool user_buffer_restore(experiment *exp, user_buffer *buffer, fault *why);
 
-bool buffer_fill_margins(experiment *exp, kernel_buffer *buffer, unsigned fill, fault *why);
+bool user_buffer_fill_margins(experiment *exp, user_buffer *buffer, unsigned fill, fault *why);
 /* The margins, and an input's elements, must be as they were. */
-bool buffer_check_untouched(experiment *exp, const kernel_buffer *buffer, fault *why);
+bool user_buffer_check_untouched(experiment *exp, const user_buffer *buffer, fault *why);
 
 #endif

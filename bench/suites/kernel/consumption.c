@@ -69,7 +69,7 @@ static finding judge(const timings *times, size_t pairs, double spent)
 /* An odd number of launches, in case two undo each other. One is enough with no `inout` buffer. */
 static bool wear_data(experiment *exp, stopwatch *watch, fault *why)
 {
-    double end = exp->reset ? clock_seconds() + WEAR_S : 0;
+    double end = program_needs_restoring(&exp->program) ? clock_seconds() + WEAR_S : 0;
     uint32_t repeat = 1;
     do {
         sample ignored;
@@ -139,17 +139,18 @@ bool kernel_consumes_input(experiment *exp, bool *consumes, fault *why)
     const user_kernel *user = exp->state;
     unsigned char **used = (unsigned char **)memory_zeroed(user->buffer_count, sizeof *used);
     stopwatch watch = {0};
-    commands_add(&watch.commands, user->command);
-    bool ran = kernel_restore(exp, why) && wear_data(exp, &watch, why);
+    bool ran =
+        program_record(exp->device, &exp->program, (program_range){0}, &watch.commands, why) &&
+        kernel_restore(exp, why) && wear_data(exp, &watch, why);
     finding found = SAME;
     for (size_t i = 0; ran && found != DIFFERENT && i < user->buffer_count; i++) {
-        const kernel_buffer *buffer = &user->buffers[i];
+        const user_buffer *buffer = &user->buffers[i];
         if (!argument_is_output(buffer->arg))
             continue;
-        used[i] = buffer->start ? buffer_host_room(buffer, why) : NULL;
+        used[i] = buffer->start ? user_buffer_host_room(buffer, why) : NULL;
         /* With no room to find out, restoring is the way that can't be wrong. */
         found = used[i] ? UNDECIDED : DIFFERENT;
-        ran = !used[i] || buffer_read(exp, buffer, 0, buffer->arg->count, used[i], why);
+        ran = !used[i] || user_buffer_read(exp, buffer, 0, buffer->arg->count, used[i], why);
     }
     ran = ran && time_in_turns(exp, &watch, used, &found, why);
     *consumes = found == DIFFERENT;

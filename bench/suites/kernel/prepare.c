@@ -17,23 +17,14 @@
 static void release(experiment *exp)
 {
     user_kernel *user = exp->state;
-    if (user->command.kernel)
-        device_kernel_destroy(exp->device, user->command.kernel);
     for (size_t i = 0; i < user->buffer_count; i++)
-        buffer_clear(&user->buffers[i]);
+        user_buffer_clear(&user->buffers[i]);
     free(user->buffers);
-    free(user->args);
+    for (size_t i = 0; i < user->desc.constant_count; i++)
+        free((void *)user->constants[i].value);
+    free(user->constants);
     launch_clear(&user->launch);
     kernel_source_clear(&user->source);
-}
-
-static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
-{
-    (void)copy;
-    (void)why;
-    const user_kernel *user = exp->state;
-    commands_add(commands, user->command);
-    return true;
 }
 
 bool kernel_restore(experiment *exp, fault *why)
@@ -41,9 +32,15 @@ bool kernel_restore(experiment *exp, fault *why)
     const user_kernel *user = exp->state;
     for (size_t i = 0; i < user->buffer_count; i++)
         if (argument_is_output(user->buffers[i].arg) &&
-            !buffer_restore(exp, &user->buffers[i], why))
+            !user_buffer_restore(exp, &user->buffers[i], why))
             return false;
     return true;
+}
+
+static void restore_outputs(const user_kernel *user)
+{
+    for (size_t i = 0; i < user->buffer_count; i++)
+        user->buffers[i].whole->restored = argument_is_output(user->buffers[i].arg);
 }
 
 static bool verify(experiment *exp, fault *why)
@@ -60,15 +57,15 @@ static bool vet(experiment *exp, fault *why)
     if (!decided && !(kernel_try_launches(exp, why) && kernel_consumes_input(exp, &restored, why)))
         return false;
     if (restored) {
-        exp->refresh = kernel_restore;
-        exp->reset = NULL;
+        exp->restores_each = true;
+        restore_outputs(exp->state);
         exp->row.method = METHOD_RESTORED;
         json_set_text(exp->row.chosen, "inputs", "restored");
         row_note(&exp->row, "restored",
                  "its time depends on what the last launch left, so each is timed alone, on "
                  "restored buffers");
     }
-    return true;
+    return !restored || kernel_restore(exp, why);
 }
 
 static bool load_source(experiment *exp, kernel_source *source, fault *why)
@@ -95,24 +92,38 @@ static bool load_source(experiment *exp, kernel_source *source, fault *why)
     return true;
 }
 
-static bool shape_command(const experiment *exp, user_kernel *user, fault *why)
+static void describe_source(const experiment *exp, user_kernel *user)
+{
+    user->constants = memory_zeroed(json_object_size(exp->params), sizeof *user->constants);
+    user->parameters = parameter_check_of(&user->launch);
+    user->desc = (gpurun_kernel_desc){
+        .format = user->source.format,
+        .code = user->source.code,
+        .code_bytes = user->source.bytes,
+        .entry = user->source.entry,
+        .source_name = user->source.path,
+        .constants = user->constants,
+        .parameters = user->source.checked ? NULL : &user->parameters,
+    };
+    const char *key;
+    json_t *value;
+    json_object_foreach ((json_t *)exp->params, key, value) {
+        const char *name = ascii_prefix(key, "define.");
+        if (name)
+            user->constants[user->desc.constant_count++] = (gpurun_pair){name, json_as_text(value)};
+    }
+    /* A driver's cache may not notice that a header has changed. */
+    if (user->source.headers)
+        user->constants[user->desc.constant_count++] =
+            (gpurun_pair){"GPURUN_HEADERS", text_format("h%" PRIx64, user->source.headers)};
+}
+
+/* Its buffers are bound later, since compiling may show that they need not be made. */
+static bool add_launch(experiment *exp, user_kernel *user, fault *why)
 {
     const kernel_launch *launch = &user->launch;
-    user->args = memory_zeroed(launch->arg_count, sizeof *user->args);
-    for (size_t i = 0; i < launch->arg_count; i++) {
-        const argument *arg = &launch->args[i];
-        if (arg->role == ROLE_SCALAR)
-            user->args[i] =
-                (gpurun_arg){GPURUN_ARG_VALUE, arg->type->block_bytes, .value = arg->value};
-        else if (arg->role == ROLE_LOCAL)
-            user->args[i] = (gpurun_arg){GPURUN_ARG_LOCAL, .bytes = (uint32_t)argument_bytes(arg)};
-    }
-    user->command = (gpurun_command){
-        .kind = GPURUN_COMMAND_LAUNCH,
-        .arg_count = (uint32_t)launch->arg_count,
-        .args = user->args,
-        .shared_bytes = (uint32_t)launch->shared_bytes,
-    };
+    describe_source(exp, user);
+    program_step step = {.source = &user->desc, .shared_bytes = (uint32_t)launch->shared_bytes};
     /* A portable kernel counts its threads in 32 bits. */
     bool portable = text_equal(user->source.format, "portable");
     for (int axis = 0; axis < 3; axis++) {
@@ -121,68 +132,42 @@ static bool shape_command(const experiment *exp, user_kernel *user, fault *why)
             !device_within(launch->groups[axis] * launch->group[axis],
                            portable ? UINT32_MAX : UINT64_MAX, "threads along an axis", why))
             return false;
-        user->command.groups[axis] = (uint32_t)launch->groups[axis];
-        user->command.group[axis] = (uint32_t)launch->group[axis];
+        step.groups[axis] = launch->groups[axis];
+        user->desc.group[axis] = (uint32_t)launch->group[axis];
+    }
+    program_step *added = program_add_step(&exp->program, step);
+    for (size_t i = 0; i < launch->arg_count; i++) {
+        const argument *arg = &launch->args[i];
+        if (arg->role == ROLE_SCALAR)
+            program_add_arg(added, arg_value(arg->value, arg->type->block_bytes));
+        else if (arg->role == ROLE_LOCAL)
+            program_add_arg(added, (step_arg){STEP_ARG_LOCAL, .bytes = argument_bytes(arg)});
+        else
+            program_add_arg(added, arg_buffer(NULL));
     }
     return true;
-}
-
-bool kernel_compile(experiment *exp, uint32_t flags, gpurun_command *command, fault *why)
-{
-    user_kernel *user = exp->state;
-    gpurun_pair *constants = memory_zeroed(json_object_size(exp->params), sizeof *constants);
-    const gpurun_parameter_check parameters = parameter_check_of(&user->launch);
-    gpurun_kernel_desc desc = {
-        .flags = flags,
-        .format = user->source.format,
-        .code = user->source.code,
-        .code_bytes = user->source.bytes,
-        .entry = user->source.entry,
-        .source_name = user->source.path,
-        .constants = constants,
-        .arg_count = command->arg_count,
-        .args = command->args,
-        .parameters = user->source.checked || flags ? NULL : &parameters,
-    };
-    memcpy(desc.group, command->group, sizeof desc.group);
-    const char *key;
-    json_t *value;
-    json_object_foreach ((json_t *)exp->params, key, value) {
-        const char *name = ascii_prefix(key, "define.");
-        if (name)
-            constants[desc.constant_count++] = (gpurun_pair){name, json_as_text(value)};
-    }
-    /* A driver's cache may not notice that a header has changed. */
-    if (user->source.headers)
-        constants[desc.constant_count++] =
-            (gpurun_pair){"GPURUN_HEADERS", text_format("h%" PRIx64, user->source.headers)};
-    gpurun_kernel *kernel = NULL;
-    bool compiled = device_kernel_create(exp->device, &desc, &kernel, why);
-    command->kernel = compiled ? kernel : NULL;
-    for (size_t i = 0; i < desc.constant_count; i++)
-        free((void *)constants[i].value);
-    free(constants);
-    return compiled;
 }
 
 static bool create_buffers(experiment *exp, user_kernel *user, fault *why)
 {
     bool bind_margins = !kernel_source_measures_buffers(&user->source);
-    bool has_expectation = false;
+    bool has_expectation = false, in_place = false;
     uint64_t bytes = 0;
+    user->buffers = memory_zeroed(user->launch.arg_count, sizeof *user->buffers);
     for (size_t i = 0; i < user->launch.arg_count; i++) {
         const argument *arg = &user->launch.args[i];
         if (!argument_is_buffer(arg))
             continue;
-        kernel_buffer *buffer = ARRAY_PUSH(user->buffers, user->buffer_count);
-        if (!buffer_create(exp, arg, i, buffer, why))
+        user_buffer *buffer = &user->buffers[user->buffer_count++];
+        if (!user_buffer_create(exp, arg, i, buffer, why))
             return false;
-        user->args[i].span = buffer_binding(exp, buffer, bind_margins);
-        if (arg->role == ROLE_INOUT)
-            exp->reset = kernel_restore;
+        exp->program.steps[0].args[i] = user_buffer_binding(exp, buffer, bind_margins);
+        in_place |= arg->role == ROLE_INOUT;
         has_expectation |= arg->expected.type != NULL;
         bytes += argument_bytes(arg);
     }
+    if (in_place)
+        restore_outputs(user);
     if (json_object_get(exp->params, "bytes"))
         experiment_note_cache(exp, bytes);
     free(exp->row.check);
@@ -194,7 +179,6 @@ bool kernel_prepare(experiment *exp, fault *why)
 {
     user_kernel *user = experiment_state(exp, sizeof *user);
     exp->release = release;
-    exp->record = record;
     exp->vet = vet;
     exp->verify = verify;
     const char *folder = json_get_text(exp->attachment, "folder");
@@ -203,6 +187,6 @@ bool kernel_prepare(experiment *exp, fault *why)
     launch_error error;
     if (!launch_read(exp->params, folder, &user->launch, &error))
         return fault_fail(why, "input", "%s: %s", error.key, error.cause.text);
-    return shape_command(exp, user, why) && kernel_compile(exp, 0, &user->command, why) &&
+    return add_launch(exp, user, why) && program_compile(exp->device, &exp->program, NULL, why) &&
            create_buffers(exp, user, why);
 }

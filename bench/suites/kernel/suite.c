@@ -86,12 +86,8 @@ static char *options_for(const case_draft *draft, const char *key)
         const bool compiles =
             text_equal(key, json_object_get(draft->params, own_key) ? own_key : "source");
         free(own_key);
-        json_object_foreach (compiles ? options : NULL, name, value) {
-            char *longer =
-                text_format("%s %s", line, json_is_string(value) ? json_string_value(value) : "");
-            free(line);
-            line = longer;
-        }
+        json_object_foreach (compiles ? options : NULL, name, value)
+            text_append(&line, " %s", json_is_string(value) ? json_string_value(value) : "");
     }
     return line;
 }

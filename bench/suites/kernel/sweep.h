@@ -4,16 +4,16 @@
 
 #include "runner/run.h"
 
-typedef struct candidate {
+typedef struct sweep_row {
     const plan_case *item;
     const result_row *row; /* ok */
     char *difference;      /* of its output from the others', if it has no majority; else NULL */
     bool leads;            /* it agrees with the others, and none is shown to be faster */
-} candidate;
+} sweep_row;
 
 typedef struct sweep {
     target *on;
-    candidate *candidates;
+    sweep_row *rows;
     size_t count;
     json_t *swept;  /* has a member for each key that varies */
     bool on_device; /* the clock that it is judged by */
@@ -26,12 +26,12 @@ bool sweep_compare_outputs(run *session, const sweep *group);
 /* Sets each `leads`. All sweeps share the fresh workers that this takes. */
 void sweeps_find_leaders(run *session, const sweep *sweeps, size_t count);
 /* The leader whose row has the least time, or NULL. */
-const candidate *sweep_best(const sweep *group);
+const sweep_row *sweep_best(const sweep *group);
 
 /* The candidate's case, to be measured again without the trials that it has passed, on restored
  * buffers or back to back. The caller releases its attachment. */
-plan_case candidate_again(const candidate *one, bool restored);
+plan_case sweep_row_again(const sweep_row *one, bool restored);
 /* "group = 256, define.UNROLL = 4": what sets it apart. The caller frees it. */
-char *sweep_describe(const sweep *group, const candidate *one);
+char *sweep_describe(const sweep *group, const sweep_row *one);
 
 #endif

@@ -2,12 +2,10 @@
 #include "suites/kernel/user_kernel.h"
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "runner/child.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Launches are repeated while either pair of limits allows. */
 #define MANY_LAUNCHES 256
@@ -16,21 +14,18 @@
 #define SOME_LAUNCHES_S 0.5
 
 /* A scratch `out` buffer keeps what it has, as it does between timed launches. */
-static bool launch_afresh(experiment *exp, gpurun_command command, fault *why)
+static bool launch_afresh(experiment *exp, const program *launch, fault *why)
 {
     const user_kernel *user = exp->state;
     child_renew_timeout();
     for (size_t i = 0; i < user->buffer_count; i++) {
         const argument *arg = user->buffers[i].arg;
         bool restored = arg->role == ROLE_INOUT || (arg->role == ROLE_OUT && !arg->unchecked);
-        if (restored && !buffer_restore(exp, &user->buffers[i], why))
+        if (restored && !user_buffer_restore(exp, &user->buffers[i], why))
             return false;
     }
     child_renew_timeout();
-    command_list commands = {0};
-    commands_add(&commands, command);
-    bool ran = device_run(exp->device, &commands, why);
-    commands_clear(&commands);
+    bool ran = program_run(exp->device, launch, why);
     child_renew_timeout();
     return ran;
 }
@@ -38,19 +33,6 @@ static bool launch_afresh(experiment *exp, gpurun_command command, fault *why)
 static bool is_mismatch(const fault *why)
 {
     return text_equal(why->code, "mismatch");
-}
-
-static bool count_finished(experiment *exp, gpurun_command command, gpurun_arg *counter,
-                           uint32_t *finished, fault *why)
-{
-    region word;
-    *finished = 0;
-    if (!experiment_region(exp, (region_request){.bytes = sizeof *finished}, &word, why))
-        return false;
-    counter->span = word.span;
-    return region_write(exp, &word, 0, sizeof *finished, finished, why) &&
-           launch_afresh(exp, command, why) &&
-           region_read(exp, &word, 0, sizeof *finished, finished, why);
 }
 
 /* A second build of the kernel, which is never timed, counts the threads that were not cut short.
@@ -61,25 +43,29 @@ static bool try_loop_limit(experiment *exp, fault *why)
     uint64_t limit = exp->device->traits.max_loop_iterations;
     if (limit == UINT64_MAX)
         return true;
-    gpurun_command command = user->command;
-    gpurun_arg *args = memory_zeroed(command.arg_count + 1, sizeof *args);
-    memcpy(args, command.args, command.arg_count * sizeof *args);
-    gpurun_arg *counter = &args[command.arg_count++];
-    counter->kind = GPURUN_ARG_BUFFER;
-    command.args = args;
+    gpurun_kernel_desc counting = user->desc;
+    counting.flags = GPURUN_KERNEL_COUNT_FINISHED;
+    counting.parameters = NULL;
+    program counted = {0};
+    const program_buffer *word =
+        program_add_buffer(&counted, (program_buffer){"the count", .bytes = 4});
+    program_step *step = program_add_step(&counted, exp->program.steps[0]);
+    step->source = &counting;
+    program_add_arg(step, arg_buffer(word));
     uint32_t threads = 1; /* it wraps as the count does */
     for (int axis = 0; axis < 3; axis++)
-        threads *= command.groups[axis] * command.group[axis];
+        threads *= (uint32_t)step->groups[axis] * counting.group[axis];
 
     uint32_t finished = threads;
     bool ran = true;
     child_renew_timeout();
-    if (kernel_compile(exp, GPURUN_KERNEL_COUNT_FINISHED, &command, why)) {
+    if (program_compile(exp->device, &counted, NULL, why)) {
         json_set_text(exp->row.chosen, "loops", "counted");
-        ran = count_finished(exp, command, counter, &finished, why);
-        device_kernel_destroy(exp->device, command.kernel);
+        ran = program_load(exp->device, &counted, NULL, why) &&
+              region_set(exp->device, word->region, 0, why) && launch_afresh(exp, &counted, why) &&
+              region_read(exp->device, word->region, &finished, why);
     }
-    free(args);
+    program_destroy(exp->device, &counted);
     return ran && (finished == threads ||
                    fault_skip(why, "device_limit",
                               "the driver cut the kernel short: it ends a thread's loops after "
@@ -89,14 +75,13 @@ static bool try_loop_limit(experiment *exp, fault *why)
 
 static bool try_repeats(experiment *exp, fault *why)
 {
-    const user_kernel *user = exp->state;
     double start = clock_seconds();
     for (unsigned done = 1;; done++) {
         double spent = clock_seconds() - start;
         if (!(done < MANY_LAUNCHES && spent < MANY_LAUNCHES_S) &&
             !(done < SOME_LAUNCHES && spent < SOME_LAUNCHES_S))
             return kernel_check_untouched(exp, why);
-        if (!launch_afresh(exp, user->command, why))
+        if (!launch_afresh(exp, &exp->program, why))
             return false;
         if (!kernel_check_outputs(exp, why))
             return is_mismatch(why) &&
@@ -127,7 +112,7 @@ static bool try_other_poison(experiment *exp, fault *why)
 {
     const user_kernel *user = exp->state;
     bool right = !zero_integer_outputs(user, true) ||
-                 (launch_afresh(exp, user->command, why) && kernel_check_outputs(exp, why));
+                 (launch_afresh(exp, &exp->program, why) && kernel_check_outputs(exp, why));
     zero_integer_outputs(user, false);
     return right;
 }
@@ -141,10 +126,10 @@ static bool try_margins(experiment *exp, fault *why)
         for (size_t i = 0; i < user->buffer_count; i++) {
             size_t stride = 1 + i / MARGIN_FILLS % (MARGIN_FILLS - 1);
             unsigned fill = (unsigned)((turn * stride + i) % MARGIN_FILLS);
-            if (!buffer_fill_margins(exp, &user->buffers[i], fill, why))
+            if (!user_buffer_fill_margins(exp, &user->buffers[i], fill, why))
                 return false;
         }
-        if (!launch_afresh(exp, user->command, why) || !kernel_check_untouched(exp, why))
+        if (!launch_afresh(exp, &exp->program, why) || !kernel_check_untouched(exp, why))
             return false;
         if (!kernel_check_outputs(exp, why))
             return is_mismatch(why) &&
@@ -154,7 +139,7 @@ static bool try_margins(experiment *exp, fault *why)
                                why->text);
     }
     for (size_t i = 0; i < user->buffer_count; i++)
-        if (!buffer_fill_margins(exp, &user->buffers[i], MARGIN_NOISE, why))
+        if (!user_buffer_fill_margins(exp, &user->buffers[i], MARGIN_NOISE, why))
             return false;
     return true;
 }

@@ -9,14 +9,13 @@
 typedef struct user_kernel {
     kernel_source source;
     kernel_launch launch;
-    gpurun_arg *args;
-    kernel_buffer *buffers;
+    gpurun_pair *constants;
+    gpurun_parameter_check parameters;
+    gpurun_kernel_desc desc; /* the source of the program's one step */
+    user_buffer *buffers;
     size_t buffer_count;
-    gpurun_command command;
 } user_kernel;
 
-/* Sets the command's kernel, for its arguments and group. The caller destroys it. */
-bool kernel_compile(experiment *exp, uint32_t flags, gpurun_command *command, fault *why);
 /* Puts every output back as it was before the first launch. */
 bool kernel_restore(experiment *exp, fault *why);
 

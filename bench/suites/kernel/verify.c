@@ -15,13 +15,13 @@ bool kernel_check_untouched(experiment *exp, fault *why)
 {
     const user_kernel *user = exp->state;
     for (size_t i = 0; i < user->buffer_count; i++)
-        if (!buffer_check_untouched(exp, &user->buffers[i], why))
+        if (!user_buffer_check_untouched(exp, &user->buffers[i], why))
             return false;
     return true;
 }
 
 /* `earlier` stands in where there is no file, and may be NULL too. */
-static comparison rule_for(const experiment *exp, const kernel_buffer *buffer,
+static comparison rule_for(const experiment *exp, const user_buffer *buffer,
                            const npy_array *earlier)
 {
     const user_kernel *user = exp->state;
@@ -35,7 +35,7 @@ static comparison rule_for(const experiment *exp, const kernel_buffer *buffer,
 }
 
 /* A copy that can't be written is missed by the supervisor, which then says so on the row. */
-static void write_copy(const kernel_buffer *buffer, const char *path)
+static void write_copy(const user_buffer *buffer, const char *path)
 {
     const argument *arg = buffer->arg;
     fault ignored;
@@ -51,7 +51,7 @@ static void write_copy(const kernel_buffer *buffer, const char *path)
 
 /* The first worker leaves it for the supervisor to compare with other devices' and other rows'.
  * Later ones hold an integer output to it, since that has no rounding to excuse another digest. */
-static bool share_answer(experiment *exp, const kernel_buffer *buffer, fault *why)
+static bool share_answer(experiment *exp, const user_buffer *buffer, fault *why)
 {
     const user_kernel *user = exp->state;
     const argument *arg = buffer->arg;
@@ -77,17 +77,18 @@ static bool share_answer(experiment *exp, const kernel_buffer *buffer, fault *wh
                        arg->name);
 }
 
-static bool check_first(experiment *exp, kernel_buffer *buffer, fault *why)
+static bool check_first(experiment *exp, user_buffer *buffer, fault *why)
 {
-    buffer->answer = buffer_host_room(buffer, why);
-    if (!buffer->answer || !buffer_read(exp, buffer, 0, buffer->arg->count, buffer->answer, why))
+    buffer->answer = user_buffer_host_room(buffer, why);
+    if (!buffer->answer ||
+        !user_buffer_read(exp, buffer, 0, buffer->arg->count, buffer->answer, why))
         return false;
     comparison rule = rule_for(exp, buffer, NULL);
     return comparison_check_all(&rule, buffer->answer, why) && share_answer(exp, buffer, why);
 }
 
 /* Most launches repeat the first bit for bit, which is quick to see. */
-static bool check_again(experiment *exp, const kernel_buffer *buffer, fault *why)
+static bool check_again(experiment *exp, const user_buffer *buffer, fault *why)
 {
     const argument *arg = buffer->arg;
     uint64_t width = arg->type->block_bytes;
@@ -97,7 +98,7 @@ static bool check_again(experiment *exp, const kernel_buffer *buffer, fault *why
     bool right = true;
     for (uint64_t first = 0; right && first < arg->count; first += PIECE_ELEMENTS) {
         size_t count = size_min(arg->count - first, PIECE_ELEMENTS);
-        right = buffer_read(exp, buffer, first, count, piece, why);
+        right = user_buffer_read(exp, buffer, first, count, piece, why);
         if (!right || memcmp(piece, buffer->answer + first * width, count * width) == 0)
             continue;
         if (!rule.arg)
@@ -112,7 +113,7 @@ bool kernel_check_outputs(experiment *exp, fault *why)
 {
     const user_kernel *user = exp->state;
     for (size_t i = 0; i < user->buffer_count; i++) {
-        kernel_buffer *buffer = &user->buffers[i];
+        user_buffer *buffer = &user->buffers[i];
         if (argument_is_output(buffer->arg) && !buffer->arg->unchecked &&
             !(buffer->answer ? check_again(exp, buffer, why) : check_first(exp, buffer, why)))
             return false;

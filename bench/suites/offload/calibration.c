@@ -38,7 +38,7 @@ static const char *setting_of(const plan_section *section, const char *key, cons
 {
     for (size_t i = 0; i < section->case_count; i++) {
         offload_call call = call_of(section->cases[i].params);
-        bool copies = call.copied[op_operand_count(call.problem.kind) - 1];
+        bool copies = call.copied[op_operand_count(call.problem.op) - 1];
         if (text_equal(key, "cache") ? call.has_weights : copies)
             return json_get_text(section->cases[i].params, key);
     }

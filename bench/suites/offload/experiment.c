@@ -1,16 +1,16 @@
 /* One call as an application would make it. */
 #include "suites/offload/offload.h"
 
-#include "base/sizes.h"
-#include "suites/payload.h"
+#include "matvec/matvec.h"
 
-#define NOT_A_NUMBER 0xffffffffU
+#include <stdio.h>
 
 typedef struct state {
     offload_call call;
-    operands set;
-    region on_host[OP_MAX_OPERANDS]; /* of those that are copied */
-    bool weights_from_pool;          /* copied from the host's pool, not used in the device's */
+    operands on_device;
+    operands seen; /* by the application: the host's side of those that are copied */
+    weight_pool *pool;
+    program_buffer cold_weights; /* a part of the pool */
 } state;
 
 /* The ways of calling for one shape are prepared one after another, and can share a trial. */
@@ -18,24 +18,26 @@ static struct {
     op_problem problem;
     uint32_t memory;
     bool cold;
-    char tile[sizeof((recipe *)0)->name];
+    char tile[sizeof((candidate *)0)->name];
 } last_trial;
 
-static bool prepare_operands(experiment *exp, operands *set, fault *why)
+static bool add_operation(experiment *exp, const state *own, fault *why)
 {
+    const operands *set = &own->on_device;
     const op_problem *now = &set->problem;
     const op_problem *then = &last_trial.problem;
-    if (!exp->hint && now->kind == then->kind && now->variant == then->variant &&
-        now->m == then->m && now->n == then->n && now->k == then->k &&
-        set->memory == last_trial.memory && (set->pool != NULL) == last_trial.cold)
+    bool cold = set->buffers[own->call.weights] == &own->cold_weights;
+    if (!exp->hint && now->op == then->op && now->variant == then->variant && now->m == then->m &&
+        now->n == then->n && now->k == then->k && set->memory == last_trial.memory &&
+        cold == last_trial.cold)
         exp->hint = last_trial.tile;
-    if (!operands_prepare(exp, set, why))
+    if (!operands_append(exp, set, why))
         return false;
     const char *tile = json_get_text(exp->row.chosen, "tile");
     if (tile) {
         last_trial.problem = *now;
         last_trial.memory = set->memory;
-        last_trial.cold = set->pool != NULL;
+        last_trial.cold = cold;
         snprintf(last_trial.tile, sizeof last_trial.tile, "%s", tile);
     }
     return true;
@@ -43,112 +45,83 @@ static bool prepare_operands(experiment *exp, operands *set, fault *why)
 
 static uint32_t host_memory(const experiment *exp)
 {
-    return json_text_is(exp->params, "memory", "pinned") ? GPURUN_MEMORY_PINNED : POOL_PAGEABLE;
+    return json_text_is(exp->params, "memory", "pinned") ? GPURUN_MEMORY_PINNED : MEMORY_PAGEABLE;
 }
 
-static bool prepare_host_side(experiment *exp, state *own, size_t operand, fault *why)
+static bool prepare_buffers(experiment *exp, state *own, fault *why)
 {
-    uint64_t bytes = op_operand_bytes(&own->call.problem, operand);
-    bool output = operand + 1 == own->set.count;
-    region *made = &own->on_host[operand];
-    region_request pinned = {"a pinned array", bytes, GPURUN_MEMORY_PINNED, output};
-    return (host_memory(exp) == POOL_PAGEABLE ? payload_pageable(exp, bytes, output, made, why)
-                                              : experiment_region(exp, pinned, made, why)) &&
-           (output ||
-            region_randomize(exp, made, bytes, operands_stream(exp, operand), false, why));
-}
-
-/* The trial left the right inputs on the device, and they would hide an upload that did nothing. */
-static bool prepare_copies(experiment *exp, state *own, fault *why)
-{
-    command_list spoiling = {0};
-    bool ready = true;
-    for (size_t i = 0; ready && i < own->set.count; i++) {
-        if (!own->call.copied[i])
-            continue;
-        commands_fill(&spoiling, operands_span(&own->set, i, 0), NOT_A_NUMBER);
-        ready = (own->weights_from_pool && i == own->call.weights) ||
-                prepare_host_side(exp, own, i, why);
+    const offload_call *call = &own->call;
+    if (call->has_weights && json_text_is(exp->params, "cache", "cold")) {
+        bool copied = call->copied[call->weights];
+        own->cold_weights = operands_buffer(exp, &call->problem, call->weights);
+        if (!pool_get(exp, copied ? host_memory(exp) : own->on_device.memory,
+                      own->cold_weights.bytes, &own->pool, why))
+            return false;
+        (copied ? &own->seen : &own->on_device)->buffers[call->weights] = &own->cold_weights;
+        if (!copied)
+            pool_lend(own->pool, &own->cold_weights);
     }
-    ready = ready && (!spoiling.count || device_run(exp->device, &spoiling, why));
-    commands_clear(&spoiling);
-    return ready;
-}
-
-static bool record(experiment *exp, uint64_t copy, command_list *commands, fault *why)
-{
-    (void)copy;
-    state *own = exp->state;
-    operands *set = &own->set;
-    size_t result = set->count - 1;
-    region on_device[OP_MAX_OPERANDS] = {{{0}, NULL}};
-    gpurun_span spans[OP_MAX_OPERANDS] = {{0}};
-    for (size_t i = 0; i < set->count; i++)
-        on_device[i] = (region){operands_span(set, i, 0), NULL};
-    if (set->pool)
-        *(own->weights_from_pool ? &own->on_host[set->weights] : &on_device[set->weights]) =
-            operands_next_weights(set);
-
-    for (size_t i = 0; i < set->count; i++) {
-        spans[i] = on_device[i].span;
-        if (own->call.copied[i] && i != result)
-            payload_move(commands, &own->on_host[i], &on_device[i]);
-    }
-    /* A library's gemv adds to y, so an application must put b there first. */
-    if (op_accumulates(set->op))
-        commands_copy(commands, spans[result - 1], spans[result]);
-    if (!op_record(set->op, spans, commands, why))
+    if (!operands_load(exp, &own->on_device, why))
         return false;
-    if (own->call.copied[result])
-        payload_move(commands, &on_device[result], &own->on_host[result]);
+    for (size_t i = 0; i < op_operand_count(call->problem.op); i++) {
+        program_buffer array = operands_buffer(exp, &call->problem, i);
+        array.memory = host_memory(exp);
+        if (!call->copied[i])
+            own->seen.buffers[i] = own->on_device.buffers[i];
+        else if (!own->seen.buffers[i])
+            own->seen.buffers[i] = experiment_buffer(exp, array, why);
+        if (!own->seen.buffers[i])
+            return false;
+    }
+    return true;
+}
+
+static bool add_steps(experiment *exp, const state *own, fault *why)
+{
+    const program_buffer *const *on_device = own->on_device.buffers;
+    const bool *copied = own->call.copied;
+    size_t result = op_operand_count(own->call.problem.op) - 1;
+    for (size_t i = 0; i < result; i++)
+        if (copied[i])
+            program_add_copy(&exp->program, own->seen.buffers[i], on_device[i]);
+    if (matvec_accumulates(&own->call.problem))
+        program_add_copy(&exp->program, on_device[result - 1], on_device[result]);
+    if (!add_operation(exp, own, why))
+        return false;
+    if (copied[result])
+        program_add_copy(&exp->program, on_device[result], own->seen.buffers[result]);
+    /* The trial had the right inputs on the device, which would hide an upload that did nothing. */
+    for (size_t i = 0; i <= result; i++)
+        if (copied[i] && !buffer_poison(exp->device, on_device[i], why))
+            return false;
     return true;
 }
 
 /* Cold weights are taken just before each call, since other cases take theirs from the same pool.
  */
-static bool measure_cold(experiment *exp, uint64_t copy, sample *out, fault *why)
+static bool measure_cold(experiment *exp, sample *out, fault *why)
 {
-    stopwatch watch = {0};
-    bool ran = record(exp, copy, &watch.commands, why) &&
-               stopwatch_ready(exp->device, &watch, (batch_options){.mode = exp->mode}, why) &&
-               stopwatch_run(exp->device, &watch, exp->wait, out, why);
-    stopwatch_clear(exp->device, &watch);
-    return ran;
+    state *own = exp->state;
+    pool_take(own->pool, &own->cold_weights);
+    return experiment_time(exp, (program_range){0}, out, why);
 }
 
 static bool verify(experiment *exp, fault *why)
 {
     const state *own = exp->state;
-    size_t result = own->set.count - 1;
-    return operands_verify(exp, &own->set, own->call.copied[result] ? &own->on_host[result] : NULL,
-                           why);
+    return operands_verify(exp, &own->seen, why);
 }
 
 bool offload_prepare(experiment *exp, fault *why)
 {
     state *own = experiment_state(exp, sizeof *own);
-    const offload_call *call = &own->call;
     own->call = call_of(exp->params);
-    operands *set = &own->set;
-    *set = (operands){call->problem, call->shared ? GPURUN_MEMORY_SHARED : GPURUN_MEMORY_DEVICE,
-                      .weights = call->weights};
-    bool cold = call->has_weights && json_text_is(exp->params, "cache", "cold");
-    own->weights_from_pool = cold && call->copied[call->weights];
-    uint64_t stride = size_round_up(op_operand_bytes(&call->problem, call->weights), 4096);
-    weight_pool *pool = NULL;
-    if (!op_possible(exp->device, &call->problem, why) ||
-        (cold && !pool_get(exp, own->weights_from_pool ? host_memory(exp) : set->memory, stride,
-                           &pool, why)))
+    own->on_device.problem = own->seen.problem = own->call.problem;
+    own->on_device.memory = own->call.shared ? GPURUN_MEMORY_SHARED : GPURUN_MEMORY_DEVICE;
+    if (!operands_plan(exp, &own->call.problem, why) || !prepare_buffers(exp, own, why))
         return false;
-    set->pool = own->weights_from_pool ? NULL : pool;
-    if (!prepare_operands(exp, set, why) || !prepare_copies(exp, own, why))
-        return false;
-    set->pool = pool;
-    set->stride = stride;
-
-    exp->record = record;
-    exp->measure = cold ? measure_cold : NULL;
+    exp->measure = own->pool ? measure_cold : NULL;
     exp->verify = verify;
     exp->host_only = true;
-    return true;
+    return add_steps(exp, own, why);
 }

@@ -11,16 +11,23 @@
 
 bool offload_prepare(experiment *exp, fault *why);
 
-/* Besides the GPURUN_MEMORY_ kinds. */
-#define POOL_PAGEABLE 3
+typedef struct weight_pool {
+    program_buffer all;
+    uint64_t cursor; /* the offset that was used longest ago */
+} weight_pool;
+
 /* Random weights, far more than a cache holds, that all cases in this worker step through: a search
  * would otherwise spend most of its time filling them. */
-bool pool_get(experiment *exp, uint32_t memory, uint64_t stride, weight_pool **pool, fault *why);
+bool pool_get(experiment *exp, uint32_t memory, uint64_t bytes, weight_pool **pool, fault *why);
+/* Points `weights` at those that were used longest ago. */
+void pool_take(weight_pool *pool, program_buffer *weights);
+/* The same, with the copies for a trial. Later ones begin past what it will have warmed. */
+void pool_lend(weight_pool *pool, program_buffer *weights);
 void pools_forget(void);
 
 /* ---- In the supervisor ---- */
 
-void offload_conduct(run *session, const plan_section *section);
+void offload_run_section(run *session, const plan_section *section);
 
 /* One way of calling a device, to be held against the CPU. */
 typedef struct challenger {

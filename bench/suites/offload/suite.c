@@ -153,7 +153,7 @@ static void search_group(run *session, const plan_case *const *group, size_t cou
     }
 }
 
-void offload_conduct(run *session, const plan_section *section)
+void offload_run_section(run *session, const plan_section *section)
 {
     search_list searches = {0};
     /* Full shapes go first, so that a search that tries the same size finds the user's row. */
@@ -204,7 +204,7 @@ const suite suite_offload = {
     .work = work,
     .fits = fits,
     .shrink = shrink,
-    .run_section = offload_conduct,
+    .run_section = offload_run_section,
     .prepare = offload_prepare,
     .forget = pools_forget,
 };

@@ -1,0 +1,13 @@
+/* In the order in which they are listed to the user. */
+SUITE(dispatch)
+SUITE(gemm)
+SUITE(matvec)
+SUITE(alloc)
+SUITE(transfer)
+SUITE(chain)
+SUITE(timer)
+SUITE(startup)
+SUITE(stream)
+SUITE(peak)
+SUITE(offload)
+SUITE(kernel)

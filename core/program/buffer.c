@@ -1,0 +1,297 @@
+#include "program/buffer.h"
+
+#include "base/host.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#define GUARD_BYTES UINT64_C(4096) /* the largest alignment that a binding may need */
+#define GUARD_STREAM UINT64_C(0x6775617264)
+#define PIECE_ELEMENTS MIB
+#define COLD_BYTES (512 * MIB)
+
+/* ---- Regions ---- */
+
+region region_part(region whole, uint64_t offset, uint64_t bytes)
+{
+    return (region){span_part(whole.span, offset, bytes),
+                    whole.host ? (char *)whole.host + offset : NULL};
+}
+
+bool region_write(device *dev, region target, const void *data, fault *why)
+{
+    if (!target.host)
+        return device_upload(dev, target.span, data, why);
+    memcpy(target.host, data, target.span.bytes);
+    return true;
+}
+
+bool region_read(device *dev, region source, void *data, fault *why)
+{
+    if (!source.host)
+        return device_download(dev, source.span, data, why);
+    memcpy(data, source.host, source.span.bytes);
+    return true;
+}
+
+static bool run_and_clear(device *dev, command_list *commands, fault *why)
+{
+    bool ran = !commands->count || device_run(dev, commands, why);
+    commands_clear(commands);
+    return ran;
+}
+
+bool region_set(device *dev, region target, uint8_t byte, fault *why)
+{
+    if (target.host) {
+        memset(target.host, byte, target.span.bytes);
+        return true;
+    }
+    const uint32_t pattern = byte * 0x01010101U;
+    uint64_t odd = target.span.bytes % 4;
+    uint64_t words = target.span.bytes - odd;
+    if (odd && !region_write(dev, region_part(target, words, odd), &pattern, why))
+        return false;
+    command_list filling = {0};
+    if (words)
+        commands_fill(&filling, span_part(target.span, 0, words), pattern);
+    return run_and_clear(dev, &filling, why);
+}
+
+void region_move(command_list *commands, region source, region target)
+{
+    if (!source.span.buffer)
+        commands_upload(commands, source.host, target.span);
+    else if (!target.span.buffer)
+        commands_download(commands, source.span, target.host);
+    else
+        commands_copy(commands, source.span, target.span);
+}
+
+/* ---- Contents ---- */
+
+void fill_random(const program_buffer *buffer, uint64_t first, size_t count, void *out)
+{
+    element_random(buffer->type, buffer->stream, buffer->skipped + first, count, out);
+}
+
+static void *new_piece(const program_buffer *buffer, uint64_t bytes)
+{
+    uint64_t most = element_bytes(buffer->type, PIECE_ELEMENTS);
+    return memory_resize(NULL, size_min(bytes, most) + buffer->type->block_bytes, 1);
+}
+
+/* Makes the bytes that belong from `at` toward `end`, and returns where they go. */
+static region make_piece(const program_buffer *buffer, uint64_t at, uint64_t end, void *piece)
+{
+    const element_type *type = buffer->type;
+    uint64_t length = size_min(end - at, element_bytes(type, PIECE_ELEMENTS));
+    buffer->fill(buffer, at / type->block_bytes * type->block_length,
+                 size_div_up(length, type->block_bytes) * type->block_length, piece);
+    return region_part(buffer->region, at, length);
+}
+
+bool buffer_fill(device *dev, const program_buffer *buffer, uint64_t offset, uint64_t bytes,
+                 fault *why)
+{
+    void *piece = new_piece(buffer, bytes);
+    bool written = true;
+    for (uint64_t at = offset; written && at < offset + bytes;) {
+        region part = make_piece(buffer, at, offset + bytes, piece);
+        written = region_write(dev, part, piece, why);
+        at += part.span.bytes;
+    }
+    free(piece);
+    return written;
+}
+
+static bool same_bytes(const program_buffer *buffer, const uint8_t *found, const uint8_t *expected,
+                       uint64_t bytes, uint64_t *at, fault *why)
+{
+    if (memcmp(found, expected, bytes) == 0) {
+        *at += bytes;
+        return true;
+    }
+    for (; *found == *expected; found++, expected++)
+        ++*at;
+    return fault_wrong(why, "mismatch", "byte %" PRIu64 " of %s is 0x%02x, not 0x%02x", *at,
+                       buffer->name, *found, *expected);
+}
+
+bool buffer_check_part(device *dev, const program_buffer *buffer, uint64_t offset, uint64_t bytes,
+                       uint64_t *at, fault *why)
+{
+    void *found = new_piece(buffer, bytes);
+    void *expected = new_piece(buffer, bytes);
+    bool same = true;
+    for (*at = offset; same && *at < offset + bytes;) {
+        region part = make_piece(buffer, *at, offset + bytes, expected);
+        same = region_read(dev, part, found, why) &&
+               same_bytes(buffer, found, expected, part.span.bytes, at, why);
+    }
+    free(found);
+    free(expected);
+    return same;
+}
+
+bool buffer_check(device *dev, const program_buffer *buffer, fault *why)
+{
+    uint64_t at;
+    return buffer_check_part(dev, buffer, 0, buffer->bytes, &at, why);
+}
+
+bool buffer_poison(device *dev, const program_buffer *buffer, fault *why)
+{
+    region inner = region_part(buffer->region, buffer->margin, buffer->bytes - 2 * buffer->margin);
+    return region_set(dev, inner, POISON_BYTE, why);
+}
+
+bool buffer_restore(device *dev, const program_buffer *buffer, fault *why)
+{
+    return buffer_fill(dev, buffer, buffer->margin, buffer->bytes - 2 * buffer->margin, why);
+}
+
+/* ---- Cold copies ---- */
+
+uint64_t buffer_cold_bytes(const device_traits *traits)
+{
+    return size_max(COLD_BYTES, size_mul(4, traits->cache_bytes));
+}
+
+uint64_t buffer_cold_stride(uint64_t bytes)
+{
+    /* Whole pages apart, since a CPU prefetches to the end of the page that it is reading. */
+    return size_round_up(bytes, 4096);
+}
+
+region buffer_region(const program_buffer *buffer, uint64_t copy)
+{
+    uint64_t offset = buffer->copies ? copy % buffer->copies * buffer->stride : 0;
+    return region_part(buffer->region, offset, buffer->region.span.bytes);
+}
+
+/* Of all the copies. */
+static uint64_t extent(const program_buffer *buffer)
+{
+    return buffer->copies * buffer->stride;
+}
+
+bool buffer_replicate(device *dev, const program_buffer *buffer, fault *why)
+{
+    command_list doubling = {0};
+    for (uint64_t filled = buffer->stride; filled < extent(buffer); filled *= 2) {
+        uint64_t bytes = size_min(filled, extent(buffer) - filled);
+        region source = region_part(buffer->region, 0, bytes);
+        region target = region_part(buffer->region, filled, bytes);
+        if (target.host)
+            memcpy(target.host, source.host, bytes);
+        else
+            region_move(&doubling, source, target);
+    }
+    return run_and_clear(dev, &doubling, why);
+}
+
+/* ---- Guards ---- */
+
+static uint64_t guard_bytes(const program_buffer *buffer)
+{
+    return buffer->unguarded ? 0 : GUARD_BYTES;
+}
+
+/* All that was allocated. */
+static region whole_of(const program_buffer *buffer)
+{
+    uint64_t guard = guard_bytes(buffer);
+    const region *first = &buffer->region;
+    return (region){{first->span.buffer, 0, extent(buffer) + 2 * guard},
+                    first->host ? (char *)first->host - guard : NULL};
+}
+
+/* Different for each guard, so that a copy that overruns can't carry one guard onto its twin. As
+ * halves or floats, tame ones are negative and of ordinary size, so that a sum or clamp shows. */
+static region make_guard(const program_buffer *buffer, size_t side, uint64_t guard[GUARD_BYTES / 8])
+{
+    uint64_t stream = random_stream(GUARD_STREAM, 2 * buffer->serial + side);
+    for (size_t i = 0; i < GUARD_BYTES / 8; i++) {
+        uint64_t bits = random_bits(stream, i);
+        guard[i] = buffer->wild_guards ? bits : (bits & 0x01ff01ff01ff01ff) | 0xbe00be00be00be00;
+    }
+    return region_part(whole_of(buffer), side ? GUARD_BYTES + extent(buffer) : 0, GUARD_BYTES);
+}
+
+gpurun_span buffer_guard_word(const program_buffer *buffer)
+{
+    return span_part(whole_of(buffer).span, 0, sizeof(uint64_t));
+}
+
+bool buffer_check_guards(device *dev, const program_buffer *buffer, fault *why)
+{
+    for (size_t side = 0; side < 2 && !buffer->unguarded; side++) {
+        uint64_t expected[GUARD_BYTES / 8];
+        unsigned char found[GUARD_BYTES];
+        if (!region_read(dev, make_guard(buffer, side, expected), found, why))
+            return false;
+        for (uint64_t i = 0; i < GUARD_BYTES; i++)
+            if (found[i] != ((const unsigned char *)expected)[i])
+                return fault_wrong(why, "out_of_bounds",
+                                   "a write out of bounds, %" PRIu64 " bytes %s of %s",
+                                   side ? i : GUARD_BYTES - i,
+                                   side ? "past the end" : "before the start", buffer->name);
+    }
+    return true;
+}
+
+/* ---- Loading ---- */
+
+static bool allocate(device *dev, const program_buffer *buffer, region *whole, fault *why)
+{
+    uint64_t bytes = size_add(extent(buffer), 2 * guard_bytes(buffer));
+    if (buffer->memory != MEMORY_PAGEABLE)
+        return (buffer->unguarded || device_within(bytes, dev->traits.max_buffer_bytes,
+                                                   "bytes in one buffer, with its guards", why)) &&
+               device_has_room(dev, bytes, buffer->memory, why) &&
+               device_alloc(dev, bytes, buffer->memory, &whole->span, &whole->host, why);
+    if (!host_has_room(bytes, why))
+        return false;
+    whole->host = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return whole->host != MAP_FAILED ||
+           fault_skip(why, "host_memory", "the system refused %s of host memory",
+                      text_bytes(bytes).text);
+}
+
+bool buffer_load(device *dev, program_buffer *buffer, uint64_t serial, fault *why)
+{
+    buffer->serial = serial;
+    buffer->stride = buffer->cold ? buffer_cold_stride(buffer->bytes) : buffer->bytes;
+    buffer->copies =
+        buffer->cold ? size_div_up(buffer_cold_bytes(&dev->traits), buffer->stride) : 1;
+    region whole = {0};
+    if (!allocate(dev, buffer, &whole, why))
+        return false;
+    buffer->region = region_part(whole, guard_bytes(buffer), buffer->bytes);
+    for (size_t side = 0; side < 2 && !buffer->unguarded; side++) {
+        uint64_t guard[GUARD_BYTES / 8];
+        if (!region_write(dev, make_guard(buffer, side, guard), guard, why))
+            return false;
+    }
+    if (buffer->fill && !buffer->output)
+        return buffer_fill(dev, buffer, 0, buffer->bytes, why) &&
+               buffer_replicate(dev, buffer, why);
+    /* Touching it now makes lazy memory count against the next check for room. */
+    return !(buffer->output || whole.host) || buffer_poison(dev, buffer, why);
+}
+
+void buffer_unload(device *dev, program_buffer *buffer)
+{
+    region whole = whole_of(buffer);
+    if (whole.span.buffer)
+        device_free(dev, whole.span.buffer);
+    else if (whole.host)
+        munmap(whole.host, whole.span.bytes);
+    buffer->region = (region){0};
+}

@@ -1,0 +1,30 @@
+gpurun_portable_kernel(gemm_naive_16 gemm_naive.kernel GROUP 16 16)
+gpurun_portable_kernel(gemm_naive_8 gemm_naive.kernel GROUP 8 8)
+gpurun_portable_kernel(gemm_tiled_16 gemm_tiled.kernel GROUP 16 16 SHARED 2048)
+gpurun_portable_kernel(gemm_tiled_8 gemm_tiled.kernel GROUP 8 8 SHARED 512)
+
+# Rows that end in _w4 move 16 bytes at a time, and those in _w1 take any alignment.
+function(tuned_gemm m n k item_m item_n threads resident)
+    math(EXPR shared "32 * ((${m} / 4 | 1) + ${n} / 4) * ${k}")
+    foreach(width IN LISTS ARGN)
+        gpurun_portable_kernel(gemm_${m}x${n}x${k}_w${width} gemm_tuned.kernel
+            GROUP ${threads} SHARED ${shared}
+            CONSTANTS TILE_M=${m} TILE_N=${n} TILE_K=${k} ITEM_M=${item_m} ITEM_N=${item_n}
+                      WIDTH=${width} RESIDENT_GROUPS=${resident})
+    endforeach()
+endfunction()
+
+#          tile        item  threads  resident  widths
+tuned_gemm(128 256  8  8 16  256       1        4)   # large products
+tuned_gemm(128 128 16  8  8  256       2        4 1)
+tuned_gemm( 64 128 16  8  8  128       3        4 1)
+tuned_gemm( 64  64 16  8  8  128       3        4 1)
+tuned_gemm( 32  64 32  4  8  256       2        4)   # small ones
+tuned_gemm( 16  32 64  4  4  256       3        4 1)
+tuned_gemm(  8  64 32  4  4  128       6          1) # few rows
+tuned_gemm( 32   8 64  4  4  128       6          1) # few columns
+tuned_gemm( 32 128  8  8  4  128       6          1) # short sums
+tuned_gemm( 64  64  8  8  8   64       6        4)   # devices with 64 threads and 16 KiB
+tuned_gemm( 32  32 16  4  4   64      12        4 1)
+
+gpurun_add_folders()

@@ -1,0 +1,48 @@
+#include "gemm/gemm.h"
+
+#include "base/sizes.h"
+#include "gemm/planners.h"
+
+#include <stdlib.h>
+
+bool gemm_may_split(const op_problem *problem, uint64_t count)
+{
+    return count > 1 && size_mul(op_operand_bytes(problem, 2), count) <= GEMM_MAX_SPLIT_BYTES;
+}
+
+static int likelier_first(const void *left, const void *right)
+{
+    const gemm_option *a = left;
+    const gemm_option *b = right;
+    if (a->reserve != b->reserve)
+        return a->reserve - b->reserve;
+    if (a->cycles != b->cycles)
+        return a->cycles < b->cycles ? -1 : 1;
+    return (a->row > b->row) - (a->row < b->row);
+}
+
+void gemm_rank(gemm_options *options)
+{
+    if (options->count)
+        qsort(options->items, options->count, sizeof *options->items, likelier_first);
+}
+
+static void plan(const device_traits *traits, const op_problem *problem, candidate_list *out)
+{
+    op_variant variant = problem->variant;
+    if (problem->type == ELEMENT_F32 && variant != VARIANT_TENSOR) {
+        if (variant == VARIANT_LIBRARY)
+            plan_library(problem, GPURUN_BLAS_GEMM_F32, out);
+        else if (plan_is_native(traits))
+            gemm_plan_cpu(traits, problem, out);
+        else
+            gemm_plan_portable(traits, problem, out);
+    } else if (problem->type == ELEMENT_F16 && variant == VARIANT_LIBRARY) {
+        plan_library(problem, GPURUN_BLAS_GEMM_F16, out);
+    } else if (problem->type == ELEMENT_F16 && variant == VARIANT_TENSOR) {
+        gemm_plan_cuda(traits, problem, out);
+        gemm_plan_vulkan(traits, problem, out);
+    }
+}
+
+const operation op_gemm = {{{"A", "mk", true}, {"B", "kn", true}, {"C", "mn", false}}, 2, plan};

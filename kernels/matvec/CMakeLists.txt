@@ -1,0 +1,15 @@
+gpurun_portable_kernel(matvec_naive matvec_naive.kernel GROUP 64)
+
+function(tuned_matvec threads width loads)
+    gpurun_portable_kernel(matvec_${threads}_w${width} matvec_tuned.kernel
+        GROUP ${threads} SHARED 4*${threads} CONSTANTS WIDTH=${width} LOADS=${loads})
+endfunction()
+
+tuned_matvec(256 4 2)
+tuned_matvec(128 4 2)
+tuned_matvec( 64 4 4)
+tuned_matvec(256 1 4)
+tuned_matvec( 64 1 8)
+
+gpurun_native_kernels(matvec_naive FROM cpu_naive.c SCALAR)
+gpurun_native_kernels(matvec FROM cpu.c)

@@ -1,0 +1,218 @@
+/* Runs the portable candidates on the backend that the argument names, at awkward sizes. Inputs are
+ * small whole numbers, so that every sum is exact in any order and one lost term shows. */
+#include "support/unit.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/text.h"
+#include "catalog.h"
+#include "support/candidates.h"
+#include "support/operations.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define GUARD ((size_t)1024) /* floats on each side of a result */
+
+static device *dev;
+
+typedef struct exercise {
+    op_problem problem;
+    size_t result; /* the operand's index */
+    float *inputs[OP_MAX_OPERANDS];
+    gpurun_span spans[OP_MAX_OPERANDS];
+    gpurun_span guarded;
+    double *expected;
+} exercise;
+
+#define SUCCEED(call)                                                                              \
+    do {                                                                                           \
+        fault why;                                                                                 \
+        if (!(call))                                                                               \
+            fail_msg("%s", why.text);                                                              \
+    } while (0)
+
+/* Inputs get no slack, so that a memory checker sees a read past one. */
+static exercise exercise_of(op_problem problem)
+{
+    exercise task = {.problem = problem, .result = op_operand_count(problem.op) - 1};
+    for (size_t i = 0; i < task.result; i++) {
+        uint64_t count = op_operand_elements(&problem, i);
+        uint64_t stream = random_stream(1, i);
+        task.inputs[i] = memory_zeroed(count, sizeof(float));
+        for (uint64_t j = 0; j < count; j++)
+            task.inputs[i][j] = (float)(random_bits(stream, j) % 4) * 2 - 3;
+        SUCCEED(device_alloc(dev, count * 4, GPURUN_MEMORY_DEVICE, &task.spans[i], NULL, &why));
+        SUCCEED(device_upload(dev, task.spans[i], task.inputs[i], &why));
+    }
+    uint64_t count = op_operand_elements(&problem, task.result);
+    SUCCEED(device_alloc(dev, (count + 2 * GUARD) * 4, GPURUN_MEMORY_DEVICE, &task.guarded, NULL,
+                         &why));
+    task.spans[task.result] = span_part(task.guarded, GUARD * 4, count * 4);
+    task.expected = memory_zeroed(count, sizeof(double));
+    for (uint64_t i = 0; i < count; i++)
+        task.expected[i] = expected_at(&problem, task.inputs, i);
+    return task;
+}
+
+static void exercise_free(exercise *task)
+{
+    for (size_t i = 0; i < task->result; i++) {
+        free(task->inputs[i]);
+        device_free(dev, task->spans[i].buffer);
+    }
+    device_free(dev, task->guarded.buffer);
+    free(task->expected);
+}
+
+static void check_candidate(const exercise *task, const candidate *plan)
+{
+    float *found = memory_zeroed(task->guarded.bytes, 1);
+    SUCCEED(region_set(dev, (region){task->guarded, NULL}, POISON_BYTE, &why));
+    SUCCEED(run_on_spans(dev, plan, task->spans, task->result + 1, &why));
+    SUCCEED(device_download(dev, task->guarded, found, &why));
+
+    const op_problem *problem = &task->problem;
+    size_t count = op_operand_elements(problem, task->result);
+    for (size_t i = 0; i < count; i++) {
+        if (!(fabs(found[GUARD + i] - task->expected[i]) < 1e-6))
+            fail_msg("%s (%s) at %jux%jux%ju: element %zu is %g, not %g", plan->name,
+                     plan->program.steps[0].kernel->name, (uintmax_t)problem->m,
+                     (uintmax_t)problem->n, (uintmax_t)problem->k, i, found[GUARD + i],
+                     task->expected[i]);
+    }
+    for (size_t i = 0; i < GUARD; i++)
+        assert_true(isnan(found[i]) && isnan(found[GUARD + count + i]));
+    free(found);
+}
+
+typedef bool candidate_filter(const candidate *plan);
+
+static bool in_the_trial(const candidate *plan)
+{
+    return !plan->reserve;
+}
+
+static bool any(const candidate *plan)
+{
+    (void)plan;
+    return true;
+}
+
+static void check(device_traits traits, op_problem problem, candidate_filter *wanted)
+{
+    candidate_list list;
+    SUCCEED(op_candidates(&traits, &problem, &list, &why));
+    exercise task = exercise_of(problem);
+    size_t checked = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        if (wanted(&list.items[i])) {
+            check_candidate(&task, &list.items[i]);
+            checked++;
+        }
+    }
+    assert_true(checked > 0);
+    exercise_free(&task);
+    candidates_clear(&list);
+}
+
+/* The device as a GPU with three groups an axis, so that small problems split and fold. */
+static device_traits cramped(void)
+{
+    device_traits traits = dev->traits;
+    traits.is_gpu = true;
+    traits.compute_units = 10;
+    traits.max_groups[0] = 3;
+    return traits;
+}
+
+UNIT_TEST(every_product_candidate_is_right_at_the_edges_of_its_tiles)
+{
+    const uint64_t sizes[][3] = {
+        {1, 1, 1}, {2, 4, 64}, {131, 67, 149}, {67, 260, 73}, {5, 3, 2003}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        for (op_variant variant = VARIANT_TUNED; variant <= VARIANT_TILED; variant++)
+            check(
+                cramped(),
+                (op_problem){&op_gemm, ELEMENT_F32, variant, sizes[i][0], sizes[i][1], sizes[i][2]},
+                any);
+    }
+}
+
+UNIT_TEST(every_matvec_candidate_is_right_for_any_row_length)
+{
+    const uint64_t sizes[][2] = {{1, 1}, {307, 4}, {131, 67}, {13, 1000}, {3, 9001}, {1, 70000}};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        for (op_variant variant = VARIANT_TUNED; variant <= VARIANT_NAIVE; variant++)
+            check(cramped(),
+                  (op_problem){&op_matvec, ELEMENT_F32, variant, sizes[i][0], 1, sizes[i][1]}, any);
+    }
+    check(cramped(), (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 7, 1, 5000}, any);
+}
+
+UNIT_TEST(every_array_candidate_is_right_for_any_length)
+{
+    const uint64_t sizes[] = {1, 4, 4099, 70000};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        for (const operation *const *op = array_ops; *op; op++)
+            check(cramped(), op_on_arrays(*op, sizes[i]), any);
+    }
+}
+
+/* lavapipe ends a thread's loops after 65,535 iterations, and has 65,535 groups an axis. */
+UNIT_TEST(the_longest_loops_and_rows_of_groups_are_not_cut_short)
+{
+    const op_problem problems[] = {
+        {&op_gemm, ELEMENT_F32, VARIANT_NAIVE, 1, 1, 524007},
+        {&op_gemm, ELEMENT_F32, VARIANT_TILED, 1, 1, 70001},
+        {&op_gemm, ELEMENT_F32, VARIANT_TUNED, 1, 2, 1100001},
+        {&op_matvec, ELEMENT_F32, VARIANT_NAIVE, 1, 1, 524007},
+        {&op_matvec, ELEMENT_F32, VARIANT_TUNED, 70000, 1, 1},
+        {&op_gemm, ELEMENT_F32, VARIANT_NAIVE, 1, 1048583, 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(problems); i++)
+        check(dev->traits, problems[i], in_the_trial);
+}
+
+static bool open_device(const char *name, fault *why)
+{
+    char *path = text_format("%s/libgpurun-%s.so", getenv("GPURUN_BUILD"), name);
+    const gpurun_backend *backend = NULL;
+    json_t *devices = NULL;
+    bool opened = plugin_load(path, &backend, why) && plugin_enumerate(backend, &devices, why);
+    size_t best = 0;
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        if (json_text_is(json_array_get(devices, i), "kind", "gpu"))
+            best = i;
+    }
+    opened = opened &&
+             device_open(backend, (uint32_t)best, json_array_get(devices, best), NULL, &dev, why);
+    json_decref(devices);
+    free(path);
+    return opened;
+}
+
+/* kernels.candidates BACKEND [PATTERN]: the pattern picks tests, for tools that make them slow. */
+int main(int argc, char **argv)
+{
+    if (argc != 2 && argc != 3)
+        return 2;
+    cmocka_set_test_filter(argv[2]);
+    fault why;
+    if (!open_device(argv[1], &why)) {
+        printf("no %s device: %s\n", argv[1], why.text);
+        const char *required = getenv("GPURUN_TEST_REQUIRE");
+        return required && strstr(required, argv[1]) ? 1 : UNIT_SKIPPED;
+    }
+    printf("on %s\n", device_property(dev, "name"));
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_product_candidate_is_right_at_the_edges_of_its_tiles),
+        cmocka_unit_test(every_matvec_candidate_is_right_for_any_row_length),
+        cmocka_unit_test(every_array_candidate_is_right_for_any_length),
+        cmocka_unit_test(the_longest_loops_and_rows_of_groups_are_not_cut_short),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    device_close(dev);
+    return failed;
+}
