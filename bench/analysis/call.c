@@ -52,12 +52,10 @@ offload_call call_of(const json_t *params)
 
 char *call_size_text(const uint64_t *sides, unsigned count)
 {
-    char text[3 * 21] = "";
-    size_t length = 0;
+    char *text = text_copy("");
     for (unsigned i = 0; i < count; i++)
-        length += (size_t)snprintf(text + length, sizeof text - length,
-                                   sides[i] ? "%s%" PRIu64 : "%s?", i ? "x" : "", sides[i]);
-    return text_copy(text);
+        text_append(&text, sides[i] ? "%s%" PRIu64 : "%s?", i ? "x" : "", sides[i]);
+    return text;
 }
 
 char *call_size_at(const char *pattern, uint64_t size)

@@ -80,16 +80,12 @@ void model_add_correction(json_t *model, const json_t *params, double microsecon
     double plain = predict_plain(model, &call).plain_microseconds;
     if (!(plain > 0))
         return;
-    if (!json_object_get(model, "corrections"))
-        json_object_set_new(model, "corrections", json_object());
-    json_t *corrections = json_object_get(model, "corrections");
     char *key = correction_key(params);
-    if (!json_object_get(corrections, key))
-        json_object_set_new(corrections, key, json_array());
-    json_array_append_new(json_object_get(corrections, key),
-                          json_pack("{sOsfsfsf}", "size", json_object_get(params, "size"), "flops",
-                                    op_flops(&call.problem), "bytes", op_bytes(&call.problem),
-                                    "factor", microseconds / plain));
+    json_array_append_new(
+        json_ensure(json_ensure(model, "corrections", JSON_OBJECT), key, JSON_ARRAY),
+        json_pack("{sOsfsfsf}", "size", json_object_get(params, "size"), "flops",
+                  op_flops(&call.problem), "bytes", op_bytes(&call.problem), "factor",
+                  microseconds / plain));
     free(key);
 }
 

@@ -108,18 +108,13 @@ static void print_json(const json_t *params, const ranked *list, size_t count)
     json_decref(answer);
 }
 
-static cell *add_cells(table *into, const char *title, column_role role)
-{
-    return table_add_column(into, NULL, text_copy(title), role)->cells;
-}
-
 static void fill_table(table *into, const ranked *list, size_t count)
 {
-    cell *ids = add_cells(into, "device", COLUMN_KEY);
-    cell *times = add_cells(into, "time (µs)", COLUMN_FIGURE);
-    cell *ratios = add_cells(into, "vs fastest", COLUMN_FIGURE);
-    cell *causes = add_cells(into, "mostly", COLUMN_TEXT);
-    cell *names = add_cells(into, "name", COLUMN_TEXT);
+    cell *ids = table_add_cells(into, "device", COLUMN_KEY);
+    cell *times = table_add_cells(into, "time (µs)", COLUMN_FIGURE);
+    cell *ratios = table_add_cells(into, "vs fastest", COLUMN_FIGURE);
+    cell *causes = table_add_cells(into, "mostly", COLUMN_TEXT);
+    cell *names = table_add_cells(into, "name", COLUMN_TEXT);
     for (size_t i = 0; i < count; i++) {
         const prediction *made = &list[i].made;
         ids[i].text = text_copy(json_get_text(list[i].device, "id"));
@@ -128,8 +123,9 @@ static void fill_table(table *into, const ranked *list, size_t count)
             times[i].spread =
                 text_format("±%.0f%%", 100 * json_get_real(list[i].model, "median_error"));
         if (made->extrapolated)
-            table_footnote(into, &times[i], "extrapolated",
-                           "extrapolated: no size near this one was measured", TONE_WARNING);
+            table_footnote(into, &times[i],
+                           text_copy("extrapolated: no size near this one was measured"),
+                           TONE_WARNING);
         ratios[i].text = ratio_text(made->microseconds / list[0].made.microseconds);
         causes[i].text = text_copy(made->dominant);
         names[i].text = text_copy(json_get_text(list[i].device, "name"));

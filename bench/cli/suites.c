@@ -45,13 +45,9 @@ static char *describe_type(const key_spec *spec)
         return text_copy("N, AxB or AxBxC");
     if (spec->type != KEY_CHOICE)
         return text_copy(spec->type == KEY_SHAPE ? shapes[spec->dimensions] : names[spec->type]);
-    char *list = memory_zeroed(strlen(spec->choices) + 1, 2);
-    char *end = list;
-    for (const char *at = spec->choices; *at; at++) {
-        if (*at == ' ')
-            *end++ = ',';
-        *end++ = *at;
-    }
+    char *list = NULL;
+    for (const char *at = spec->choices; *at; at++)
+        text_append(&list, "%s%c", *at == ' ' ? "," : "", *at);
     return list;
 }
 
@@ -124,14 +120,12 @@ static void print_overview(bool markdown)
 
 static const suite *find_or_complain(const char *name)
 {
-    char *words = text_copy("");
+    char *words = NULL;
     const suite *found = NULL;
     for (size_t i = 0; suite_at(i); i++) {
         if (ascii_same(name, suite_at(i)->name))
             found = suite_at(i);
-        char *longer = text_format("%s %s", words, suite_at(i)->name);
-        free(words);
-        words = longer;
+        text_append(&words, " %s", suite_at(i)->name);
     }
     if (!found) {
         char *hint = nearest_hint(name, words);

@@ -5,6 +5,7 @@
 #include "report/figures.h"
 #include "report/layouts.h"
 #include "report/naming.h"
+#include "report/row_index.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -172,9 +173,7 @@ static void form_contests(collection *all)
         if (row_is_probe(row))
             continue;
         char *key = contest_key(row);
-        if (!json_object_get(places, key))
-            json_set_count(places, key, all->contest_count);
-        size_t place = all->contest_of[i] = json_get_count(places, key);
+        size_t place = all->contest_of[i] = place_of(places, key);
         free(key);
         contest *of = place < all->contest_count ? &all->contests[place]
                                                  : ARRAY_PUSH(all->contests, all->contest_count);

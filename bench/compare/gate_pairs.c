@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
+#include "report/naming.h"
+#include "report/row_index.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,13 +32,6 @@ typedef struct pairing {
     const result_row **rows; /* of one case, for each entrant of a pair; NULL if not to be used */
 } pairing;
 
-/* The runs of a merged file are told apart only by the start of each id. */
-static char *run_of(const entrant *who)
-{
-    const char *id = json_get_text(who->device, "id"), *slash = strrchr(id, '/');
-    return text_format("%.*s", slash ? (int)(slash - id) : 0, id);
-}
-
 /* By model, and among a run's devices of one model by their order. */
 static lineage *trace_devices(const collection *all, size_t *count)
 {
@@ -46,20 +41,18 @@ static lineage *trace_devices(const collection *all, size_t *count)
         const entrant *who = &all->entrants[i];
         if (who->row_count == 0)
             continue;
-        char *model = entrant_model(who), *run = run_of(who);
-        char *in_run = text_format("%s\n%s", model, run);
+        const char *id = json_get_text(who->device, "id");
+        char *model = entrant_model(who);
+        char *in_run = text_format("%s\n%.*s", model, device_label_length(id), id);
         size_t ordinal = json_get_count(seen, in_run);
         json_set_count(seen, in_run, ordinal + 1);
         char *key = text_format("%s\n%zu", model, ordinal);
-        if (!json_object_get(places, key))
-            json_set_count(places, key, *count);
-        size_t place = json_get_count(places, key);
+        size_t place = place_of(places, key);
         lineage *own = place < *count ? &found[place] : ARRAY_PUSH(found, *count);
         *ARRAY_PUSH(own->entrants, own->count) = i;
         own->baseline_count += all->sources[who->source].baseline;
         free(key);
         free(in_run);
-        free(run);
         free(model);
     }
     json_decref(seen);
@@ -201,9 +194,7 @@ static void add_case(pairing *work, gate_pair *pair, const contest *of, bool may
         return;
     }
     added->state = now ? outcome_name(now->status) : "missing";
-    added->reason = text_copy(!now          ? "the new results lack this case"
-                              : now->reason ? now->reason
-                                            : "no reason is recorded");
+    added->reason = text_copy(now ? row_reason(now) : "the new results lack this case");
     added->source_changed = was_ok && now && rows_differ_in_source(was_ok, now);
     if (was_ok || !known_fault)
         added->failure =

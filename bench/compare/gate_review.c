@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/grid.h"
 #include "report/naming.h"
+#include "report/row_index.h"
 
 #include <math.h>
 
@@ -36,11 +36,9 @@ static void fill_matchup(cell *cells[4], const matchup *judged, const time_unit 
 
 static void fill_state(table *into, cell *shown, const char *state, const char *reason, bool bad)
 {
-    char *text = text_format("%s: %s", state, reason);
     shown->text = text_copy(state);
     shown->tone = bad ? TONE_BAD : TONE_WARNING;
-    table_footnote(into, shown, text, text, TONE_PLAIN);
-    free(text);
+    table_footnote(into, shown, text_format("%s: %s", state, reason), TONE_PLAIN);
 }
 
 static void add_clock(table *into, const chapter *of, size_t clock, bool with_states,
@@ -64,7 +62,7 @@ static void add_clock(table *into, const chapter *of, size_t clock, bool with_st
         else if (one->state && with_states)
             fill_state(into, cells[3], one->state, one->reason, one->failure);
         if (one->source_changed && cells[3]->text)
-            table_footnote(into, cells[3], SOURCE_CHANGED, SOURCE_CHANGED, TONE_PLAIN);
+            table_footnote(into, cells[3], text_copy(SOURCE_CHANGED), TONE_PLAIN);
     }
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         table_drop_if_empty(into);
@@ -155,7 +153,7 @@ static char *other_drivers(const collection *all, const gate_pair *pair, const c
         if (!own || text_equal(own, driver) || json_object_get(seen, own))
             continue;
         json_object_set_new(seen, own, json_true());
-        list_append(&text, " and ", text_format("%s%s", text ? "" : "the baseline had ", own));
+        text_append(&text, "%s %s", text ? " and" : "the baseline had", own);
     }
     json_decref(seen);
     return text;

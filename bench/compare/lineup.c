@@ -18,9 +18,8 @@ static char *identity(const entrant *who, const char *key)
         return NULL;
     if (host && strcmp(key, "uuid") == 0)
         return text_format("%s\n%s", host, value);
-    /* Once files are merged, all that tells them apart is the start of each id. */
-    const char *id = json_get_text(who->device, "id"), *slash = strrchr(id, '/');
-    return text_format("%s\n%s\n%.*s", key, value, slash ? (int)(slash - id) : 0, id);
+    const char *id = json_get_text(who->device, "id");
+    return text_format("%s\n%s\n%.*s", key, value, device_label_length(id), id);
 }
 
 /* For each entrant, the first one that is the same GPU. */
@@ -60,7 +59,7 @@ static char *numbered(json_t *uses, char *name)
     size_t count = json_get_count(uses, name) + 1;
     json_set_count(uses, name, count);
     if (count > 1)
-        list_append(&name, " ", text_format("#%zu", count));
+        text_append(&name, " #%zu", count);
     return name;
 }
 
@@ -102,9 +101,10 @@ static char *group_of(const entrant *who)
         kept += text_decode(group + kept, &character);
     if (group[kept]) {
         group[kept] = '\0';
-        list_append(&group, "", text_copy("…"));
+        text_append(&group, "…");
     }
-    list_append(&group, " ", device_is_software(who->device) ? text_copy("[software]") : NULL);
+    if (device_is_software(who->device))
+        text_append(&group, " [software]");
     return group;
 }
 

@@ -6,6 +6,7 @@
 #include "compare/distributions.h"
 #include "report/figures.h"
 #include "report/layouts.h"
+#include "report/row_index.h"
 
 #include <math.h>
 #include <string.h>
@@ -48,20 +49,15 @@ static void form_groups(census *of)
         if (of->all->entrants[i].row_count == 0)
             continue;
         char *model = entrant_model(&of->all->entrants[i]);
-        if (!json_object_get(places, model))
-            json_set_count(places, model, of->group_count);
-        size_t place = of->group_of[i] = json_get_count(places, model);
+        size_t place = of->group_of[i] = place_of(places, model);
         peer_group *group =
             place < of->group_count ? &of->groups[place] : ARRAY_PUSH(of->groups, of->group_count);
         *ARRAY_PUSH(group->members, group->count) = i;
         free(model);
     }
     json_decref(places);
-    for (size_t i = 0; i < of->all->record->row_count; i++) {
-        const char *suite = of->all->record->rows[i].suite;
-        if (!json_object_get(of->suites, suite))
-            json_set_count(of->suites, suite, json_object_size(of->suites));
-    }
+    for (size_t i = 0; i < of->all->record->row_count; i++)
+        place_of(of->suites, of->all->record->rows[i].suite);
 }
 
 static standing *standing_at(const census *of, size_t who, size_t suite)
@@ -251,7 +247,7 @@ static table *add_listing(page *into, const char *title, const json_t *records,
 {
     table *added = page_add_table(into, text_copy(title), json_array_size(records));
     for (const listed *each = columns; each < columns + count; each++) {
-        cell *cells = table_add_column(added, NULL, text_copy(each->title), each->role)->cells;
+        cell *cells = table_add_cells(added, each->title, each->role);
         for (size_t line = 0; line < added->line_count; line++) {
             const json_t *record = json_array_get(records, line);
             const json_t *value = json_object_get(record, each->member);
@@ -259,7 +255,7 @@ static table *add_listing(page *into, const char *title, const json_t *records,
             cells[line].text =
                 json_is_real(value) ? change_text(json_real_value(value)) : json_as_text(value);
             if (reason && text_equal(each->member, "problem"))
-                table_footnote(added, &cells[line], reason, reason, TONE_BAD);
+                table_footnote(added, &cells[line], text_copy(reason), TONE_BAD);
         }
         table_drop_if_empty(added);
     }

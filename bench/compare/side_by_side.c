@@ -3,10 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/grid.h"
 #include "report/naming.h"
 #include "report/offload.h"
 #include "report/remarks.h"
+#include "report/row_index.h"
 #include "report/section.h"
 
 #include <math.h>
@@ -89,12 +89,6 @@ typedef struct sheet {
     remarks remarks;
 } sheet;
 
-static void footnote(sheet *in, cell *marked, char *text)
-{
-    table_footnote(in->table, marked, text, text, TONE_PLAIN);
-    free(text);
-}
-
 static void fill_time(const comparison *of, sheet *in, cell *into, const heat *line, size_t who)
 {
     const result_row *row = contest_row(line->contest, who);
@@ -105,11 +99,13 @@ static void fill_time(const comparison *of, sheet *in, cell *into, const heat *l
     into->text = figure_text(figure_of(of, line, row) / in->unit->microseconds);
     if (!row || !into->text) {
         bool complete = of->all->sources[of->all->entrants[who].source].complete;
-        footnote(in, into,
-                 row ? text_format("no time on the %s clock", clock_name(line->clock))
-                 : complete
-                     ? text_copy("not run: the file lacks this case, or has it with other settings")
-                     : text_copy("not run: the file is incomplete"));
+        table_footnote(
+            in->table, into,
+            row ? text_format("no time on the %s clock", clock_name(line->clock))
+            : complete
+                ? text_copy("not run: the file lacks this case, or has it with other settings")
+                : text_copy("not run: the file is incomplete"),
+            TONE_PLAIN);
         into->text = text_copy("–");
         return;
     }
@@ -119,18 +115,23 @@ static void fill_time(const comparison *of, sheet *in, cell *into, const heat *l
         cell_add_mark(into, BEST_MARK);
     }
     if (line->clock != in->clock)
-        footnote(
-            in, into,
-            text_format("on the %s clock, as a device lacks the other", clock_name(line->clock)));
+        table_footnote(
+            in->table, into,
+            text_format("on the %s clock, as a device lacks the other", clock_name(line->clock)),
+            TONE_PLAIN);
     if (line->difference)
-        footnote(in, into,
-                 text_format("method %d; rows that differ in their %s get no ratio and no best",
-                             row->method, line->difference));
+        table_footnote(
+            in->table, into,
+            text_format("method %d; rows that differ in their %s get no ratio and no best",
+                        row->method, line->difference),
+            TONE_PLAIN);
     const showing *first = &line->contest->showings[0];
     if (rows_differ_in_source(first->row, row))
-        footnote(in, into,
-                 text_format("the source changed from that of %s",
-                             of->all->sources[of->all->entrants[first->entrant].source].label));
+        table_footnote(
+            in->table, into,
+            text_format("the source changed from that of %s",
+                        of->all->sources[of->all->entrants[first->entrant].source].label),
+            TONE_PLAIN);
     remarks_add(&in->remarks, into, row, line->clock);
 }
 
@@ -202,25 +203,18 @@ static void add_section(const comparison *of, page *into, const row_index *cases
 static void add_sections(const comparison *of, page *into)
 {
     const collection *all = of->all;
-    row_index names = {0}, *sections = NULL;
-    size_t count = 0;
+    section_list list = {0};
     for (size_t i = 0; i < all->record->row_count; i++) {
         const result_row *row = &all->record->rows[i];
         if (row_is_probe(row))
             continue;
         size_t first = collection_contest(all, row)->showings[0].entrant;
-        if (all->entrants[first].source != all->entrants[collection_entrant(all, row)].source)
-            continue;
-        size_t place = row_index_add(&names, text_format("%s\n%s", row->suite, row->section), row);
-        row_index *section = place < count ? &sections[place] : ARRAY_PUSH(sections, count);
-        row_index_add(section, text_format("%zu", all->contest_of[i]), row);
+        if (all->entrants[first].source == all->entrants[collection_entrant(all, row)].source)
+            section_list_add(&list, text_format("%zu", all->contest_of[i]), row);
     }
-    for (size_t i = 0; i < count; i++) {
-        add_section(of, into, &sections[i]);
-        row_index_clear(&sections[i]);
-    }
-    free(sections);
-    row_index_clear(&names);
+    for (size_t i = 0; i < list.firsts.count; i++)
+        add_section(of, into, &list.sections[i]);
+    section_list_clear(&list);
 }
 
 /* ---- Geometric means ---- */
@@ -305,8 +299,8 @@ static void add_means(const comparison *of, page *into)
         add_if_common(of, &means[suite_of[i]], &all->contests[i]);
 
     table *added = page_add_table(into, text_copy("geometric mean"), suites.count);
-    cell *names = table_add_column(added, NULL, text_copy("suite"), COLUMN_KEY)->cells;
-    cell *counts = table_add_column(added, NULL, text_copy("cases"), COLUMN_KEY)->cells;
+    cell *names = table_add_cells(added, "suite", COLUMN_KEY);
+    cell *counts = table_add_cells(added, "cases", COLUMN_KEY);
     add_mean_columns(of, added, means);
     for (size_t i = 0; i < suites.count; i++) {
         names[i].text = text_copy(suites.rows[i]->suite);

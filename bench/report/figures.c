@@ -4,7 +4,6 @@
 #include "base/text.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Of equally short ones, the first is taken. */
 static const time_unit time_units[] = {
@@ -89,9 +88,8 @@ char *ratio_text(double ratio)
     if (!isfinite(ratio) || ratio <= 0)
         return NULL;
     bool plain = ratio >= 0.0995 && ratio < 9.995;
-    char *digits = plain ? text_format("%.2f", ratio) : figure_text(ratio);
-    char *text = text_format("%s×", digits);
-    free(digits);
+    char *text = plain ? text_format("%.2f", ratio) : figure_text(ratio);
+    text_append(&text, "×");
     return text;
 }
 
@@ -112,15 +110,8 @@ char *spread_text(const time_summary *time)
 
 void list_append(char **list, const char *separator, char *part)
 {
-    if (!part)
-        return;
-    if (!*list) {
-        *list = part;
-        return;
-    }
-    size_t length = strlen(*list);
-    *list = memory_resize(*list, length + strlen(separator) + strlen(part) + 1, 1);
-    stpcpy(stpcpy(*list + length, separator), part);
+    if (part)
+        text_append(list, "%s%s", *list ? separator : "", part);
     free(part);
 }
 

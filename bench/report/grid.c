@@ -4,38 +4,6 @@
 #include "base/text.h"
 #include "report/figures.h"
 
-size_t row_index_add(row_index *index, char *key, const result_row *row)
-{
-    if (!index->places)
-        index->places = json_object();
-    if (!json_object_get(index->places, key)) {
-        json_object_set_new_nocheck(index->places, key, json_integer((json_int_t)index->count));
-        *ARRAY_PUSH(index->rows, index->count) = row;
-    }
-    size_t place = json_get_count(index->places, key);
-    free(key);
-    return place;
-}
-
-const result_row *row_index_find(const row_index *index, char *key)
-{
-    const json_t *place = json_object_get(index->places, key);
-    free(key);
-    return place && index->count ? index->rows[json_integer_value(place)] : NULL;
-}
-
-void row_index_clear(row_index *index)
-{
-    free(index->rows);
-    json_decref(index->places);
-    *index = (row_index){0};
-}
-
-char *row_key(const char *device, const char *case_name)
-{
-    return text_format("%s\n%s", device, case_name);
-}
-
 static const char *text_or(const json_t *object, const char *key, const char *fallback)
 {
     const char *text = json_get_text(object, key);
@@ -84,12 +52,9 @@ const result_row *grid_variant(const grid *in, const result_row *row, const char
 
 const result_row *grid_baseline(const grid *in, const result_row *row)
 {
-    if (!row || !row->baseline_device || !row->baseline_case)
-        return NULL;
-    const result_row *found =
-        row_index_find(&in->rows, row_key(row->baseline_device, row->baseline_case));
+    const result_row *found = row_index_baseline(&in->rows, row);
     if (!found)
-        found = row_index_find(in->everywhere, row_key(row->baseline_device, row->baseline_case));
+        found = row_index_baseline(in->everywhere, row);
     return found == row ? NULL : found;
 }
 
@@ -172,7 +137,6 @@ const result_row *grid_at(const grid *in, size_t line, size_t slot)
 
 void grid_clear(grid *old)
 {
-    row_index_clear(&old->rows);
     row_index_clear(&old->lines);
     row_index_clear(&old->slots);
     row_index_clear(&old->variants);

@@ -4,26 +4,13 @@
 #define GPURUN_REPORT_GRID_H
 
 #include "report/layouts.h"
-
-/* Pointers to rows, in the order added, found by a key. A zeroed one is empty. */
-typedef struct row_index {
-    const result_row **rows;
-    size_t count;
-    json_t *places;
-} row_index;
-
-/* The key's place, where the row is put if the key is new. Takes the key over, as `find` does. */
-size_t row_index_add(row_index *index, char *key, const result_row *row);
-const result_row *row_index_find(const row_index *index, char *key);
-void row_index_clear(row_index *index);
-/* By device and case. */
-char *row_key(const char *device, const char *case_name);
+#include "report/row_index.h"
 
 typedef struct grid {
     const results *record;
     const layout *layout;
     const row_index *everywhere; /* the record's rows, by row_key */
-    row_index rows;              /* the section's, by row_key */
+    row_index rows;              /* the section's, by row_key; borrowed */
     row_index lines, slots;      /* the first row of each */
     row_index variants;          /* the ok rows, by device, variant and problem */
     const result_row **cells;

@@ -46,7 +46,7 @@ static size_t cube_side(const char *shape)
 
 static void add_param_column(table *into, const result_row *const *lines, const char *key)
 {
-    cell *cells = table_add_column(into, NULL, text_copy(key), COLUMN_KEY)->cells;
+    cell *cells = table_add_cells(into, key, COLUMN_KEY);
     bool cubes = strcmp(key, "size") == 0;
     for (size_t line = 0; line < into->line_count; line++) {
         cells[line].text = param_text(lines[line], key);
@@ -58,7 +58,7 @@ static void add_param_column(table *into, const result_row *const *lines, const 
 
 static void add_label_column(table *into, const result_row *const *lines)
 {
-    cell *cells = table_add_column(into, NULL, text_copy("label"), COLUMN_KEY)->cells;
+    cell *cells = table_add_cells(into, "label", COLUMN_KEY);
     for (size_t line = 0; line < into->line_count; line++)
         cells[line].text = text_copy(lines[line]->label);
     table_drop_if_empty(into);
@@ -121,6 +121,12 @@ const char *device_short_name(const results *record, const char *id)
     return sharing == 1 ? backend : id;
 }
 
+int device_label_length(const char *id)
+{
+    const char *slash = strrchr(id, '/');
+    return slash ? (int)(slash - id) + 1 : 0;
+}
+
 bool device_is_software(const json_t *device)
 {
     return json_text_is(device, "kind", "software");
@@ -134,7 +140,7 @@ void describe_device(entries *into, const char *term, const json_t *device, cons
     char *text = text_format("%s%s", name ? name : "unnamed",
                              software ? " [software: runs on the CPU]" : "");
     if (json_is_true(json_object_get(device, "integrated")))
-        list_append(&text, " ", text_copy("[integrated]"));
+        text_append(&text, " [integrated]");
     list_append(&text, ", driver ", text_copy(driver));
     list_append(&text, ", ", text_copy(place));
     entries_add(into, text_copy(term), text, software ? TONE_WARNING : TONE_PLAIN);
@@ -152,12 +158,16 @@ bool devices_are_one_gpu(const json_t *first, const json_t *second)
            (share_text(first, second, "uuid") || share_text(first, second, "pci"));
 }
 
+const char *row_reason(const result_row *row)
+{
+    return row->reason ? row->reason : "no reason is recorded";
+}
+
 void cell_set_status(table *in, cell *shown, const result_row *row)
 {
     const char *status = outcome_name(row->status);
     shown->text = text_copy(status);
     shown->tone = row->status == OUTCOME_SKIPPED ? TONE_FAINT : TONE_BAD;
-    char *text = text_format("%s: %s", status, row->reason ? row->reason : "no reason is recorded");
-    table_footnote(in, shown, text, text, row->status == OUTCOME_SKIPPED ? TONE_PLAIN : TONE_BAD);
-    free(text);
+    table_footnote(in, shown, text_format("%s: %s", status, row_reason(row)),
+                   row->status == OUTCOME_SKIPPED ? TONE_PLAIN : TONE_BAD);
 }

@@ -13,13 +13,18 @@ void name_lines(table *into, const result_row *const *lines, const char *hidden)
 char *param_text(const result_row *row, const char *key);
 /* "vulkan" if no other device has that backend, else "vulkan:1". */
 const char *device_short_name(const results *record, const char *id);
+/* Of the "LABEL/" that begins the id, which is all that tells merged files apart; 0 if none does.
+ */
+int device_label_length(const char *id);
 /* Its name and driver, and whether it is software. */
 void describe_device(entries *into, const char *term, const json_t *device, const char *place);
 bool device_is_software(const json_t *device);
 /* For devices of one machine: whether they are one GPU, seen through two APIs. */
 bool devices_are_one_gpu(const json_t *first, const json_t *second);
 
-/* Shows why a row is not ok. */
+/* Why the row is not ok; never NULL. */
+const char *row_reason(const result_row *row);
+/* Shows that reason. */
 void cell_set_status(table *in, cell *shown, const result_row *row);
 
 #endif

@@ -70,12 +70,12 @@ char *crossover_way(const json_t *crossover)
     char *text = text_copy(param(crossover, "data"));
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         if (!text_equal(param(crossover, settings[i][0]), settings[i][1]))
-            list_append(&text, ", ", text_copy(param(crossover, settings[i][0])));
+            text_append(&text, ", %s", param(crossover, settings[i][0]));
     if (!text_equal(param(crossover, "op"), "add") &&
         !text_equal(param(crossover, "cache"), "cold"))
-        list_append(&text, ", ", text_copy("warm"));
+        text_append(&text, ", warm");
     if (json_object_get(json_object_get(crossover, "params"), "idle"))
-        list_append(&text, ", ", text_copy("after idling"));
+        text_append(&text, ", after idling");
     return text;
 }
 
@@ -84,10 +84,10 @@ char *crossover_subject(const json_t *crossover)
     char *text = text_copy(param(crossover, "op"));
     const char *size = param(crossover, "size");
     if (size[strspn(size, "?x")])
-        list_append(&text, " ", text_copy(size));
+        text_append(&text, " %s", size);
     const char *label = json_get_text(crossover, "label");
     if (label)
-        list_append(&text, " ", text_format("(%s)", label));
+        text_append(&text, " (%s)", label);
     return text;
 }
 
@@ -141,9 +141,10 @@ static size_t add_advice(entries *into, const json_t *own, size_t first)
         const char *details = strchr(way, ',');
         list_append(&wins, "; ", with_size("from about", crossover, threshold_of(crossover)));
         if (text_equal(param(crossover, "op"), "add"))
-            list_append(&wins, " ", text_copy("elements"));
-        list_append(&wins, " ", text_copy(condition_of(crossover)));
-        list_append(&wins, " ", details ? text_format("(%s)", details + 2) : NULL);
+            text_append(&wins, " elements");
+        text_append(&wins, " %s", condition_of(crossover));
+        if (details)
+            text_append(&wins, " (%s)", details + 2);
         free(way);
     }
     if (wins)
@@ -239,10 +240,10 @@ void offload_findings(entries *into, const results *record, const char *device_i
 
 static void fill_table(table *into, const json_t *own)
 {
-    cell *subjects = table_add_column(into, NULL, text_copy("op"), COLUMN_KEY)->cells;
-    cell *ways = table_add_column(into, NULL, text_copy("data"), COLUMN_KEY)->cells;
-    cell *outcomes = table_add_column(into, NULL, text_copy("finding"), COLUMN_TEXT)->cells;
-    cell *bands = table_add_column(into, NULL, text_copy("band"), COLUMN_TEXT)->cells;
+    cell *subjects = table_add_cells(into, "op", COLUMN_KEY);
+    cell *ways = table_add_cells(into, "data", COLUMN_KEY);
+    cell *outcomes = table_add_cells(into, "finding", COLUMN_TEXT);
+    cell *bands = table_add_cells(into, "band", COLUMN_TEXT);
     for (size_t i = 0; i < json_array_size(own); i++) {
         const json_t *crossover = json_array_get(own, i);
         subjects[i].text = crossover_subject(crossover);
@@ -251,10 +252,9 @@ static void fill_table(table *into, const json_t *own)
         outcomes[i].tone = threshold_of(crossover) ? TONE_GOOD : TONE_PLAIN;
         bands[i].text = bands_in_words(crossover);
         const char *cut_short = json_get_text(crossover, "cut_short");
-        char *text = cut_short ? text_format("the search ended early: %s", cut_short) : NULL;
-        if (text)
-            table_footnote(into, &outcomes[i], text, text, TONE_PLAIN);
-        free(text);
+        if (cut_short)
+            table_footnote(into, &outcomes[i], text_format("the search ended early: %s", cut_short),
+                           TONE_PLAIN);
     }
     table_drop_if_empty(into);
 }

@@ -2,12 +2,11 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/row_index.h"
 
-entry *entries_add(entries *list, char *term, char *text, tone kind)
+void entries_add(entries *list, char *term, char *text, tone kind)
 {
-    entry *added = ARRAY_PUSH(list->items, list->count);
-    *added = (entry){term, text, kind};
-    return added;
+    *ARRAY_PUSH(list->items, list->count) = (entry){term, text, kind};
 }
 
 table *page_add_table(page *into, char *title, size_t line_count)
@@ -22,6 +21,11 @@ column *table_add_column(table *into, char *group, char *title, column_role role
     column *added = ARRAY_PUSH(into->columns, into->column_count);
     *added = (column){group, title, role, memory_zeroed(into->line_count, sizeof(cell))};
     return added;
+}
+
+cell *table_add_cells(table *into, const char *title, column_role role)
+{
+    return table_add_column(into, NULL, text_copy(title), role)->cells;
 }
 
 static void clear_column(column *old, size_t line_count)
@@ -59,19 +63,16 @@ static char *mark_of(size_t index)
 
 void cell_add_mark(cell *marked, const char *mark)
 {
-    char *before = marked->marks;
-    marked->marks = before ? text_format("%s,%s", before, mark) : text_copy(mark);
-    free(before);
+    text_append(&marked->marks, "%s%s", marked->marks ? "," : "", mark);
 }
 
-void table_footnote(table *in, cell *marked, const char *key, const char *text, tone kind)
+void table_footnote(table *in, cell *marked, char *text, tone kind)
 {
-    if (!json_object_get(in->footnote_places, key)) {
-        size_t place = in->footnotes.count;
+    size_t place = place_of(in->footnote_places, text);
+    if (place == in->footnotes.count)
         entries_add(&in->footnotes, mark_of(place), text_copy(text), kind);
-        json_object_set_new_nocheck(in->footnote_places, key, json_integer((json_int_t)place));
-    }
-    cell_add_mark(marked, in->footnotes.items[json_get_count(in->footnote_places, key)].term);
+    cell_add_mark(marked, in->footnotes.items[place].term);
+    free(text);
 }
 
 size_t table_group_span(const table *in, size_t first)

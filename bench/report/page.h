@@ -57,15 +57,18 @@ typedef struct page {
     entries closing;
 } page;
 
+void entries_add(entries *list, char *term, char *text, tone kind);
 /* These pointers last until the next of their kind is added. */
-entry *entries_add(entries *list, char *term, char *text, tone kind);
 table *page_add_table(page *into, char *title, size_t line_count);
 column *table_add_column(table *into, char *group, char *title, column_role role);
 
+/* The cells of a new column that has no group. */
+cell *table_add_cells(table *into, const char *title, column_role role);
+
 /* Removes the newest column if none of its cells has text. */
 void table_drop_if_empty(table *from);
-/* Marks the cell with the footnote of that key, which gets `text` if it is new. */
-void table_footnote(table *in, cell *marked, const char *key, const char *text, tone kind);
+/* Marks the cell with the footnote of that text, which is added if it is new. */
+void table_footnote(table *in, cell *marked, char *text, tone kind);
 void cell_add_mark(cell *marked, const char *mark);
 /* How many columns from `first` on share its group; 1 if it has none. */
 size_t table_group_span(const table *in, size_t first);

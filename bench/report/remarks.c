@@ -91,8 +91,7 @@ static void mark(const remarks *list, size_t index, json_t *own, const json_t *k
         char *text = text_format("%s%s", json_object_get(seen, "varies") ? "for example: " : "",
                                  json_get_text(seen, "text"));
         if (json_get_count(seen, "rows") < list->count)
-            table_footnote(into, list->items[index].shown, json_object_iter_key(at), text,
-                           TONE_PLAIN);
+            table_footnote(into, list->items[index].shown, text_copy(text), TONE_PLAIN);
         else if (index == 0)
             entries_add(&into->notes, NULL, text_format("All figures: %s", text), TONE_PLAIN);
         free(text);

@@ -32,23 +32,19 @@ static void add_intro(page *into, const results *record)
 
 static void add_sections(page *into, const results *record, const report_options *options)
 {
-    row_index everywhere = {0}, names = {0}, *sections = NULL;
-    size_t count = 0;
+    row_index everywhere = {0};
+    section_list list = {0};
     for (const result_row *row = record->rows; row < record->rows + record->row_count; row++) {
         row_index_add(&everywhere, row_key(row->device, row->case_name), row);
-        if (row_is_probe(row))
-            continue;
-        size_t place = row_index_add(&names, text_format("%s\n%s", row->suite, row->section), row);
-        row_index *section = place < count ? &sections[place] : ARRAY_PUSH(sections, count);
-        row_index_add(section, row_key(row->device, row->case_name), row);
+        if (!row_is_probe(row))
+            section_list_add(&list, row_key(row->device, row->case_name), row);
     }
-    for (size_t i = 0; i < count; i++) {
-        grid arranged = grid_arrange(record, &everywhere, sections[i]);
+    for (size_t i = 0; i < list.firsts.count; i++) {
+        grid arranged = grid_arrange(record, &everywhere, list.sections[i]);
         section_table(into, &arranged, options);
         grid_clear(&arranged);
     }
-    free(sections);
-    row_index_clear(&names);
+    section_list_clear(&list);
     row_index_clear(&everywhere);
 }
 
@@ -60,16 +56,16 @@ static void add_tally(page *into, const results *record)
         counts[record->rows[i].status]++;
         probes += row_is_probe(&record->rows[i]);
     }
-    char *text = text_format("%zu ok", counts[OUTCOME_OK]);
+    char *text = text_format("Rows: %zu ok", counts[OUTCOME_OK]);
     for (outcome each = OUTCOME_SKIPPED; each <= OUTCOME_FAILED; each++) {
         if (counts[each])
-            list_append(&text, ", ", text_format("%zu %s", counts[each], outcome_name(each)));
+            text_append(&text, ", %zu %s", counts[each], outcome_name(each));
     }
     if (probes)
-        list_append(&text, "; ", text_format("%zu of them served a search or a model", probes));
+        text_append(&text, "; %zu of them served a search or a model", probes);
     bool bad = counts[OUTCOME_WRONG] || counts[OUTCOME_FAILED] || !counts[OUTCOME_OK];
-    entries_add(&into->closing, NULL, text_format("Rows: %s.", text), bad ? TONE_BAD : TONE_PLAIN);
-    free(text);
+    text_append(&text, ".");
+    entries_add(&into->closing, NULL, text, bad ? TONE_BAD : TONE_PLAIN);
 }
 
 void page_explain_figures(page *into, report_stat stat)

@@ -111,7 +111,7 @@ static void fill_verdict(builder *build, cell *into, const result_row *row)
         return;
     into->text = text_format("%.*s", (int)strcspn(text, ":"), text);
     into->tone = row_distrusts_timer(row) ? TONE_BAD : TONE_GOOD;
-    table_footnote(build->table, into, text, text, TONE_PLAIN);
+    table_footnote(build->table, into, text_copy(text), TONE_PLAIN);
 }
 
 static void fill_lead(builder *build, cell *into, const result_row *row)
@@ -123,12 +123,11 @@ static void fill_lead(builder *build, cell *into, const result_row *row)
     if (!into->text)
         into->text = text_copy("ok");
     report_metric clock = reader_clock(&build->reader, row);
-    if (clock != build->reader.clock) {
-        char *text = text_format("on the %s clock: the row has no %s time", clock_name(clock),
-                                 clock_name(build->reader.clock));
-        table_footnote(build->table, into, text, text, TONE_PLAIN);
-        free(text);
-    }
+    if (clock != build->reader.clock)
+        table_footnote(build->table, into,
+                       text_format("on the %s clock: the row has no %s time", clock_name(clock),
+                                   clock_name(build->reader.clock)),
+                       TONE_PLAIN);
     remarks_add(&build->remarks, into, row, clock);
 }
 
@@ -148,7 +147,7 @@ static void fill_cell(builder *build, cell *into, const measure *shown, const ti
     else
         into->text = figure_text(unit ? taken.value / unit->microseconds : taken.value);
     if (into->text && shown->what == SHOW_METRIC && unit && build->reader.stat != STAT_MEDIAN)
-        table_footnote(build->table, into, "fixed", "--stat does not apply to this figure",
+        table_footnote(build->table, into, text_copy("--stat does not apply to this figure"),
                        TONE_PLAIN);
     /* A figure that only rescales the first has the first's spread. */
     bool rescales = !is_time(shown) || shown->per == PER_OPERATION;
@@ -228,9 +227,8 @@ static void name_baseline(builder *build, cell *shown, const result_row *baselin
                     text_format("Speed-up is over the baseline: %s", name), TONE_PLAIN);
         *usual = text_copy(name);
     } else if (!text_equal(name, *usual)) {
-        char *text = text_format("here the baseline is %s", name);
-        table_footnote(build->table, shown, text, text, TONE_PLAIN);
-        free(text);
+        table_footnote(build->table, shown, text_format("here the baseline is %s", name),
+                       TONE_PLAIN);
     }
     free(name);
 }
@@ -280,7 +278,7 @@ static const result_row *fastest(const builder *build, size_t line, const char *
 static void add_winner_column(builder *build)
 {
     const results *record = build->grid->record;
-    cell *cells = table_add_column(build->table, NULL, text_copy("winner"), COLUMN_TEXT)->cells;
+    cell *cells = table_add_cells(build->table, "winner", COLUMN_TEXT);
     for (size_t line = 0; line < build->grid->lines.count; line++) {
         const result_row *first = fastest(build, line, NULL);
         const result_row *second = first ? fastest(build, line, first->device) : NULL;
@@ -290,8 +288,7 @@ static void add_winner_column(builder *build)
         if (time_surely_less(contest_time(build, first), contest_time(build, second)))
             cells[line].tone = TONE_GOOD;
         else
-            list_append(&cells[line].text, " ≈ ",
-                        text_copy(device_short_name(record, second->device)));
+            text_append(&cells[line].text, " ≈ %s", device_short_name(record, second->device));
     }
     table_drop_if_empty(build->table);
 }
@@ -311,9 +308,8 @@ static void name_libraries(builder *build)
         char *text =
             text_format("Library for %s: %s", device_short_name(in->record, row->device), name);
         if (!text_equal(library->device, row->device))
-            list_append(&text, " ",
-                        text_format("(the same GPU, through %s)",
-                                    device_short_name(in->record, library->device)));
+            text_append(&text, " (the same GPU, through %s)",
+                        device_short_name(in->record, library->device));
         note_once(build, said, text);
         free(name);
     }

@@ -272,9 +272,9 @@ static void put_title(pen *ink, const sheet *in, size_t index)
 
 static void put_rule(pen *ink, size_t width)
 {
-    char *rule = memory_zeroed(width + 1, sizeof "─");
-    for (char *end = rule; width-- > 0;)
-        end = stpcpy(end, "─");
+    char *rule = NULL;
+    while (width-- > 0)
+        text_append(&rule, "─");
     put(ink, rule, SIZE_MAX, FAINT);
     free(rule);
 }

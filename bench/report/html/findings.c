@@ -13,12 +13,13 @@
 
 static void add_fault(entries *into, const results *record, const result_row *first, size_t count)
 {
-    const char *reason = first->reason ? first->reason : "no reason is recorded";
+    const char *reason = row_reason(first);
     char *text = text_format("%zu %s row%s on %s %s: %.*s", count, first->section,
                              count > 1 ? "s" : "", device_short_name(record, first->device),
                              first->status == OUTCOME_WRONG ? "gave a wrong answer" : "failed",
                              (int)strcspn(reason, "\n"), reason);
-    list_append(&text, " ", count > 1 ? text_copy("(the first of them)") : NULL);
+    if (count > 1)
+        text_append(&text, " (the first of them)");
     entries_add(into, text_copy("Problems"), text, TONE_BAD);
 }
 
@@ -41,11 +42,12 @@ static void add_faults(entries *into, const results *record)
 static void add_timer_doubt(entries *into, const survey *of, const surveyed_device *device)
 {
     for (size_t i = 0; i < of->rows.count; i++) {
-        const char *verdict = row_note_text(of->rows.rows[i], "verdict");
-        if (verdict && strncmp(verdict, "not ", 4) == 0 &&
-            text_equal(of->rows.rows[i]->device, device->id)) {
-            entries_add(into, text_copy("Caution"),
-                        text_format("The timer of %s is %s", device->name, verdict), TONE_WARNING);
+        const result_row *row = of->rows.rows[i];
+        if (row_distrusts_timer(row) && text_equal(row->device, device->id)) {
+            entries_add(
+                into, text_copy("Caution"),
+                text_format("The timer of %s is %s", device->name, row_note_text(row, "verdict")),
+                TONE_WARNING);
             return;
         }
     }
@@ -102,7 +104,8 @@ static char *matvec_words(const survey *of, const surveyed_device *device)
         return NULL;
     char *text = text_format("%zu of %zu cases on %s", wins, duels, device->name);
     char *ratio = ratio_text(most);
-    list_append(&text, " ", ratio ? text_format("(by up to %s)", ratio) : NULL);
+    if (ratio)
+        text_append(&text, " (by up to %s)", ratio);
     free(ratio);
     return text;
 }

@@ -19,13 +19,6 @@ static json_t *append_object(json_t *array)
     return added;
 }
 
-static json_t *array_in(json_t *object, const char *key)
-{
-    if (!json_object_get(object, key))
-        json_object_set_new(object, key, json_array());
-    return json_object_get(object, key);
-}
-
 void plot_set_text(json_t *object, const char *key, char *text)
 {
     if (!text)
@@ -36,21 +29,13 @@ void plot_set_text(json_t *object, const char *key, char *text)
     free(text);
 }
 
-int place_of(json_t *places, const char *name)
-{
-    if (!json_object_get(places, name))
-        json_object_set_new_nocheck(places, name,
-                                    json_integer((json_int_t)json_object_size(places)));
-    return (int)json_get_count(places, name);
-}
-
 json_t *topic_add(json_t *topics, const char *id, const char *title, char *text)
 {
     json_t *topic = append_object(topics);
     json_set_text(topic, "id", id);
     json_set_text(topic, "title", title);
     plot_set_text(topic, "text", text);
-    return array_in(topic, "plots");
+    return json_ensure(topic, "plots", JSON_ARRAY);
 }
 
 json_t *plot_add(json_t *plots, char *title, axis x, axis y)
@@ -59,13 +44,13 @@ json_t *plot_add(json_t *plots, char *title, axis x, axis y)
     plot_set_text(plot, "title", title);
     json_object_set_new(plot, "x", json_pack("{ssss}", "title", x.title, "scale", x.scale));
     json_object_set_new(plot, "y", json_pack("{ssss}", "title", y.title, "scale", y.scale));
-    array_in(plot, "series");
+    json_ensure(plot, "series", JSON_ARRAY);
     return plot;
 }
 
 json_t *plot_series(json_t *plot, series_look look)
 {
-    json_t *all = array_in(plot, "series");
+    json_t *all = json_ensure(plot, "series", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_t *each = json_array_get(all, i);
         if (json_get_real(each, "hue") == look.hue && json_get_real(each, "dash") == look.dash)
@@ -76,8 +61,8 @@ json_t *plot_series(json_t *plot, series_look look)
     plot_set_text(series, "kind", text_copy(look.kind));
     json_object_set_new(series, "hue", json_integer(look.hue));
     json_object_set_new(series, "dash", json_integer(look.dash));
-    array_in(series, "points");
-    array_in(series, "marks");
+    json_ensure(series, "points", JSON_ARRAY);
+    json_ensure(series, "marks", JSON_ARRAY);
     return series;
 }
 
@@ -88,7 +73,7 @@ json_t *series_add_point(json_t *series, double x, double y, char *at, char *val
         free(value);
         return NULL;
     }
-    json_t *point = append_object(array_in(series, "points"));
+    json_t *point = append_object(json_ensure(series, "points", JSON_ARRAY));
     json_set_real(point, "x", x);
     json_set_real(point, "y", y);
     plot_set_text(point, "at", at);
@@ -144,6 +129,6 @@ void series_add_mark(json_t *series, double low, double x, double high, char *la
     plot_set_text(mark, "label", label);
     plot_set_text(mark, "text", text);
     if (is_drawable(low) && low <= x && x <= high && is_drawable(high))
-        json_array_append(array_in(series, "marks"), mark);
+        json_array_append(json_ensure(series, "marks", JSON_ARRAY), mark);
     json_decref(mark);
 }

@@ -47,8 +47,6 @@ void series_add_mark(json_t *series, double low, double x, double high, char *la
 
 /* Sets printable text. */
 void plot_set_text(json_t *object, const char *key, char *text);
-/* The same number for the same name, counting from 0. `places` is an object. */
-int place_of(json_t *places, const char *name);
 
 /* Each adds its topics, if the rows have anything for them. */
 void plot_sweeps(json_t *topics, const survey *of);

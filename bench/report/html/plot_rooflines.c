@@ -27,7 +27,7 @@ static json_t *add_kernel(json_t *plot, const survey *of, const result_row *row,
     else
         list_append(&at, ", ", setting_text(row, streams ? "op" : "variant"));
     list_append(&at, ", ", setting_text(row, "cache"));
-    json_t *series = plot_series(plot, (series_look){group, .hue = place_of(hues, group)});
+    json_t *series = plot_series(plot, (series_look){group, .hue = (int)place_of(hues, group)});
     free(group);
 
     const time_summary *time = row_time(row, METRIC_DEVICE);

@@ -62,11 +62,11 @@ static char *title_of(const json_t *crossover, const surveyed_device *on)
 {
     const json_t *params = json_object_get(crossover, "params");
     char *title = crossover_subject(crossover);
-    list_append(&title, " on ", text_copy(on->name));
+    text_append(&title, " on %s", on->name);
     if (json_text_is(params, "cache", "warm") && !json_text_is(params, "op", "add"))
-        list_append(&title, ", ", text_copy("warm cache"));
+        text_append(&title, ", warm cache");
     if (json_get_real(params, "idle") > 0)
-        list_append(&title, ", idle ", text_copy(text_seconds(json_get_real(params, "idle")).text));
+        text_append(&title, ", idle %s", text_seconds(json_get_real(params, "idle")).text);
     return title;
 }
 
@@ -83,7 +83,7 @@ static void add_search(json_t *plot, const survey *of, const json_t *crossover, 
 {
     add_side(plot_series(plot, (series_look){"CPU", .hue = HUE_NEUTRAL}), of, crossover, "cpu_us");
     char *way = crossover_way(crossover);
-    json_t *series = plot_series(plot, (series_look){way, .hue = place_of(hues, way)});
+    json_t *series = plot_series(plot, (series_look){way, .hue = (int)place_of(hues, way)});
     add_side(series, of, crossover, "device_us");
     add_marks(series, crossover);
     free(way);
@@ -105,7 +105,7 @@ void plot_searches(json_t *topics, const survey *of)
                           "copied; with vectors, all but the weights; with all, everything; shared "
                           "memory is used in place."));
         char *title = title_of(crossover, on);
-        size_t place = (size_t)place_of(places, title);
+        size_t place = place_of(places, title);
         if (place == json_array_size(plots))
             plot_add(plots, text_copy(title), axis_of(crossover), (axis){"time", "time"});
         add_search(json_array_get(plots, place), of, crossover, hues);

@@ -136,7 +136,7 @@ static void place_row(sweeper *work, const result_row *row)
     char *key = json_dumps(facets, JSON_SORT_KEYS);
     if (!key)
         memory_exhausted();
-    size_t place = (size_t)place_of(work->panel_places, key);
+    size_t place = place_of(work->panel_places, key);
     if (place >= work->count)
         *ARRAY_PUSH(work->panels, work->count) = (panel){json_incref(facets), .clock = clock};
     row_index *rows = &work->panels[place].rows;
@@ -152,13 +152,14 @@ static json_t *series_of(sweeper *work, json_t *plot, const result_row *row)
 {
     if (work->sweep->by_variant) {
         char *name = variant_name(row);
-        json_t *series = plot_series(plot, (series_look){name, .hue = place_of(work->hues, name)});
+        json_t *series =
+            plot_series(plot, (series_look){name, .hue = (int)place_of(work->hues, name)});
         free(name);
         return series;
     }
     const surveyed_device *device = survey_device(work->of, row->device);
     const char *kind = json_get_text(row->params, work->sweep->dashed);
-    int dash = kind ? place_of(work->dashes, kind) : 0;
+    int dash = kind ? (int)place_of(work->dashes, kind) : 0;
     json_t *series = plot_series(plot, (series_look){device->name, kind, device->hue, dash});
     if (!json_object_get(series, "aside"))
         json_object_set_new(series, "aside", json_boolean(survey_is_aside(work->of, row)));

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/html/markup.h"
+#include "report/naming.h"
 #include "report/readings.h"
 
 #include <math.h>
@@ -89,9 +90,8 @@ static const result_row *best_row(const survey *of, const contest *held, const c
 /* Two machines' GPUs may have one PCI address, so a library is sought only in the same file. */
 static bool of_one_file(const char *first, const char *second)
 {
-    const char *slash = strrchr(first, '/');
-    size_t label = slash ? (size_t)(slash - first) + 1 : 0;
-    return strncmp(first, second, label) == 0 && !strchr(second + label, '/');
+    int length = device_label_length(first);
+    return length == device_label_length(second) && strncmp(first, second, (size_t)length) == 0;
 }
 
 static char *against_library(const survey *of, const result_row *row)
@@ -108,9 +108,10 @@ static char *against_library(const survey *of, const result_row *row)
     char *text = ratio_text(reader_take(&from, &(measure){.what = SHOW_OVER_LIBRARY}, row).value);
     if (text) {
         const char *name = json_get_text(reader_library(&from, row)->chosen, "library");
-        list_append(&text, " ", text_copy(name ? name : "the library"));
+        text_append(&text, " %s", name ? name : "the library");
     }
     grid_clear(&arranged);
+    row_index_clear(&peers);
     return text;
 }
 

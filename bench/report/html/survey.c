@@ -68,10 +68,7 @@ bool survey_is_aside(const survey *of, const result_row *row)
 
 const result_row *survey_baseline(const survey *of, const result_row *row)
 {
-    if (!row->baseline_device || !row->baseline_case)
-        return NULL;
-    const result_row *found =
-        row_index_find(&of->rows, row_key(row->baseline_device, row->baseline_case));
+    const result_row *found = row_index_baseline(&of->rows, row);
     return found && found != row && found->method == row->method ? found : NULL;
 }
 
@@ -79,7 +76,7 @@ char *amount_text(double value, const char *unit)
 {
     char *text = figure_text(value);
     if (text)
-        list_append(&text, " ", text_copy(unit));
+        text_append(&text, " %s", unit);
     return text;
 }
 
