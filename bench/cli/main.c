@@ -6,6 +6,7 @@
 #include "conform/conform.h"
 #include "suites/registry.h"
 #include "suites/startup.h"
+#include "suites/views/list.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -72,6 +73,8 @@ int main(int argc, char **argv)
     json_set_alloc_funcs(json_allocate, free);
     if (argc == 2 && strncmp(argv[1], CHILD_FLAG, strlen(CHILD_FLAG)) == 0)
         return serve(argv[1] + strlen(CHILD_FLAG));
+
+    suites_register_views();
 
     /* Options may stand before a subcommand too. */
     int at = first_operand(argc, argv);

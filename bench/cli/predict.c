@@ -1,5 +1,4 @@
 /* `gpurun predict`: ranks a saved run's devices for one call, by their cost models. */
-#include "analysis/model.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/cli.h"
@@ -7,6 +6,7 @@
 #include "config/values.h"
 #include "report/figures.h"
 #include "results/journal.h"
+#include "suites/offload/model.h"
 
 #include <math.h>
 

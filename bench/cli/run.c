@@ -1,5 +1,4 @@
 /* `gpurun [options] [config]`: from the flags to the exit status. */
-#include "analysis/analysis.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -316,7 +315,7 @@ static int measure(invocation *call)
         .tick = tick,
     });
     progress_end(&call->progress);
-    analysis_annotate(call->record);
+    report_annotate(call->record);
 
     /* Before the workers end, since drivers crash and hang on their way out. */
     bool saved = outputs_finish(call->files, call->record) && !call->output_lost;

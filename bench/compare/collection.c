@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/layouts.h"
+#include "report/view.h"
 #include "report/naming.h"
 #include "report/row_index.h"
 
@@ -141,27 +141,23 @@ static void keep_one_row_each(contest *of)
 
 static const char *source_hash(const result_row *row)
 {
-    return text_equal(row->suite, "kernel") ? json_get_text(row->params, "hash") : NULL;
+    const char *key = view_of(row->suite)->source_param;
+    return key ? json_get_text(row->params, key) : NULL;
 }
 
-/* The case's name without its sources' hash. Its inputs' hashes stay, which the params lack. */
-static char *case_without_source(const result_row *row)
-{
-    char *word = text_format(" hash=%s", source_hash(row) ? source_hash(row) : "");
-    const char *at = source_hash(row) ? strstr(row->case_name, word) : NULL;
-    char *name =
-        at ? text_format("%.*s%s", (int)(at - row->case_name), row->case_name, at + strlen(word))
-           : text_copy(row->case_name);
-    free(word);
-    return name;
-}
-
-/* Without the hash, only its section tells a kernel from another with a file of the same name. */
+/* The case's name, less its sources' hash. Its inputs' hashes stay, which the params lack. Then
+ * only its section tells a kernel from another with a file of the same name. */
 static char *contest_key(const result_row *row)
 {
-    char *name = case_without_source(row);
-    char *key = source_hash(row) ? text_format("%s\n%s", row->section, name) : text_copy(name);
-    free(name);
+    const char *name = row->case_name, *hash = source_hash(row);
+    if (!hash)
+        return text_copy(name);
+    char *word = text_format(" %s=%s", view_of(row->suite)->source_param, hash);
+    const char *at = strstr(name, word);
+    char *key =
+        at ? text_format("%s\n%.*s%s", row->section, (int)(at - name), name, at + strlen(word))
+           : text_format("%s\n%s", row->section, name);
+    free(word);
     return key;
 }
 
@@ -287,8 +283,7 @@ result_row *contest_row(const contest *of, size_t entrant_index)
 
 report_metric contest_clock(const contest *of, const report_options *options)
 {
-    const char *suite = of->showings[0].row->suite;
-    report_metric clock = options->metric ? options->metric : layout_of(suite)->clock;
+    report_metric clock = view_clock(view_of(of->showings[0].row->suite), options);
     size_t with_it = 0, with_other = 0;
     for (size_t i = 0; i < of->count; i++) {
         with_it += row_time(of->showings[i].row, clock) != NULL;
@@ -317,7 +312,7 @@ const char *rows_differ_in(const result_row *first, const result_row *second)
     if (first->method != second->method)
         return "method";
     /* A user kernel's params are as written, and its case has said what they come to. */
-    if (text_equal(first->suite, "kernel"))
+    if (view_of(first->suite)->source_param)
         return NULL;
     return same_params(first->params, second->params) ? NULL : "settings";
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "compare/distributions.h"
 #include "report/figures.h"
-#include "report/layouts.h"
+#include "report/view.h"
 #include "report/row_index.h"
 
 #include <math.h>

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/naming.h"
-#include "report/offload.h"
 #include "report/remarks.h"
 #include "report/row_index.h"
 #include "report/section.h"
@@ -339,7 +338,7 @@ page comparison_page(const collection *all, const lineup *columns, const report_
     add_sections(&of, &made);
     if (all->contest_count > 0)
         add_means(&of, &made);
-    offload_tables(&made, all->record);
+    page_add_suite_tables(&made, all->record);
     page_explain_figures(&made, options->stat);
     entries_add(
         &made.closing, NULL,

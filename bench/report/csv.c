@@ -4,8 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/layouts.h"
-#include "report/readings.h"
+#include "report/view.h"
 #include "results/emit.h"
 
 #include <ctype.h>

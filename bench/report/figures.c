@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Of equally short ones, the first is taken. */
 static const time_unit time_units[] = {
@@ -74,6 +75,23 @@ double rate_figure(double amount, double microseconds)
     return isfinite(rate) && rate > 0 ? rate : NAN;
 }
 
+double metric_beside(const result_row *row, const char *name, double shown)
+{
+    const json_t *metric = json_object_get(row->metrics, name);
+    const json_t *value = json_object_get(metric, "value");
+    const char *unit = json_get_text(metric, "unit"), *clock = json_get_text(metric, "clock");
+    if (!json_is_number(value))
+        return NAN;
+    double figure = json_number_value(value);
+    if (strcmp(name, "roofline") != 0 && !(unit && strstr(unit, "/s")))
+        return figure;
+    if (clock) {
+        report_metric own = strcmp(clock, "device") == 0 ? METRIC_DEVICE : METRIC_HOST;
+        figure *= time_figure(row_time(row, own), STAT_MEDIAN) / shown;
+    }
+    return figure > 0 ? figure : NAN;
+}
+
 char *figure_text(double value)
 {
     if (!isfinite(value))
@@ -81,6 +99,14 @@ char *figure_text(double value)
     if (fabs(value) >= 1e12 || decimals_of(value) > 9)
         return text_format("%.2e", value);
     return text_format("%.*f", decimals_of(value), value);
+}
+
+char *amount_text(double value, const char *unit)
+{
+    char *text = figure_text(value);
+    if (text)
+        text_append(&text, " %s", unit);
+    return text;
 }
 
 char *ratio_text(double ratio)

@@ -24,11 +24,14 @@ const time_summary *row_time(const result_row *row, report_metric clock);
 double time_figure(const time_summary *time, report_stat stat);
 /* Billions a second; NAN if there is no such rate. */
 double rate_figure(double amount, double microseconds);
+/* A stored rate or share is of one clock's median, and here follows the time `shown`. NAN: none. */
+double metric_beside(const result_row *row, const char *name, double shown);
 
 /* Three significant digits, or all the whole ones. These give NULL for what isn't finite. */
 char *figure_text(double value);
-char *ratio_text(double ratio);  /* "1.25×" */
-char *change_text(double ratio); /* "+25.0%" */
+char *amount_text(double value, const char *unit); /* "12.3 GB/s" */
+char *ratio_text(double ratio);                    /* "1.25×" */
+char *change_text(double ratio);                   /* "+25.0%" */
 /* "±0.4%": the longer side of the median's interval. NULL for NULL, or where it has none. */
 char *spread_text(const time_summary *time);
 /* Appends `part` to `*list`, after `separator` unless it is the first. Takes `part` over. */

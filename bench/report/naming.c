@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/layouts.h"
+#include "report/view.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -28,10 +28,22 @@ char *param_text(const result_row *row, const char *key)
 {
     const json_t *value = json_object_get(row->params, key);
     if (strcmp(key, "size") == 0 && json_integer_value(value) > 0)
-        return size_text(json_get_count(row->params, key), layout_of(row->suite)->size_is_bytes);
+        return size_text(json_get_count(row->params, key), view_of(row->suite)->size_is_bytes);
     if (strcmp(key, "idle") == 0 && json_number_value(value) > 0)
         return text_copy(text_seconds(json_number_value(value)).text);
     return json_as_text(value);
+}
+
+char *setting_text(const result_row *row, const char *key)
+{
+    char *value = param_text(row, key);
+    if (!value || text_has_word("size op type variant mode", key) ||
+        text_has_word(view_of(row->suite)->self_evident, key))
+        return value;
+    char *text = text_has_word("wait cache", key) ? text_format("%s %s", value, key)
+                                                  : text_format("%s %s", key, value);
+    free(value);
+    return text;
 }
 
 /* The length of N in "NxNxN", or 0. */
@@ -77,7 +89,7 @@ static bool varies(const result_row *const *lines, size_t count, const char *key
 static bool is_unstated(const result_row *row, const char *key)
 {
     char *stem = text_format("%.*s", (int)strcspn(key, "."), key);
-    bool unstated = text_has_word(layout_of(row->suite)->unstated, stem);
+    bool unstated = text_has_word(view_of(row->suite)->unstated, stem);
     free(stem);
     return unstated;
 }

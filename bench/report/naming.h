@@ -11,6 +11,8 @@
 void name_lines(table *into, const result_row *const *lines, const char *hidden);
 /* That param's value as a table spells it, or NULL. */
 char *param_text(const result_row *row, const char *key);
+/* The same with its key, unless the value speaks for itself. */
+char *setting_text(const result_row *row, const char *key);
 /* "vulkan" if no other device has that backend, else "vulkan:1". */
 const char *device_short_name(const results *record, const char *id);
 /* Of the "LABEL/" that begins the id, which is all that tells merged files apart; 0 if none does.

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
+#include "report/view.h"
 
 #include <string.h>
 
@@ -46,7 +47,9 @@ static json_t *remarks_of(json_t *known, const remarks *list, size_t index)
     const result_row *row = list->items[index].row;
     const report_metric clock = list->items[index].clock;
     const char *doubt = doubt_of_spread(row, clock);
-    const uintptr_t key[] = {(uintptr_t)row->notes, is_unchecked(row), clock, (uintptr_t)doubt};
+    const suite_view *view = view_of(row->suite);
+    const uintptr_t key[] = {(uintptr_t)row->notes, (uintptr_t)view, is_unchecked(row), clock,
+                             (uintptr_t)doubt};
     json_t *found = json_object_getn(known, (const char *)key, sizeof key);
     if (found)
         return found;
@@ -63,13 +66,14 @@ static json_t *remarks_of(json_t *known, const remarks *list, size_t index)
         bool hidden = text_equal(code, "verdict") || (code && text_has_word(list->unshown, code)) ||
                       json_text_is(note, "clock", clock_name(other_clock(clock)));
         if (json_get_text(note, "text") && !hidden)
-            add_remark(found, json_get_text(note, "text"), json_text_is(note, "code", "best"));
+            add_remark(found, json_get_text(note, "text"),
+                       code && text_has_word(view->exact_notes, code));
     }
     return found;
 }
 
 /* `kinds` is {kind: {"text", "rows", "varies"}}. */
-static void tally(json_t *kinds, json_t *own)
+static void count_kinds(json_t *kinds, json_t *own)
 {
     for (void *at = json_object_iter(own); at; at = json_object_iter_next(own, at)) {
         json_t *text = json_object_iter_value(at);
@@ -102,7 +106,7 @@ void remarks_finish(remarks *list, table *into)
 {
     json_t *kinds = json_object(), *known = json_object();
     for (size_t i = 0; i < list->count; i++)
-        tally(kinds, remarks_of(known, list, i));
+        count_kinds(kinds, remarks_of(known, list, i));
     for (size_t i = 0; i < list->count; i++)
         mark(list, i, remarks_of(known, list, i), kinds, into);
     json_decref(known);

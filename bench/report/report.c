@@ -3,11 +3,21 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/formats.h"
+#include "report/roofline.h"
 #include "report/section.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
+
+void report_annotate(results *record)
+{
+    roofline_annotate(record);
+    for (size_t i = 0; view_at(i); i++) {
+        if (view_at(i)->view->annotate)
+            view_at(i)->view->annotate(record);
+    }
+}
 
 static void write_json(const results *record, const report_options *options, FILE *out)
 {

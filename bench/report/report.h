@@ -16,6 +16,10 @@ typedef struct report_options {
     unsigned width; /* of the terminal; 0: no limit */
 } report_options;
 
+/* Adds rooflines, and what else follows from a finished run's rows together. It may be called
+ * again. */
+void report_annotate(results *record);
+
 typedef struct report_format {
     const char *name;       /* for --format */
     const char *extensions; /* for --output, separated by spaces: "md markdown" */

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/naming.h"
-#include "report/offload.h"
 
 static void add_intro(page *into, const results *record)
 {
@@ -40,15 +39,15 @@ static void add_sections(page *into, const results *record, const report_options
             section_list_add(&list, row_key(row->device, row->case_name), row);
     }
     for (size_t i = 0; i < list.firsts.count; i++) {
-        grid arranged = grid_arrange(record, &everywhere, list.sections[i]);
-        section_table(into, &arranged, options);
+        grid arranged = grid_arrange(record, options, &everywhere, list.sections[i]);
+        section_table(into, &arranged);
         grid_clear(&arranged);
     }
     section_list_clear(&list);
     row_index_clear(&everywhere);
 }
 
-static void add_tally(page *into, const results *record)
+static void add_row_counts(page *into, const results *record)
 {
     size_t counts[OUTCOME_FAILED + 1] = {0};
     size_t probes = 0;
@@ -68,6 +67,14 @@ static void add_tally(page *into, const results *record)
     entries_add(&into->closing, NULL, text, bad ? TONE_BAD : TONE_PLAIN);
 }
 
+void page_add_suite_tables(page *into, const results *record)
+{
+    for (size_t i = 0; view_at(i); i++) {
+        if (view_at(i)->view->add_tables)
+            view_at(i)->view->add_tables(into, record);
+    }
+}
+
 void page_explain_figures(page *into, report_stat stat)
 {
     static const char *const texts[] = {
@@ -84,9 +91,9 @@ page run_page(const results *record, const report_options *options)
     add_intro(&made, record);
     if (record->row_count > 0) {
         add_sections(&made, record, options);
-        offload_tables(&made, record);
+        page_add_suite_tables(&made, record);
         page_explain_figures(&made, options->stat);
     }
-    add_tally(&made, record);
+    add_row_counts(&made, record);
     return made;
 }

@@ -1,12 +1,11 @@
-/* Each measure is a group of columns, so that the devices, or one device's variants, stand side by
- * side however the table has to be cut to fit. */
+/* Each of a view's columns becomes a group, so that the devices, or one device's variants, stand
+ * side by side however the table has to be cut to fit. */
 #include "report/section.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/naming.h"
-#include "report/readings.h"
 #include "report/remarks.h"
 
 #include <math.h>
@@ -14,37 +13,44 @@
 
 typedef struct builder {
     const grid *grid;
-    reader reader;
     table *table;
-    measure *measures;
-    size_t measure_count;
-    const time_unit *unit; /* of all measures that are times */
+    view_column *columns;
+    size_t column_count;
+    const time_unit *unit; /* of all columns that are times */
     json_t *metrics;       /* {name: a row's metric} */
     remarks remarks;
 } builder;
 
-static bool is_time(const measure *shown)
+static bool is_time(const view_column *shown)
 {
-    return shown->what >= SHOW_TIME && shown->what <= SHOW_DEVICE_TIME;
+    return shown->what <= SHOW_DEVICE_TIME && !quantity_rate_unit(shown->what);
 }
 
-static bool is_ratio(const measure *shown)
+static bool is_ratio(const view_column *shown)
 {
-    return shown->what >= SHOW_OVER_NAIVE && shown->what <= SHOW_OVER_BASELINE;
+    return shown->what == SHOW_OVER_VARIANT || shown->what == SHOW_OVER_LIBRARY ||
+           shown->what == SHOW_OVER_BASELINE;
 }
 
-static void add_measure(builder *build, measure wanted)
+static void want_column(builder *build, view_column wanted)
 {
-    *ARRAY_PUSH(build->measures, build->measure_count) = wanted;
+    *ARRAY_PUSH(build->columns, build->column_count) = wanted;
 }
 
-static void choose_measures(builder *build)
+static void choose_columns(builder *build)
 {
+    static const view_column usual[] = {
+        {"time", .what = SHOW_TIME},
+        {"GFLOP/s", .what = SHOW_COMPUTE},
+        {"GB/s", .what = SHOW_BANDWIDTH},
+        {0},
+    };
     const grid *in = build->grid;
-    for (const measure *each = in->layout->measures; each->what != SHOW_END; each++) {
-        add_measure(build, *each);
-        if (each == in->layout->measures && in->has_baselines)
-            add_measure(build, (measure){SHOW_OVER_BASELINE, "speed-up", PER_UNIT});
+    const view_column *listed = in->view->columns ? in->view->columns : usual;
+    for (const view_column *each = listed; each->title; each++) {
+        want_column(build, *each);
+        if (each == listed && in->has_baselines)
+            want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
     }
     bool has_verdicts = false;
     for (size_t i = 0; i < in->rows.count; i++) {
@@ -52,38 +58,38 @@ static void choose_measures(builder *build)
         has_verdicts |= row_note_text(in->rows.rows[i], "verdict") != NULL;
     }
     if (has_verdicts)
-        add_measure(build, (measure){SHOW_VERDICT, "verdict", PER_UNIT});
+        want_column(build, (view_column){"verdict", .what = SHOW_VERDICT});
     for (void *at = json_object_iter(build->metrics); at;
          at = json_object_iter_next(build->metrics, at)) {
         if (!text_has_word("compute bandwidth clock", json_object_iter_key(at)))
-            add_measure(build, (measure){SHOW_METRIC, json_object_iter_key(at), PER_UNIT});
+            want_column(build, (view_column){json_object_iter_key(at), .what = SHOW_METRIC});
     }
 }
 
-static void widen_range(const builder *build, const measure *shown, time_range *range)
+static void widen_range(const builder *build, const view_column *shown, time_range *range)
 {
     for (size_t i = 0; i < build->grid->rows.count; i++)
-        time_range_add(range, reader_take(&build->reader, shown, build->grid->rows.rows[i]).value);
+        time_range_add(range, grid_figure_of(build->grid, shown, build->grid->rows.rows[i]).value);
 }
 
 static const time_unit *table_unit(const builder *build)
 {
     time_range range = {0};
-    for (size_t i = 0; i < build->measure_count; i++) {
-        if (is_time(&build->measures[i]))
-            widen_range(build, &build->measures[i], &range);
+    for (size_t i = 0; i < build->column_count; i++) {
+        if (is_time(&build->columns[i]))
+            widen_range(build, &build->columns[i], &range);
     }
     return time_unit_for(build->grid->record->unit, range);
 }
 
-static const char *metric_unit(const builder *build, const measure *shown)
+static const char *metric_unit(const builder *build, const view_column *shown)
 {
     const json_t *metric = json_object_get(build->metrics, shown->title);
     return shown->what == SHOW_METRIC ? json_get_text(metric, "unit") : NULL;
 }
 
-/* NULL if the measure is no time. */
-static const time_unit *unit_of(const builder *build, const measure *shown)
+/* NULL if the column is no time. */
+static const time_unit *unit_of(const builder *build, const view_column *shown)
 {
     if (!text_equal(metric_unit(build, shown), "us"))
         return is_time(shown) ? build->unit : NULL;
@@ -92,7 +98,7 @@ static const time_unit *unit_of(const builder *build, const measure *shown)
     return time_unit_for(build->grid->record->unit, range);
 }
 
-static char *heading(const builder *build, const measure *shown)
+static char *heading(const builder *build, const view_column *shown)
 {
     const time_unit *scale = unit_of(build, shown);
     const char *unit = scale ? scale->symbol : metric_unit(build, shown);
@@ -122,20 +128,20 @@ static void fill_lead(builder *build, cell *into, const result_row *row)
     }
     if (!into->text)
         into->text = text_copy("ok");
-    report_metric clock = reader_clock(&build->reader, row);
-    if (clock != build->reader.clock)
+    report_metric clock = grid_row_clock(build->grid, row);
+    if (clock != build->grid->clock)
         table_footnote(build->table, into,
                        text_format("on the %s clock: the row has no %s time", clock_name(clock),
-                                   clock_name(build->reader.clock)),
+                                   clock_name(build->grid->clock)),
                        TONE_PLAIN);
     remarks_add(&build->remarks, into, row, clock);
 }
 
-static void fill_cell(builder *build, cell *into, const measure *shown, const time_unit *unit,
+static void fill_cell(builder *build, cell *into, const view_column *shown, const time_unit *unit,
                       const result_row *row)
 {
-    bool lead = shown == build->measures;
-    reading taken = reader_take(&build->reader, shown, row);
+    bool lead = shown == build->columns;
+    grid_figure taken = grid_figure_of(build->grid, shown, row);
     if (shown->what == SHOW_VERDICT)
         fill_verdict(build, into, row);
     else if (shown->what == SHOW_CHOSEN)
@@ -146,11 +152,12 @@ static void fill_cell(builder *build, cell *into, const measure *shown, const ti
         into->text = text_format("%.0f", taken.value);
     else
         into->text = figure_text(unit ? taken.value / unit->microseconds : taken.value);
-    if (into->text && shown->what == SHOW_METRIC && unit && build->reader.stat != STAT_MEDIAN)
+    if (into->text && shown->what == SHOW_METRIC && unit && build->grid->stat != STAT_MEDIAN)
         table_footnote(build->table, into, text_copy("--stat does not apply to this figure"),
                        TONE_PLAIN);
     /* A figure that only rescales the first has the first's spread. */
-    bool rescales = !is_time(shown) || shown->per == PER_OPERATION;
+    bool rescales = !is_time(shown) || shown->what == SHOW_TIME_PER_OP ||
+                    shown->what == SHOW_SUBMIT_TIME_PER_OP;
     if (into->text && (lead || !rescales))
         into->spread = spread_text(taken.time);
     if (lead)
@@ -165,12 +172,13 @@ static char *slot_name(const builder *build, size_t slot)
     return text_copy(device_short_name(build->grid->record, first->device));
 }
 
-static void add_column(builder *build, const measure *shown, size_t slot)
+static void add_column(builder *build, const view_column *shown, size_t slot)
 {
     const grid *in = build->grid;
     char *what = heading(build, shown);
-    bool alone = in->slots.count == 1 && !(in->has_baselines && shown == build->measures);
-    column_role role = shown->what >= SHOW_VERDICT ? COLUMN_TEXT : COLUMN_FIGURE;
+    bool alone = in->slots.count == 1 && !(in->has_baselines && shown == build->columns);
+    column_role role =
+        shown->what == SHOW_VERDICT || shown->what == SHOW_CHOSEN ? COLUMN_TEXT : COLUMN_FIGURE;
     column *added = alone ? table_add_column(build->table, NULL, what, role)
                           : table_add_column(build->table, what, slot_name(build, slot), role);
     const time_unit *unit = unit_of(build, shown);
@@ -236,7 +244,7 @@ static void name_baseline(builder *build, cell *shown, const result_row *baselin
 static void add_baseline_column(builder *build)
 {
     const grid *in = build->grid;
-    const measure *lead = build->measures;
+    const view_column *lead = build->columns;
     column *added = table_add_column(build->table, heading(build, lead), NULL, COLUMN_FIGURE);
     char *usual = NULL;
     for (size_t line = 0; line < in->lines.count; line++) {
@@ -252,9 +260,9 @@ static void add_baseline_column(builder *build)
     free(usual);
 }
 
-static const time_summary *contest_time(const builder *build, const result_row *row)
+static const time_summary *table_time(const builder *build, const result_row *row)
 {
-    return row_time(row, build->reader.clock);
+    return row_time(row, build->grid->clock);
 }
 
 /* The fastest of the line and its baseline, but for those of one device. */
@@ -266,7 +274,7 @@ static const result_row *fastest(const builder *build, size_t line, const char *
     for (size_t slot = 0; slot <= in->slots.count; slot++) {
         const result_row *row =
             slot < in->slots.count ? grid_at(in, line, slot) : line_baseline(in, line);
-        double time = time_figure(contest_time(build, row), build->reader.stat);
+        double time = time_figure(table_time(build, row), build->grid->stat);
         if (row && time < least && !text_equal(row->device, except)) {
             least = time;
             best = row;
@@ -285,7 +293,7 @@ static void add_winner_column(builder *build)
         if (!second)
             continue;
         cells[line].text = text_copy(device_short_name(record, first->device));
-        if (time_surely_less(contest_time(build, first), contest_time(build, second)))
+        if (time_surely_less(table_time(build, first), table_time(build, second)))
             cells[line].tone = TONE_GOOD;
         else
             text_append(&cells[line].text, " ≈ %s", device_short_name(record, second->device));
@@ -301,7 +309,7 @@ static void name_libraries(builder *build)
     json_t *said = json_object();
     for (size_t i = 0; i < in->lines.count * in->slots.count; i++) {
         const result_row *row = in->cells[i];
-        const result_row *library = row ? reader_library(&build->reader, row) : NULL;
+        const result_row *library = row ? grid_library(in, row) : NULL;
         char *name = library ? library_name(library) : NULL;
         if (!name)
             continue;
@@ -345,10 +353,10 @@ static void add_figures(builder *build)
     const grid *in = build->grid;
     if (in->has_baselines)
         add_baseline_column(build);
-    for (size_t i = 0; i < build->measure_count; i++) {
+    for (size_t i = 0; i < build->column_count; i++) {
         for (size_t slot = 0; slot < in->slots.count; slot++)
-            add_column(build, &build->measures[i], slot);
-        if (build->measures[i].what == SHOW_OVER_BASELINE && !in->layout->has_own_winners)
+            add_column(build, &build->columns[i], slot);
+        if (build->columns[i].what == SHOW_OVER_BASELINE && !in->view->has_own_winners)
             add_winner_column(build);
     }
 }
@@ -359,30 +367,29 @@ static char *where_and_how(const builder *build)
     char *text = NULL;
     if ((in->by_variant || in->slots.count == 1) && json_array_size(in->record->devices) > 1)
         text = text_copy(in->slots.rows[0]->device);
-    if (in->layout->measures[0].what != SHOW_HOST_TIME)
-        list_append(&text, ", ", text_format("%s clock", clock_name(build->reader.clock)));
+    if (build->columns[0].what != SHOW_HOST_TIME)
+        list_append(&text, ", ", text_format("%s clock", clock_name(build->grid->clock)));
     return text;
 }
 
-void section_table(page *into, const grid *in, const report_options *options)
+void section_table(page *into, const grid *in)
 {
     builder build = {
         .grid = in,
-        .reader = reader_of(in, options),
         .table = page_add_table(into, text_copy(in->rows.rows[0]->section), in->lines.count),
         .metrics = json_object(),
     };
-    choose_measures(&build);
+    choose_columns(&build);
     build.unit = table_unit(&build);
     build.table->subtitle = where_and_how(&build);
     name_lines(build.table, in->lines.rows, in->by_variant ? VARIANT_PARAMS : NULL);
-    if (in->layout->remark)
-        entries_add(&build.table->notes, NULL, text_copy(in->layout->remark), TONE_PLAIN);
-    if (in->layout->names_waits)
+    if (in->view->caption)
+        entries_add(&build.table->notes, NULL, text_copy(in->view->caption), TONE_PLAIN);
+    if (in->view->names_waits)
         name_waits(&build);
     name_libraries(&build);
     add_figures(&build);
     remarks_finish(&build.remarks, build.table);
     json_decref(build.metrics);
-    free(build.measures);
+    free(build.columns);
 }

@@ -7,7 +7,9 @@
 
 /* The caller clears it. */
 page run_page(const results *record, const report_options *options);
-void section_table(page *into, const grid *in, const report_options *options);
+void section_table(page *into, const grid *in);
+/* The tables that suites make of a whole record. */
+void page_add_suite_tables(page *into, const results *record);
 /* Says what the figures and their spread are. */
 void page_explain_figures(page *into, report_stat stat);
 

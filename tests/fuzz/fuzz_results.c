@@ -1,8 +1,9 @@
 /* A results file that is accepted can be shown in every format, and read again once written. */
 #include "fuzz.h"
 
-#include "analysis/analysis.h"
-#include "report/report.h"
+#include "report/view.h"
+#include "suites/offload/model.h"
+#include "suites/views/list.h"
 
 static bool read_bytes(const void *bytes, size_t size, results **record)
 {
@@ -30,6 +31,8 @@ static void assert_round_trip(const results *record)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    if (!view_at(0))
+        suites_register_views();
     results *record = NULL;
     if (!read_bytes(data, size, &record))
         return 0;
@@ -40,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     model_predict(json_array_get(record->models, 0), call);
     json_decref(call);
     /* As --resume does with a saved file's rows. */
-    analysis_annotate(record);
+    report_annotate(record);
     results_anonymize(record);
     results_destroy(record);
     return 0;

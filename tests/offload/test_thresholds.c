@@ -1,9 +1,9 @@
 #include "support/unit.h"
 
-#include "analysis/batching.h"
-#include "analysis/crossing.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/crossing.h"
+#include "suites/batching.h"
 
 /* Batches of 1, 2, 4... with these times for each dispatch. Gives the one that is noted, or 0. */
 static int noted_batch(const double (*median_and_low)[2], size_t count)

@@ -1,7 +1,8 @@
 #include "support/unit.h"
 
-#include "analysis/roofline.h"
 #include "base/text.h"
+#include "report/roofline.h"
+#include "suites/views/list.h"
 
 static result_row *add_row(results *record, const char *device, const char *suite, const char *type,
                            double flops, double bytes, double microseconds)
@@ -61,6 +62,22 @@ UNIT_TEST(half_precision_and_unmeasured_devices_get_no_share)
     results_destroy(record);
 }
 
+UNIT_TEST(a_type_is_rated_against_its_own_peak_or_not_at_all)
+{
+    results *record = measured();
+    add_row(record, "a", "peak", "f64", 500, 0, 1);
+    add_row(record, "a", "gemm", "f64", 4000, 100, 10);
+    add_row(record, "a", "gemm", "i32", 4000, 100, 10);
+    add_row(record, "a", "gemm", "i8", 4000, 100, 10);
+    add_row(record, "a", "gemm", "unheard of", 4000, 100, 10);
+    roofline_annotate(record);
+    const result_row *rows = &record->rows[record->row_count - 4];
+    assert_float_equal(share_of(&rows[0]), 80, 1e-4);
+    for (size_t i = 1; i < 4; i++)
+        assert_null(json_object_get(rows[i].metrics, "roofline"));
+    results_destroy(record);
+}
+
 UNIT_TEST(a_roof_that_may_not_apply_says_why)
 {
     results *record = measured();
@@ -79,9 +96,11 @@ UNIT_TEST(a_roof_that_may_not_apply_says_why)
 
 int main(void)
 {
+    suites_register_views();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_lower_roof_binds),
         cmocka_unit_test(half_precision_and_unmeasured_devices_get_no_share),
+        cmocka_unit_test(a_type_is_rated_against_its_own_peak_or_not_at_all),
         cmocka_unit_test(a_roof_that_may_not_apply_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/html/findings.h"
+#include "report/findings.h"
 #include "report/html/markup.h"
 #include "report/html/plot.h"
 #include "report/html/scorecards.h"
@@ -41,7 +41,7 @@ static void open_section(const char *id, const char *title, FILE *out)
     fprintf(out, "<section id=\"%s\">\n<h2>%s</h2>\n", id, title);
 }
 
-static void put_findings(const survey *of, FILE *out)
+static void put_findings(const overview *of, FILE *out)
 {
     page said = {0};
     findings_add_warnings(&said.intro, of);
@@ -136,17 +136,28 @@ static void put_tables(const page *shown, FILE *out)
     fputs("</div>\n", out);
 }
 
+static json_t *plot_topics(const overview *of)
+{
+    json_t *topics = json_array();
+    for (size_t i = 0; view_at(i); i++) {
+        const suite_view *view = view_at(i)->view;
+        for (const view_plot *each = view->plots; each && each->title; each++)
+            plot_sweep(topics, of, view_at(i)->suite, each);
+        if (view->add_plots)
+            view->add_plots(topics, of);
+    }
+    plot_rooflines(topics, of);
+    return topics;
+}
+
 static void put_results(const page *shown, const results *record, const report_options *options,
                         FILE *out)
 {
-    survey surveyed = survey_of(record, options);
-    json_t *topics = json_array();
-    plot_sweeps(topics, &surveyed);
-    plot_searches(topics, &surveyed);
-    plot_rooflines(topics, &surveyed);
+    overview seen = overview_of(record, options);
+    json_t *topics = plot_topics(&seen);
 
     put_navigation(topics, out);
-    put_findings(&surveyed, out);
+    put_findings(&seen, out);
     if (json_array_size(topics) > 0) {
         fprintf(out,
                 "<p class=\"faint hint\">In the plots, points are each case's %s unless stated, "
@@ -163,7 +174,7 @@ static void put_results(const page *shown, const results *record, const report_o
     fputs("</section>\n", out);
     put_machine(record, out);
     json_decref(topics);
-    survey_clear(&surveyed);
+    overview_clear(&seen);
 }
 
 /* The gate's and the outliers' closing words are remarks on the tables, then the causes of the

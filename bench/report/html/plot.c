@@ -86,10 +86,10 @@ static double height_of(const plotted_time *shown, double microseconds)
     return shown->unit ? rate_figure(shown->amount, microseconds) : microseconds / shown->amount;
 }
 
-json_t *series_add_time(json_t *series, const survey *of, double x, char *at, plotted_time shown)
+json_t *series_add_time(json_t *series, const overview *of, double x, char *at, plotted_time shown)
 {
     double y = height_of(&shown, time_figure(shown.time, shown.stat));
-    char *value = shown.unit ? amount_text(y, shown.unit) : survey_time_text(of, y);
+    char *value = shown.unit ? amount_text(y, shown.unit) : overview_time_text(of, y);
     json_t *point = series_add_point(series, x, y, at, value);
     if (!point)
         return NULL;
@@ -110,7 +110,8 @@ void point_describe(json_t *point, const result_row *row)
     char *notes = NULL;
     for (size_t i = 0; i < json_array_size(row->notes); i++) {
         const char *code = json_get_text(json_array_get(row->notes, i), "code");
-        if (code && text_has_word("unconverged in_cache submit_bound clocks_dropped staged", code))
+        if (code && (text_has_word("unconverged in_cache submit_bound clocks_dropped", code) ||
+                     text_has_word(view_of(row->suite)->plotted_notes, code)))
             list_append(&notes, ", ", text_copy(code));
     }
     for (char *at = notes; at && (at = strchr(at, '_'));)

@@ -11,13 +11,7 @@
 #ifndef GPURUN_REPORT_HTML_PLOT_H
 #define GPURUN_REPORT_HTML_PLOT_H
 
-#include "report/html/survey.h"
-
-typedef struct axis {
-    const char *title;
-    /* "count", "bytes", "time" (microseconds) or "number", which are logarithmic; or "linear" */
-    const char *scale;
-} axis;
+#include "report/view.h"
 
 typedef struct series_look {
     const char *group, *kind; /* `kind` may be NULL */
@@ -40,7 +34,7 @@ json_t *plot_series(json_t *plot, series_look look);
 /* NULL, with nothing added, if the point has no place on logarithmic axes. */
 json_t *series_add_point(json_t *series, double x, double y, char *at, char *value);
 /* The same for a measured time, with its interval. */
-json_t *series_add_time(json_t *series, const survey *of, double x, char *at, plotted_time shown);
+json_t *series_add_time(json_t *series, const overview *of, double x, char *at, plotted_time shown);
 /* Adds the row's label and notes to the point, which may be NULL. */
 void point_describe(json_t *point, const result_row *row);
 void series_add_mark(json_t *series, double low, double x, double high, char *label, char *text);
@@ -48,9 +42,8 @@ void series_add_mark(json_t *series, double low, double x, double high, char *la
 /* Sets printable text. */
 void plot_set_text(json_t *object, const char *key, char *text);
 
-/* Each adds its topics, if the rows have anything for them. */
-void plot_sweeps(json_t *topics, const survey *of);
-void plot_searches(json_t *topics, const survey *of);
-void plot_rooflines(json_t *topics, const survey *of);
+/* Each adds a topic, if the rows have anything for it. */
+void plot_sweep(json_t *topics, const overview *of, const char *suite, const view_plot *kind);
+void plot_rooflines(json_t *topics, const overview *of);
 
 #endif

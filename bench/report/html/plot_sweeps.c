@@ -1,11 +1,11 @@
 /* Plots of a figure against one param. Rows share a plot only if they agree in everything that
  * neither the axis nor the legend tells apart, their clock and their method included. */
 #include "report/html/plot.h"
-
-#include "analysis/crossing.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/crossing.h"
 #include "report/figures.h"
+#include "report/grid.h"
 #include "report/naming.h"
 
 #include <math.h>
@@ -13,64 +13,6 @@
 
 /* A shape whose sides differ more is another problem, not a step along the same line. */
 #define MOST_OBLONG 8
-
-typedef enum height { TIME_EACH, TIME_WHOLE, BYTE_RATE, FLOP_RATE } height;
-
-typedef struct sweep {
-    const char *suite, *title, *text;
-    const char *along; /* the param on the x axis */
-    axis x, y;
-    const char *dashed, *solid; /* the param that dashes tell apart, and its undashed value */
-    height height;
-    bool by_variant; /* a plot for each device, and a colour for each variant */
-} sweep;
-
-static const sweep sweeps[] = {
-    {
-        .suite = "dispatch",
-        .title = "Dispatch",
-        .text = "What one launch costs when a batch of them shares one wait. Lower is better.",
-        .along = "batch",
-        .x = {"launches in a batch", "count"},
-        .y = {"time for each", "time"},
-        .height = TIME_EACH,
-        .dashed = "mode",
-        .solid = "direct",
-    },
-    {
-        .suite = "transfer",
-        .title = "Transfer",
-        .text = "The rate of one transfer, to completion. Higher is better.",
-        .along = "size",
-        .x = {"size", "bytes"},
-        .y = {"GB/s", "linear"},
-        .height = BYTE_RATE,
-        .dashed = "memory",
-        .solid = "pinned",
-    },
-    {
-        .suite = "gemm",
-        .title = "GEMM",
-        .text = "Each kernel's rate on a matrix product. Higher is better.",
-        .along = "size",
-        .x = {"side of the matrices, ∛(M·N·K)", "count"},
-        .y = {"GFLOP/s", "number"},
-        .height = FLOP_RATE,
-        .by_variant = true,
-    },
-    {
-        .suite = "matvec",
-        .title = "Matvec",
-        .text = "The time of y = W·x + b with the data in place. Lower is better; an upright line "
-                "marks where a device and its baseline change places.",
-        .along = "size",
-        .x = {"weights in W", "count"},
-        .y = {"time", "time"},
-        .height = TIME_WHOLE,
-        .dashed = "variant",
-        .solid = "tuned",
-    },
-};
 
 /* The rows of one plot. */
 typedef struct panel {
@@ -80,8 +22,8 @@ typedef struct panel {
 } panel;
 
 typedef struct sweeper {
-    const survey *of;
-    const sweep *sweep;
+    const overview *of;
+    const view_plot *sweep;
     panel *panels;
     size_t count;
     json_t *panel_places, *hues, *dashes;
@@ -92,7 +34,7 @@ typedef struct position {
     bool loose;
 } position;
 
-static position position_of(const sweep *kind, const result_row *row)
+static position position_of(const view_plot *kind, const result_row *row)
 {
     const char *shape = json_get_text(row->params, kind->along);
     if (!shape)
@@ -106,17 +48,17 @@ static position position_of(const sweep *kind, const result_row *row)
         longest = fmax(longest, side);
         shape = end + 1;
     } while (*end == 'x');
-    if (kind->by_variant)
+    if (kind->cube_root)
         return (position){cbrt(product), longest > shortest};
     return (position){product, longest > MOST_OBLONG * shortest};
 }
 
 static json_t *facets_of(const sweeper *work, const result_row *row, report_metric clock)
 {
-    const sweep *kind = work->sweep;
+    const view_plot *kind = work->sweep;
     json_t *facets = json_object();
     if (kind->by_variant)
-        json_set_text(facets, "on", survey_device(work->of, row->device)->name);
+        json_set_text(facets, "on", overview_find_device(work->of, row->device)->name);
     for (void *at = json_object_iter(row->params); at;
          at = json_object_iter_next(row->params, at)) {
         const char *key = json_object_iter_key(at);
@@ -140,7 +82,7 @@ static void place_row(sweeper *work, const result_row *row)
     if (place >= work->count)
         *ARRAY_PUSH(work->panels, work->count) = (panel){json_incref(facets), .clock = clock};
     row_index *rows = &work->panels[place].rows;
-    const result_row *baseline = survey_baseline(work->of, row);
+    const result_row *baseline = overview_baseline(work->of, row);
     row_index_add(rows, row_key(row->device, row->case_name), row);
     if (baseline && !work->sweep->by_variant)
         row_index_add(rows, row_key(baseline->device, baseline->case_name), baseline);
@@ -157,25 +99,21 @@ static json_t *series_of(sweeper *work, json_t *plot, const result_row *row)
         free(name);
         return series;
     }
-    const surveyed_device *device = survey_device(work->of, row->device);
+    const overview_device *device = overview_find_device(work->of, row->device);
     const char *kind = json_get_text(row->params, work->sweep->dashed);
     int dash = kind ? (int)place_of(work->dashes, kind) : 0;
     json_t *series = plot_series(plot, (series_look){device->name, kind, device->hue, dash});
     if (!json_object_get(series, "aside"))
-        json_object_set_new(series, "aside", json_boolean(survey_is_aside(work->of, row)));
+        json_object_set_new(series, "aside", json_boolean(overview_is_aside(work->of, row)));
     return series;
 }
 
 static void add_point(const sweeper *work, json_t *series, const result_row *row,
                       report_metric clock)
 {
-    const sweep *kind = work->sweep;
-    const double amounts[] = {[TIME_EACH] = row->work.ops,
-                              [TIME_WHOLE] = 1,
-                              [BYTE_RATE] = row->work.bytes,
-                              [FLOP_RATE] = row->work.flops};
-    plotted_time shown = {row_time(row, clock), work->of->options->stat, amounts[kind->height],
-                          kind->height >= BYTE_RATE ? kind->y.title : NULL};
+    const view_plot *kind = work->sweep;
+    plotted_time shown = {row_time(row, clock), work->of->options->stat,
+                          quantity_amount(kind->what, row), quantity_rate_unit(kind->what)};
     position at = position_of(kind, row);
     json_t *point = series_add_time(series, work->of, at.x, setting_text(row, kind->along), shown);
     point_describe(point, row);
@@ -184,40 +122,41 @@ static void add_point(const sweeper *work, json_t *series, const result_row *row
 }
 
 /* Two shapes of one size would be two winners at one place, so the first stands for both. */
-static void add_duel(search *duels, double x, const time_summary *baseline, const time_summary *own)
+static void add_both_times(search *found, double x, const time_summary *baseline,
+                           const time_summary *own)
 {
     if (!baseline || !own || !(x >= 1 && x < 1e18))
         return;
-    for (size_t i = 0; i < duels->count; i++) {
-        if (duels->points[i].size == (uint64_t)x)
+    for (size_t i = 0; i < found->count; i++) {
+        if (found->points[i].size == (uint64_t)x)
             return;
     }
-    search_add(duels, (uint64_t)x, baseline, own);
+    search_add(found, (uint64_t)x, baseline, own);
 }
 
 static void mark_crossovers(sweeper *work, json_t *plot, const panel *shown, json_t *series)
 {
-    search duels = {0};
+    search found = {0};
     const char *rival = NULL;
     for (size_t i = 0; i < shown->rows.count; i++) {
-        const result_row *row = shown->rows.rows[i], *baseline = survey_baseline(work->of, row);
+        const result_row *row = shown->rows.rows[i], *baseline = overview_baseline(work->of, row);
         position at = position_of(work->sweep, row);
         if (!baseline || at.loose || series_of(work, plot, row) != series)
             continue;
-        rival = survey_device(work->of, baseline->device)->name;
-        add_duel(&duels, at.x, row_time(baseline, shown->clock), row_time(row, shown->clock));
+        rival = overview_find_device(work->of, baseline->device)->name;
+        add_both_times(&found, at.x, row_time(baseline, shown->clock), row_time(row, shown->clock));
     }
     size_t count = 0;
-    band *bands = search_bands(&duels, &count);
+    band *bands = search_bands(&found, &count);
     for (size_t i = 0; i < count; i++) {
         double low = (double)bands[i].low, high = (double)bands[i].high;
         series_add_mark(series, low, (double)bands[i].estimate, high, NULL,
-                        text_format("%s %s between %.0f and %.0f weights",
+                        text_format("%s %s between %.0f and %.0f %s",
                                     bands[i].to == WINNER_DEVICE ? "overtakes" : "falls behind",
-                                    rival, low, high));
+                                    rival, low, high, work->sweep->crossings_in));
     }
     free(bands);
-    free(duels.points);
+    free(found.points);
 }
 
 /* The words for the facets that differ between the plots, or else for those that don't. */
@@ -227,7 +166,7 @@ static char *facet_words(const sweeper *work, const panel *shown, bool differing
     for (void *at = json_object_iter(shown->facets); at;
          at = json_object_iter_next(shown->facets, at)) {
         const char *key = json_object_iter_key(at), *text = json_get_text(shown->facets, key);
-        bool differs = text_has_word("on direction", key);
+        bool differs = text_equal(key, "on") || text_has_word(work->sweep->titled, key);
         for (size_t i = 0; i < work->count; i++)
             differs |= !json_text_is(work->panels[i].facets, key, text);
         if (differs == differing && (differs || !text_equal(key, "method")))
@@ -243,7 +182,7 @@ static void draw_panel(sweeper *work, json_t *plots, const panel *shown)
         add_point(work, series_of(work, plot, shown->rows.rows[i]), shown->rows.rows[i],
                   shown->clock);
     json_t *series = json_object_get(plot, "series");
-    for (size_t i = 0; work->sweep->height == TIME_WHOLE && i < json_array_size(series); i++)
+    for (size_t i = 0; work->sweep->crossings_in && i < json_array_size(series); i++)
         mark_crossovers(work, plot, shown, json_array_get(series, i));
 }
 
@@ -271,13 +210,13 @@ static void drop_unswept_panels(sweeper *work)
     work->count = kept;
 }
 
-static void plot_sweep(json_t *topics, const survey *of, const sweep *kind)
+void plot_sweep(json_t *topics, const overview *of, const char *suite, const view_plot *kind)
 {
     sweeper work = {of, kind, NULL, 0, json_object(), json_object(), json_object()};
     if (kind->solid)
         place_of(work.dashes, kind->solid);
     for (size_t i = 0; i < of->rows.count; i++) {
-        if (text_equal(of->rows.rows[i]->suite, kind->suite))
+        if (text_equal(of->rows.rows[i]->suite, suite))
             place_row(&work, of->rows.rows[i]);
     }
     drop_unswept_panels(&work);
@@ -285,7 +224,10 @@ static void plot_sweep(json_t *topics, const survey *of, const sweep *kind)
         char *text = text_copy(kind->text), *common = facet_words(&work, work.panels, false);
         list_append(&text, " ", common ? text_format("Settings: %s.", common) : NULL);
         free(common);
-        json_t *plots = topic_add(topics, kind->suite, kind->title, text);
+        ptrdiff_t index = kind - view_of(suite)->plots;
+        char *id = index ? text_format("%s-%td", suite, index + 1) : text_copy(suite);
+        json_t *plots = topic_add(topics, id, kind->title, text);
+        free(id);
         for (size_t i = 0; i < work.count; i++)
             draw_panel(&work, plots, &work.panels[i]);
     }
@@ -295,10 +237,4 @@ static void plot_sweep(json_t *topics, const survey *of, const sweep *kind)
     json_decref(work.panel_places);
     json_decref(work.hues);
     json_decref(work.dashes);
-}
-
-void plot_sweeps(json_t *topics, const survey *of)
-{
-    for (size_t i = 0; i < COUNT_OF(sweeps); i++)
-        plot_sweep(topics, of, &sweeps[i]);
 }

@@ -3,85 +3,70 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
+#include "report/grid.h"
 #include "report/html/markup.h"
 #include "report/naming.h"
-#include "report/readings.h"
 
 #include <math.h>
 #include <string.h>
 
-/* LARGEST_PRODUCT is the rate of the largest problem, since the best one would flatter a kernel. */
-typedef enum merit { LAUNCH_ALONE, LAUNCH_BATCHED, MOST_BYTES, MOST_FLOPS, LARGEST_PRODUCT } merit;
+/* One score of one suite, and each device's row for it. */
+typedef struct card {
+    const overview *of;
+    const char *suite;
+    const view_score *score;
+    const result_row *rows[OVERVIEW_DEVICES];
+    char *asides[OVERVIEW_DEVICES];
+    size_t count;
+    double largest;
+    bool alike; /* in their asides, which are then said once */
+} card;
 
-typedef struct contest {
-    const char *title, *suite;
-    const char *key, *value; /* a param that the rows must have, or NULL */
-    merit merit;
-    const char *stated; /* params that are named even if all rows agree in them */
-} contest;
-
-static const contest contests[] = {
-    {"One launch and its wait", "dispatch", NULL, NULL, LAUNCH_ALONE, ""},
-    {"Each launch of a batch", "dispatch", NULL, NULL, LAUNCH_BATCHED, "batch"},
-    {"Upload", "transfer", "direction", "upload", MOST_BYTES, "size memory"},
-    {"Download", "transfer", "direction", "download", MOST_BYTES, "size memory"},
-    {"Memory bandwidth", "stream", NULL, NULL, MOST_BYTES, "op"},
-    {"Arithmetic peak, f32", "peak", "type", "f32", MOST_FLOPS, ""},
-    {"Tuned GEMM, f32", "gemm", "variant", "tuned", LARGEST_PRODUCT, "size"},
-    {"Tensor GEMM, f16", "gemm", "variant", "tensor", LARGEST_PRODUCT, "size"},
-};
-
-static bool is_time(const contest *held)
+static bool is_time(const card *in)
 {
-    return held->merit == LAUNCH_ALONE || held->merit == LAUNCH_BATCHED;
+    return !quantity_rate_unit(in->score->what);
 }
 
-static report_metric clock_of(const survey *of, const contest *held, const result_row *row)
+static report_metric clock_of(const card *in, const result_row *row)
 {
-    return is_time(held) ? METRIC_HOST : row_clock(row, of->options);
+    return is_time(in) ? METRIC_HOST : row_clock(row, in->of->options);
 }
 
 /* Microseconds or a rate; NAN for a row that takes no part. */
-static double figure_of(const survey *of, const contest *held, const result_row *row)
+static double figure_of(const card *in, const result_row *row)
 {
-    if (!text_equal(row->suite, held->suite) ||
-        (held->key && !json_text_is(row->params, held->key, held->value)))
+    const view_score *score = in->score;
+    if (!text_equal(row->suite, in->suite) ||
+        (score->key && !json_text_is(row->params, score->key, score->value)) ||
+        (score->takes && !score->takes(row)))
         return NAN;
-    double time = time_figure(row_time(row, clock_of(of, held, row)), of->options->stat);
-    switch (held->merit) {
-    case LAUNCH_ALONE:
-        return row->work.ops == 1 ? time : NAN;
-    case LAUNCH_BATCHED:
-        return row->work.ops > 1 ? time / row->work.ops : NAN;
-    default:
-        return rate_figure(held->merit == MOST_BYTES ? row->work.bytes : row->work.flops, time);
-    }
+    double time = time_figure(row_time(row, clock_of(in, row)), in->of->options->stat);
+    double amount = quantity_amount(score->what, row);
+    return is_time(in) ? time / amount : rate_figure(amount, time);
 }
 
-static bool is_cached(const result_row *row)
+static bool is_cached(const card *in, const result_row *row)
 {
-    return text_equal(row->suite, "stream") && row_note_text(row, "in_cache");
+    return in->score->avoids_cache && row_note_text(row, "in_cache");
 }
 
-/* A row that may have measured the cache counts only if there is no other. */
-static bool beats(const survey *of, const contest *held, const result_row *row,
-                  const result_row *best)
+static bool beats(const card *in, const result_row *row, const result_row *best)
 {
-    if (is_cached(row) != is_cached(best))
-        return is_cached(best);
-    if (held->merit == LARGEST_PRODUCT && row->work.flops != best->work.flops)
+    if (is_cached(in, row) != is_cached(in, best))
+        return is_cached(in, best);
+    if (in->score->of_largest && row->work.flops != best->work.flops)
         return row->work.flops > best->work.flops;
-    double own = figure_of(of, held, row), other = figure_of(of, held, best);
-    return is_time(held) ? own < other : own > other;
+    double own = figure_of(in, row), other = figure_of(in, best);
+    return is_time(in) ? own < other : own > other;
 }
 
-static const result_row *best_row(const survey *of, const contest *held, const char *device)
+static const result_row *best_row(const card *in, const char *device)
 {
     const result_row *best = NULL;
-    for (size_t i = 0; i < of->rows.count; i++) {
-        const result_row *row = of->rows.rows[i];
-        if (text_equal(row->device, device) && isnormal(figure_of(of, held, row)) &&
-            (!best || beats(of, held, row, best)))
+    for (size_t i = 0; i < in->of->rows.count; i++) {
+        const result_row *row = in->of->rows.rows[i];
+        if (text_equal(row->device, device) && isnormal(figure_of(in, row)) &&
+            (!best || beats(in, row, best)))
             best = row;
     }
     return best;
@@ -94,20 +79,20 @@ static bool of_one_file(const char *first, const char *second)
     return length == device_label_length(second) && strncmp(first, second, (size_t)length) == 0;
 }
 
-static char *against_library(const survey *of, const result_row *row)
+static char *against_library(const overview *of, const result_row *row)
 {
     row_index peers = {0};
     row_index_add(&peers, row_key(row->device, row->case_name), row);
     for (size_t i = 0; i < of->rows.count; i++) {
         const result_row *peer = of->rows.rows[i];
-        if (text_equal(peer->suite, "gemm") && of_one_file(row->device, peer->device))
+        if (text_equal(peer->suite, row->suite) && of_one_file(row->device, peer->device))
             row_index_add(&peers, row_key(peer->device, peer->case_name), peer);
     }
-    grid arranged = grid_arrange(of->record, &of->rows, peers);
-    reader from = reader_of(&arranged, of->options);
-    char *text = ratio_text(reader_take(&from, &(measure){.what = SHOW_OVER_LIBRARY}, row).value);
+    grid arranged = grid_arrange(of->record, of->options, &of->rows, peers);
+    char *text =
+        ratio_text(grid_figure_of(&arranged, &(view_column){.what = SHOW_OVER_LIBRARY}, row).value);
     if (text) {
-        const char *name = json_get_text(reader_library(&from, row)->chosen, "library");
+        const char *name = json_get_text(grid_library(&arranged, row)->chosen, "library");
         text_append(&text, " %s", name ? name : "the library");
     }
     grid_clear(&arranged);
@@ -116,16 +101,17 @@ static char *against_library(const survey *of, const result_row *row)
 }
 
 /* What sets the row apart from any other that took part. */
-static char *circumstances(const survey *of, const contest *held, const result_row *row)
+static char *circumstances(const card *in, const result_row *row)
 {
+    const overview *of = in->of;
     char *text = NULL;
     for (void *at = json_object_iter(row->params); at;
          at = json_object_iter_next(row->params, at)) {
         const char *key = json_object_iter_key(at);
-        bool stated = text_has_word(held->stated, key);
+        bool stated = text_has_word(in->score->stated, key);
         for (size_t i = 0; !stated && i < of->rows.count; i++) {
             const result_row *other = of->rows.rows[i];
-            stated = !isnan(figure_of(of, held, other)) &&
+            stated = !isnan(figure_of(in, other)) &&
                      !json_equal(json_object_iter_value(at), json_object_get(other->params, key));
         }
         list_append(&text, ", ", stated ? setting_text(row, key) : NULL);
@@ -133,86 +119,78 @@ static char *circumstances(const survey *of, const contest *held, const result_r
     bool clocks_differ = false, methods_differ = false;
     for (size_t i = 0; i < of->rows.count; i++) {
         const result_row *other = of->rows.rows[i];
-        if (isnan(figure_of(of, held, other)))
+        if (isnan(figure_of(in, other)))
             continue;
-        clocks_differ |= clock_of(of, held, other) != clock_of(of, held, row);
+        clocks_differ |= clock_of(in, other) != clock_of(in, row);
         methods_differ |= other->method != row->method;
     }
     if (clocks_differ)
-        list_append(&text, ", ", text_format("%s clock", clock_name(clock_of(of, held, row))));
+        list_append(&text, ", ", text_format("%s clock", clock_name(clock_of(in, row))));
     list_append(&text, ", ", methods_differ ? text_format("method %d", row->method) : NULL);
-    list_append(&text, ", ", is_cached(row) ? text_copy("maybe from cache") : NULL);
-    list_append(&text, "; ", held->merit == LARGEST_PRODUCT ? against_library(of, row) : NULL);
+    list_append(&text, ", ", is_cached(in, row) ? text_copy("maybe from cache") : NULL);
+    list_append(&text, "; ", in->score->of_largest ? against_library(of, row) : NULL);
     return text;
 }
 
-typedef struct standings {
-    const result_row *rows[SURVEY_DEVICES];
-    char *asides[SURVEY_DEVICES];
-    size_t count;
-    double largest;
-    bool alike; /* in their asides, which are then said once */
-} standings;
-
-static standings standings_of(const survey *of, const contest *held)
+static void choose_rows(card *in)
 {
-    standings found = {.alike = true};
-    for (size_t i = 0; i < of->device_count; i++) {
-        const result_row *row = best_row(of, held, of->devices[i].id);
-        if (!row || survey_is_aside(of, row))
+    for (size_t i = 0; i < in->of->device_count; i++) {
+        const result_row *row = best_row(in, in->of->devices[i].id);
+        if (!row || overview_is_aside(in->of, row))
             continue;
-        found.rows[found.count] = row;
-        found.asides[found.count] = circumstances(of, held, row);
-        found.alike = found.alike && text_equal(found.asides[0], found.asides[found.count]);
-        found.largest = fmax(found.largest, figure_of(of, held, row));
-        found.count++;
+        in->rows[in->count] = row;
+        in->asides[in->count] = circumstances(in, row);
+        in->alike = in->alike && text_equal(in->asides[0], in->asides[in->count]);
+        in->largest = fmax(in->largest, figure_of(in, row));
+        in->count++;
     }
-    return found;
 }
 
-static void put_score(const survey *of, const contest *held, const standings *found, size_t place,
-                      FILE *out)
+static void put_bar(const card *in, size_t place, FILE *out)
 {
-    const surveyed_device *device = survey_device(of, found->rows[place]->device);
-    double figure = figure_of(of, held, found->rows[place]);
-    char *value = is_time(held)
-                      ? survey_time_text(of, figure)
-                      : amount_text(figure, held->merit == MOST_BYTES ? "GB/s" : "GFLOP/s");
+    const overview_device *device = overview_find_device(in->of, in->rows[place]->device);
+    double figure = figure_of(in, in->rows[place]);
+    char *value = is_time(in) ? overview_time_text(in->of, figure)
+                              : amount_text(figure, quantity_rate_unit(in->score->what));
     fputs("<li>", out);
     markup_element("span", NULL, device->name, out);
     fputc(' ', out);
     markup_element("b", NULL, value, out);
     fprintf(out, "<div class=\"bar\"><i class=\"hue-%d\" style=\"width: %.0f%%\"></i></div>",
-            device->hue % HUE_COUNT, 100 * (figure / found->largest));
-    markup_element("small", NULL, found->alike ? NULL : found->asides[place], out);
+            device->hue % HUE_COUNT, 100 * (figure / in->largest));
+    markup_element("small", NULL, in->alike ? NULL : in->asides[place], out);
     fputs("</li>\n", out);
     free(value);
 }
 
-static void put_card(const survey *of, const contest *held, const standings *found, FILE *out)
+static void put_card(const overview *of, const char *suite, const view_score *score, FILE *out)
 {
-    char *subtitle = text_copy(held->merit == LARGEST_PRODUCT ? "largest case" : "best case");
-    list_append(&subtitle, ": ", found->alike ? text_copy(found->asides[0]) : NULL);
-    list_append(&subtitle, "; ", is_time(held) ? text_copy("lower is better") : NULL);
+    card made = {of, suite, score, .alike = true};
+    choose_rows(&made);
+    if (made.count == 0)
+        return;
+    char *subtitle = text_copy(score->of_largest ? "largest case" : "best case");
+    list_append(&subtitle, ": ", made.alike ? text_copy(made.asides[0]) : NULL);
+    if (is_time(&made))
+        text_append(&subtitle, "; lower is better");
     fputs("<article class=\"card\">", out);
-    markup_element("h3", NULL, held->title, out);
+    markup_element("h3", NULL, score->title, out);
     markup_element("p", "faint", subtitle, out);
     fputs("<ul>\n", out);
-    for (size_t i = 0; i < found->count; i++)
-        put_score(of, held, found, i, out);
+    for (size_t i = 0; i < made.count; i++) {
+        put_bar(&made, i, out);
+        free(made.asides[i]);
+    }
     fputs("</ul></article>\n", out);
     free(subtitle);
 }
 
-void scorecards_put(const survey *of, FILE *out)
+void scorecards_put(const overview *of, FILE *out)
 {
     fputs("<div class=\"scorecards\">", out);
-    for (size_t i = 0; i < COUNT_OF(contests); i++) {
-        standings found = standings_of(of, &contests[i]);
-        if (found.count > 0)
-            put_card(of, &contests[i], &found, out);
-        for (size_t n = 0; n < found.count; n++)
-            free(found.asides[n]);
+    for (size_t i = 0; view_at(i); i++) {
+        for (const view_score *each = view_at(i)->view->scores; each && each->title; each++)
+            put_card(of, view_at(i)->suite, each, out);
     }
     fputs("</div>\n", out);
 }

@@ -2,8 +2,8 @@
 #ifndef GPURUN_REPORT_HTML_SCORECARDS_H
 #define GPURUN_REPORT_HTML_SCORECARDS_H
 
-#include "report/html/survey.h"
+#include "report/overview.h"
 
-void scorecards_put(const survey *of, FILE *out);
+void scorecards_put(const overview *of, FILE *out);
 
 #endif

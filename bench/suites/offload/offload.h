@@ -2,8 +2,8 @@
 #ifndef GPURUN_SUITES_OFFLOAD_H
 #define GPURUN_SUITES_OFFLOAD_H
 
-#include "analysis/call.h"
-#include "analysis/crossing.h"
+#include "suites/offload/call.h"
+#include "report/crossing.h"
 #include "runner/run.h"
 #include "suites/operands.h"
 

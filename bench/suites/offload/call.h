@@ -1,7 +1,7 @@
 /* An `offload` case as the application's call that it stands for: what is computed, what is copied.
  */
-#ifndef GPURUN_ANALYSIS_CALL_H
-#define GPURUN_ANALYSIS_CALL_H
+#ifndef GPURUN_SUITES_OFFLOAD_CALL_H
+#define GPURUN_SUITES_OFFLOAD_CALL_H
 
 #include "operation.h"
 
@@ -14,6 +14,9 @@ typedef struct offload_call {
     bool has_weights;
     size_t weights;               /* which operand */
     bool copied[OP_MAX_OPERANDS]; /* inputs up, the result down */
+    size_t operand_count;         /* the result is the last */
+    double operand_bytes[OP_MAX_OPERANDS];
+    double flops, bytes; /* the arithmetic, and each operand once */
 } offload_call;
 
 /* From `op`, `size`, `data` and `variant`. A size with '?' has sides of 0. */

@@ -1,15 +1,12 @@
-#include "report/html/findings.h"
+#include "report/findings.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/naming.h"
-#include "report/offload.h"
+#include "report/view.h"
 
-#include <math.h>
 #include <string.h>
-
-/* ---- What went wrong ---- */
 
 static void add_fault(entries *into, const results *record, const result_row *first, size_t count)
 {
@@ -39,7 +36,7 @@ static void add_faults(entries *into, const results *record)
     row_index_clear(&firsts);
 }
 
-static void add_timer_doubt(entries *into, const survey *of, const surveyed_device *device)
+static void add_timer_doubt(entries *into, const overview *of, const overview_device *device)
 {
     for (size_t i = 0; i < of->rows.count; i++) {
         const result_row *row = of->rows.rows[i];
@@ -53,7 +50,7 @@ static void add_timer_doubt(entries *into, const survey *of, const surveyed_devi
     }
 }
 
-static void add_software(entries *into, const survey *of)
+static void add_software(entries *into, const overview *of)
 {
     char *names = NULL;
     for (size_t i = 0; i < of->device_count; i++) {
@@ -67,7 +64,7 @@ static void add_software(entries *into, const survey *of)
     free(names);
 }
 
-void findings_add_warnings(entries *into, const survey *of)
+void findings_add_warnings(entries *into, const overview *of)
 {
     add_faults(into, of->record);
     add_software(into, of);
@@ -80,63 +77,10 @@ void findings_add_warnings(entries *into, const survey *of)
                     TONE_WARNING);
 }
 
-/* ---- The device against its baseline ---- */
-
-static char *matvec_words(const survey *of, const surveyed_device *device)
+void findings_add_advice(entries *into, const overview *of)
 {
-    size_t duels = 0, wins = 0;
-    double most = 0;
-    for (size_t i = 0; i < of->rows.count; i++) {
-        const result_row *row = of->rows.rows[i];
-        if (!text_equal(row->suite, "matvec") || !text_equal(row->device, device->id) ||
-            !json_text_is(row->params, "variant", "tuned"))
-            continue;
-        const time_summary *own = row_time(row, METRIC_HOST);
-        const time_summary *rival = row_time(survey_baseline(of, row), METRIC_HOST);
-        duels += own && rival;
-        if (own && rival && time_surely_less(own, rival)) {
-            wins++;
-            most = fmax(most, time_figure(rival, of->options->stat) /
-                                  time_figure(own, of->options->stat));
-        }
+    for (size_t i = 0; view_at(i); i++) {
+        if (view_at(i)->view->add_findings)
+            view_at(i)->view->add_findings(into, of);
     }
-    if (duels == 0)
-        return NULL;
-    char *text = text_format("%zu of %zu cases on %s", wins, duels, device->name);
-    char *ratio = ratio_text(most);
-    if (ratio)
-        text_append(&text, " (by up to %s)", ratio);
-    free(ratio);
-    return text;
-}
-
-static void add_matvec(entries *into, const survey *of)
-{
-    char *tallies = NULL;
-    for (size_t i = 0; i < of->device_count; i++)
-        list_append(&tallies, "; ", matvec_words(of, &of->devices[i]));
-    if (tallies)
-        entries_add(
-            into, text_copy("Matvec"),
-            text_format("Launch and wait included, the tuned kernel beats its baseline in %s.",
-                        tallies),
-            TONE_PLAIN);
-    free(tallies);
-}
-
-static void add_offload(entries *into, const survey *of, const surveyed_device *device)
-{
-    size_t first = into->count;
-    offload_advice(into, of->record, device->id);
-    for (size_t i = first; i < into->count; i++) {
-        into->items[i].term = text_format("Offload to %s", device->name);
-        into->items[i].tone = TONE_PLAIN;
-    }
-}
-
-void findings_add_advice(entries *into, const survey *of)
-{
-    add_matvec(into, of);
-    for (size_t i = 0; i < of->device_count; i++)
-        add_offload(into, of, &of->devices[i]);
 }

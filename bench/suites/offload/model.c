@@ -1,5 +1,5 @@
 /* Using a model. Fitting one is model_fit.c's job. */
-#include "analysis/model.h"
+#include "suites/offload/model.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -25,19 +25,18 @@ static const struct {
     [TERM_FLOP] = {"gflop_per_s", true, CAUSE_ARITHMETIC},
 };
 
-usage usage_of_call(const offload_call *call)
+term_counts terms_of_call(const offload_call *call)
 {
-    usage used = {{[TERM_WAIT] = 1, [TERM_LAUNCH] = 1}};
-    used.of[call->shared ? TERM_SHARED_BYTE : TERM_MEMORY_BYTE] = op_bytes(&call->problem);
-    used.of[TERM_FLOP] = op_flops(&call->problem);
-    size_t count = op_operand_count(call->problem.op);
+    term_counts used = {{[TERM_WAIT] = 1, [TERM_LAUNCH] = 1}};
+    used.of[call->shared ? TERM_SHARED_BYTE : TERM_MEMORY_BYTE] = call->bytes;
+    used.of[TERM_FLOP] = call->flops;
+    size_t count = call->operand_count;
     for (size_t i = 0; i < count; i++) {
         if (!call->copied[i])
             continue;
         bool up = i + 1 < count;
         used.of[up ? TERM_UPLOAD : TERM_DOWNLOAD]++;
-        used.of[up ? TERM_UPLOAD_BYTE : TERM_DOWNLOAD_BYTE] +=
-            (double)op_operand_bytes(&call->problem, i);
+        used.of[up ? TERM_UPLOAD_BYTE : TERM_DOWNLOAD_BYTE] += call->operand_bytes[i];
     }
     return used;
 }
@@ -52,7 +51,7 @@ void model_set_terms(json_t *model, const double costs[TERM_COUNT])
 static prediction predict_plain(const json_t *model, const offload_call *call)
 {
     static const char *const names[CAUSES] = {"launch", "transfer", "memory", "arithmetic"};
-    usage used = usage_of_call(call);
+    term_counts used = terms_of_call(call);
     double by_cause[CAUSES] = {0};
     prediction made = {0};
     cause largest = CAUSE_LAUNCH;
@@ -83,17 +82,16 @@ void model_add_correction(json_t *model, const json_t *params, double microsecon
     char *key = correction_key(params);
     json_array_append_new(
         json_ensure(json_ensure(model, "corrections", JSON_OBJECT), key, JSON_ARRAY),
-        json_pack("{sOsfsfsf}", "size", json_object_get(params, "size"), "flops",
-                  op_flops(&call.problem), "bytes", op_bytes(&call.problem), "factor",
-                  microseconds / plain));
+        json_pack("{sOsfsfsf}", "size", json_object_get(params, "size"), "flops", call.flops,
+                  "bytes", call.bytes, "factor", microseconds / plain));
     free(key);
 }
 
 /* How far apart two cases are: in the logarithms of their operations and of their bytes. */
-static double distance_squared(const json_t *measured, const op_problem *problem)
+static double distance_squared(const json_t *measured, const offload_call *call)
 {
-    return pow(log(op_flops(problem) / json_get_real(measured, "flops")), 2) +
-           pow(log(op_bytes(problem) / json_get_real(measured, "bytes")), 2);
+    return pow(log(call->flops / json_get_real(measured, "flops")), 2) +
+           pow(log(call->bytes / json_get_real(measured, "bytes")), 2);
 }
 
 prediction model_predict(const json_t *model, const json_t *params)
@@ -113,7 +111,7 @@ prediction model_predict(const json_t *model, const json_t *params)
     bool has_larger = false;
     for (size_t i = 0; i < json_array_size(measured); i++) {
         const json_t *each = json_array_get(measured, i);
-        double squared = distance_squared(each, &call.problem);
+        double squared = distance_squared(each, &call);
         double factor = json_get_real(each, "factor");
         if (!isfinite(squared) || !(factor > 0))
             continue;
@@ -121,9 +119,9 @@ prediction model_predict(const json_t *model, const json_t *params)
         weights += weight;
         logarithm += weight * log(factor);
         nearest = fmin(nearest, squared);
-        has_smaller |= json_get_real(each, "flops") <= op_flops(&call.problem);
-        has_larger |= json_get_real(each, "flops") >= op_flops(&call.problem) &&
-                      json_get_real(each, "bytes") >= op_bytes(&call.problem);
+        has_smaller |= json_get_real(each, "flops") <= call.flops;
+        has_larger |= json_get_real(each, "flops") >= call.flops &&
+                      json_get_real(each, "bytes") >= call.bytes;
     }
     made.known = weights > 0 && made.plain_microseconds > 0 && isfinite(made.plain_microseconds);
     made.extrapolated = !has_smaller || !has_larger || nearest > 2 * far;

@@ -1,11 +1,10 @@
-#include "report/offload.h"
+#include "suites/offload/findings.h"
 
-#include "analysis/batching.h"
-#include "analysis/call.h"
-#include "analysis/model.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
+#include "suites/batching.h"
+#include "suites/offload/model.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -160,6 +159,12 @@ static size_t add_advice(entries *into, const json_t *own, size_t first)
     return next;
 }
 
+static void add_all_advice(entries *into, const json_t *own)
+{
+    for (size_t i = 0; i < json_array_size(own);)
+        i = add_advice(into, own, i);
+}
+
 static void add_term(char **text, const char *name, const json_t *model, const char *latency,
                      const char *rate, const char *unit)
 {
@@ -218,24 +223,18 @@ static void add_batching(entries *into, const results *record, const char *devic
     free(floors);
 }
 
-void offload_advice(entries *into, const results *record, const char *device_id)
+void offload_add_findings(entries *into, const overview *of)
 {
-    json_t *own = crossovers_of(record, device_id);
-    for (size_t i = 0; i < json_array_size(own);)
-        i = add_advice(into, own, i);
-    json_decref(own);
-}
-
-void offload_findings(entries *into, const results *record, const char *device_id)
-{
-    json_t *own = crossovers_of(record, device_id);
-    const json_t *model = model_find(record, device_id);
-    offload_advice(into, record, device_id);
-    if (model || json_array_size(own))
-        add_batching(into, record, device_id);
-    if (model)
-        add_model(into, model);
-    json_decref(own);
+    for (const overview_device *on = of->devices; on < of->devices + of->device_count; on++) {
+        json_t *own = crossovers_of(of->record, on->id);
+        size_t first = into->count;
+        add_all_advice(into, own);
+        for (size_t i = first; i < into->count; i++) {
+            into->items[i].term = text_format("Offload to %s", on->name);
+            into->items[i].tone = TONE_PLAIN;
+        }
+        json_decref(own);
+    }
 }
 
 static void fill_table(table *into, const json_t *own)
@@ -259,22 +258,28 @@ static void fill_table(table *into, const json_t *own)
     table_drop_if_empty(into);
 }
 
-void offload_tables(page *into, const results *record)
+void offload_add_tables(page *into, const results *record)
 {
     for (size_t i = 0; i < json_array_size(record->devices); i++) {
         const char *id = json_get_text(json_array_get(record->devices, i), "id");
         json_t *own = crossovers_of(record, id);
+        const json_t *model = model_find(record, id);
+        entries *notes = &into->closing;
         if (json_array_size(own)) {
             table *added = page_add_table(into, text_format("When to offload to %s", id),
                                           json_array_size(own));
             fill_table(added, own);
-            offload_findings(&added->notes, record, id);
-        } else if (model_find(record, id)) {
-            size_t first = into->closing.count;
-            offload_findings(&into->closing, record, id);
-            for (size_t j = first; j < into->closing.count; j++)
-                into->closing.items[j].term = text_copy(id);
+            notes = &added->notes;
         }
+        size_t first = notes->count;
+        add_all_advice(notes, own);
+        if (model || json_array_size(own))
+            add_batching(notes, record, id);
+        if (model)
+            add_model(notes, model);
+        /* With no table to stand under, each says whose it is. */
+        for (size_t j = first; notes == &into->closing && j < notes->count; j++)
+            notes->items[j].term = text_copy(id);
         json_decref(own);
     }
 }

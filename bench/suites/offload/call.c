@@ -1,4 +1,4 @@
-#include "analysis/call.h"
+#include "suites/offload/call.h"
 
 #include "base/text.h"
 #include "config/keys.h"
@@ -40,8 +40,12 @@ offload_call call_of(const json_t *params)
                               .has_weights = true};
 
     call.shared = json_text_is(params, "data", "shared");
+    call.operand_count = op_operand_count(call.problem.op);
+    call.flops = op_flops(&call.problem);
+    call.bytes = op_bytes(&call.problem);
     const size_t bias = 2;
-    for (size_t i = 0; i < op_operand_count(call.problem.op); i++) {
+    for (size_t i = 0; i < call.operand_count; i++) {
+        call.operand_bytes[i] = (double)op_operand_bytes(&call.problem, i);
         bool stays =
             call.has_weights && (i == call.weights || (call.problem.op == &op_matvec && i == bias));
         call.copied[i] = json_text_is(params, "data", "all") ||

@@ -1,10 +1,9 @@
-/* The offload suite's searches: the CPU against the device, with each crossover marked. */
-#include "report/html/plot.h"
+/* A plot for each search. */
+#include "suites/offload/findings.h"
 
-#include "analysis/call.h"
 #include "base/text.h"
-#include "report/figures.h"
-#include "report/offload.h"
+#include "report/html/plot.h"
+#include "suites/offload/call.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +26,7 @@ static bool has_point(const json_t *series, double x, double y)
 }
 
 /* `side` is "cpu_us" or "device_us". Searches that ran together share the CPU's times. */
-static void add_side(json_t *series, const survey *of, const json_t *crossover, const char *side)
+static void add_side(json_t *series, const overview *of, const json_t *crossover, const char *side)
 {
     const json_t *points = json_object_get(crossover, "points");
     for (size_t i = 0; i < json_array_size(points); i++) {
@@ -58,7 +57,7 @@ static void add_marks(json_t *series, const json_t *crossover)
 }
 
 /* It names all that the CPU's curve depends on, so searches of one title share a plot. */
-static char *title_of(const json_t *crossover, const surveyed_device *on)
+static char *title_of(const json_t *crossover, const overview_device *on)
 {
     const json_t *params = json_object_get(crossover, "params");
     char *title = crossover_subject(crossover);
@@ -79,7 +78,7 @@ static axis axis_of(const json_t *crossover)
     return (axis){flat ? "elements" : "side of the matrix", "count"};
 }
 
-static void add_search(json_t *plot, const survey *of, const json_t *crossover, json_t *hues)
+static void add_search(json_t *plot, const overview *of, const json_t *crossover, json_t *hues)
 {
     add_side(plot_series(plot, (series_look){"CPU", .hue = HUE_NEUTRAL}), of, crossover, "cpu_us");
     char *way = crossover_way(crossover);
@@ -89,12 +88,12 @@ static void add_search(json_t *plot, const survey *of, const json_t *crossover, 
     free(way);
 }
 
-void plot_searches(json_t *topics, const survey *of)
+void offload_add_plots(json_t *topics, const overview *of)
 {
     json_t *plots = NULL, *places = json_object(), *hues = json_object();
     for (size_t i = 0; i < json_array_size(of->record->crossovers); i++) {
         const json_t *crossover = json_array_get(of->record->crossovers, i);
-        const surveyed_device *on = survey_device(of, json_get_text(crossover, "device"));
+        const overview_device *on = overview_find_device(of, json_get_text(crossover, "device"));
         if (!on || json_array_size(json_object_get(crossover, "points")) == 0)
             continue;
         if (!plots)

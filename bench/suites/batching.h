@@ -1,6 +1,6 @@
 /* From which batch size a dispatch is about as cheap as it gets. */
-#ifndef GPURUN_ANALYSIS_BATCHING_H
-#define GPURUN_ANALYSIS_BATCHING_H
+#ifndef GPURUN_SUITES_BATCHING_H
+#define GPURUN_SUITES_BATCHING_H
 
 #include "results/results.h"
 

@@ -1,7 +1,7 @@
 /* Where the winner changes along a range of sizes, and which size to try next. It measures
  * nothing itself. */
-#ifndef GPURUN_ANALYSIS_CROSSING_H
-#define GPURUN_ANALYSIS_CROSSING_H
+#ifndef GPURUN_REPORT_CROSSING_H
+#define GPURUN_REPORT_CROSSING_H
 
 #include "results/results.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/batching.h"
+#include "suites/batching.h"
 
 #include "base/memory.h"
 #include "base/text.h"

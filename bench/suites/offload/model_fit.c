@@ -1,5 +1,5 @@
 /* Fits each device's terms to its rows, and tests the model on the rows that were held out. */
-#include "analysis/model.h"
+#include "suites/offload/model.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -13,17 +13,17 @@
 
 typedef struct observation {
     const result_row *row;
-    usage used;
+    term_counts used;
     double microseconds;
     bool is_call, held_out;
 } observation;
 
-typedef struct evidence {
+typedef struct observations {
     observation *items;
     size_t count;
     json_t *places;             /* of calls, by op, size and data */
     const char *memory, *cache; /* the settings that the model is for; NULL until a row has one */
-} evidence;
+} observations;
 
 /* The first row to which a setting matters decides it. */
 static bool agrees(const char **setting, const result_row *row, const char *key)
@@ -40,21 +40,21 @@ static bool is_plain(const result_row *row, const char *device_id)
            json_text_is(row->params, "wait", "spin") && !json_object_get(row->params, "idle");
 }
 
-static bool has_settings_of(evidence *seen, const result_row *row)
+static bool has_settings_of(observations *seen, const result_row *row)
 {
     offload_call call = call_of(row->params);
-    bool copies = call.copied[op_operand_count(call.problem.op) - 1];
+    bool copies = call.copied[call.operand_count - 1];
     return (!copies || agrees(&seen->memory, row, "memory")) &&
            (!call.has_weights || agrees(&seen->cache, row, "cache"));
 }
 
 /* Of the rows for one call, ours and a library's, the faster stands for the device. */
-static void observe_call(evidence *seen, const result_row *row)
+static void observe_call(observations *seen, const result_row *row)
 {
     if (!has_settings_of(seen, row))
         return;
     offload_call call = call_of(row->params);
-    observation made = {row, usage_of_call(&call), row->host_us.median, true,
+    observation made = {row, terms_of_call(&call), row->host_us.median, true,
                         json_text_is(row->chosen, "probe", "test")};
     char *size = json_as_text(json_object_get(row->params, "size"));
     char *key = text_format("%s %s %s", json_get_text(row->params, "op"), size,
@@ -72,9 +72,9 @@ static void observe_call(evidence *seen, const result_row *row)
 }
 
 /* Empty kernels part the launch from the wait, and lone copies part the two directions. */
-static void observe_part(evidence *seen, const result_row *row)
+static void observe_part(observations *seen, const result_row *row)
 {
-    usage used = {{[TERM_WAIT] = 1}};
+    term_counts used = {{[TERM_WAIT] = 1}};
     bool up = json_text_is(row->params, "direction", "upload");
     if (text_equal(row->suite, "dispatch") && json_text_is(row->params, "order", "dependent")) {
         used.of[TERM_LAUNCH] = row->work.ops;
@@ -89,7 +89,7 @@ static void observe_part(evidence *seen, const result_row *row)
     *ARRAY_PUSH(seen->items, seen->count) = (observation){row, used, row->host_us.median, 0, 0};
 }
 
-static double cost_of(const usage *used, const double costs[TERM_COUNT])
+static double cost_of(const term_counts *used, const double costs[TERM_COUNT])
 {
     double total = 0;
     for (term each = 0; each < TERM_COUNT; each++)
@@ -98,7 +98,7 @@ static double cost_of(const usage *used, const double costs[TERM_COUNT])
 }
 
 /* Least squares of the relative errors with no cost below zero, a coordinate at a time. */
-static void solve(const evidence *seen, const double *weights, double costs[TERM_COUNT])
+static void solve(const observations *seen, const double *weights, double costs[TERM_COUNT])
 {
     double normal[TERM_COUNT][TERM_COUNT] = {{0}};
     double right[TERM_COUNT] = {0};
@@ -123,7 +123,7 @@ static void solve(const evidence *seen, const double *weights, double costs[TERM
 
 /* Reweighting turns the squares into absolute errors, so that rows served from a cache, which no
  * straight line fits, don't drag the rest. */
-static void fit_terms(const evidence *seen, double costs[TERM_COUNT])
+static void fit_terms(const observations *seen, double costs[TERM_COUNT])
 {
     double *weights = memory_zeroed(seen->count, sizeof *weights);
     for (int round = 0; round < REWEIGHTINGS; round++) {
@@ -138,7 +138,7 @@ static void fit_terms(const evidence *seen, double costs[TERM_COUNT])
 }
 
 /* A term that is under a thousandth of every row is noise from the solver, not a measurement. */
-static void drop_idle_terms(const evidence *seen, double costs[TERM_COUNT])
+static void drop_idle_terms(const observations *seen, double costs[TERM_COUNT])
 {
     for (term each = 0; each < TERM_COUNT; each++) {
         double share = 0;
@@ -148,7 +148,7 @@ static void drop_idle_terms(const evidence *seen, double costs[TERM_COUNT])
     }
 }
 
-static void test_model(json_t *model, const evidence *seen)
+static void test_model(json_t *model, const observations *seen)
 {
     series errors = {0};
     series plain_errors = {0};
@@ -171,7 +171,7 @@ static void test_model(json_t *model, const evidence *seen)
     free(plain_errors.values);
 }
 
-static json_t *model_from(const evidence *seen, const char *device_id)
+static json_t *model_from(const observations *seen, const char *device_id)
 {
     double costs[TERM_COUNT] = {0};
     fit_terms(seen, costs);
@@ -201,7 +201,7 @@ static bool is_calibration(const result_row *row)
 
 static void fit_device(results *record, const char *device_id)
 {
-    evidence seen = {.places = json_object()};
+    observations seen = {.places = json_object()};
     /* The section that calibrated decides the settings, whichever ran first. */
     for (const result_row *row = record->rows; row < record->rows + record->row_count; row++)
         if (is_calibration(row) && is_plain(row, device_id))

@@ -1,9 +1,9 @@
 /* A device's cost model: a sum of terms, times a correction taken from the nearest measured sizes.
  * It lives in a results file's `models`, which docs/offload.md describes. */
-#ifndef GPURUN_ANALYSIS_MODEL_H
-#define GPURUN_ANALYSIS_MODEL_H
+#ifndef GPURUN_SUITES_OFFLOAD_MODEL_H
+#define GPURUN_SUITES_OFFLOAD_MODEL_H
 
-#include "analysis/call.h"
+#include "suites/offload/call.h"
 #include "results/results.h"
 
 /* What each of a model's terms is paid for. */
@@ -20,11 +20,11 @@ typedef enum term {
     TERM_COUNT,
 } term;
 
-typedef struct usage {
+typedef struct term_counts {
     double of[TERM_COUNT];
-} usage;
+} term_counts;
 
-usage usage_of_call(const offload_call *call);
+term_counts terms_of_call(const offload_call *call);
 
 /* `costs` are microseconds for one of each. */
 void model_set_terms(json_t *model, const double costs[TERM_COUNT]);

@@ -1,16 +1,15 @@
 /* What a run found about offloading, from its `crossovers` and `models`. */
-#ifndef GPURUN_REPORT_OFFLOAD_H
-#define GPURUN_REPORT_OFFLOAD_H
+#ifndef GPURUN_SUITES_OFFLOAD_FINDINGS_H
+#define GPURUN_SUITES_OFFLOAD_FINDINGS_H
 
-#include "report/page.h"
-#include "results/results.h"
+#include "report/overview.h"
 
 /* For each device with a search or a model: a table, with the findings as its notes. */
-void offload_tables(page *into, const results *record);
-/* That device's findings, a plain sentence each. */
-void offload_findings(entries *into, const results *record, const char *device_id);
-/* Of those, the ones that say what to offload. */
-void offload_advice(entries *into, const results *record, const char *device_id);
+void offload_add_tables(page *into, const results *record);
+/* Of those findings, the ones that say what to offload. */
+void offload_add_findings(entries *into, const overview *of);
+/* The CPU against the device, with each crossover marked. */
+void offload_add_plots(json_t *topics, const overview *of);
 
 /* An entry of `crossovers` in words, for the caller to free. */
 char *crossover_subject(const json_t *crossover); /* "gemm ?x2048x2048" */

@@ -1,4 +1,4 @@
-#include "analysis/crossing.h"
+#include "report/crossing.h"
 
 #include "base/memory.h"
 

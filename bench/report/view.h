@@ -1,0 +1,134 @@
+/* What a suite tells the reports about its rows. They know no suite by name, only these params,
+ * which mean the same wherever they stand: size, op, type, variant, tile, cache, mode, wait, idle.
+ * Zero is a useful default throughout, and each list ends with an entry that has no title. */
+#ifndef GPURUN_REPORT_VIEW_H
+#define GPURUN_REPORT_VIEW_H
+
+#include "report/overview.h"
+
+typedef enum quantity {
+    /* Plots and scores take only these four. */
+    SHOW_TIME,
+    SHOW_TIME_PER_OP,
+    SHOW_COMPUTE,
+    SHOW_BANDWIDTH,
+
+    SHOW_SUBMIT_TIME,
+    SHOW_SUBMIT_TIME_PER_OP,
+    SHOW_HOST_TIME,
+    SHOW_DEVICE_TIME,
+    SHOW_OVER_VARIANT,
+    SHOW_OVER_LIBRARY, /* which may be another API's, on the same GPU */
+    SHOW_CHOSEN,       /* the text of `chosen` that the title names */
+
+    /* Tables add these by themselves, where rows have them. */
+    SHOW_OVER_BASELINE,
+    SHOW_METRIC, /* the one that the title names */
+    SHOW_VERDICT,
+} quantity;
+
+/* What a time is divided by, or what a rate counts. */
+double quantity_amount(quantity what, const result_row *row);
+/* NULL if it is no rate. */
+const char *quantity_rate_unit(quantity what);
+
+typedef struct view_column {
+    const char *title; /* a time's unit is added */
+    quantity what;
+    const char *per;     /* a param that a time is divided by */
+    const char *variant; /* for SHOW_OVER_VARIANT */
+} view_column;
+
+typedef struct axis {
+    const char *title;
+    /* "count", "bytes", "time" (microseconds) or "number", which are logarithmic; or "linear" */
+    const char *scale;
+} axis;
+
+/* A figure against one param. Other params that vary make further plots. */
+typedef struct view_plot {
+    const char *title, *text;
+    const char *along; /* the param on the x axis; a shape stands at the product of its sides */
+    axis x, y;
+    quantity what;
+    const char *dashed, *solid; /* the param that dashes tell apart, and its undashed value */
+    const char *titled;         /* params that title a plot even if all plots agree in them */
+    /* What x counts. If it is given, marks show where a device and its baseline change places. */
+    const char *crossings_in;
+    bool by_variant; /* a plot for each device and a colour for each variant; else the reverse */
+    bool cube_root;  /* a shape stands at the side of an equal cube */
+} view_plot;
+
+/* A headline figure: each device's best row. Times are the host's. */
+typedef struct view_score {
+    const char *title;
+    quantity what;
+    const char *key, *value;              /* a param that the rows must have */
+    bool (*takes)(const result_row *row); /* a further condition */
+    const char *stated;                   /* params that are named even if all rows agree in them */
+    /* The row with the most arithmetic, beside the library's: the best would flatter a kernel. */
+    bool of_largest;
+    bool avoids_cache; /* a row that may have run from cache counts only if there is no other */
+} view_score;
+
+typedef enum roofline_role {
+    ROOFLINE_NONE,
+    ROOFLINE_COMPUTE,   /* its best rate is the roof for arithmetic of its `type` */
+    ROOFLINE_BANDWIDTH, /* its best rate is the roof for memory */
+    ROOFLINE_RATED,     /* its rows are held against those two */
+} roofline_role;
+
+typedef struct suite_view {
+    report_metric clock; /* by default the host's */
+
+    /* By default time, GFLOP/s and GB/s. A column with no figure is left out. The first also
+     * carries a row's status and notes. */
+    const view_column *columns;
+    const char *caption;        /* under the table */
+    bool has_own_winners;       /* so the table names none between a device and its baseline */
+    bool names_waits;           /* the API call behind each `wait` */
+    bool variants_side_by_side; /* when there is one device */
+
+    /* Params, or their parts before a dot, that are too wordy to state unless they vary. */
+    const char *unstated;
+    const char *self_evident; /* params whose values need no key beside them */
+    bool size_is_bytes;
+    /* The param that changes with a user's source. Comparisons follow a case through such edits. */
+    const char *source_param;
+
+    const char *exact_notes;   /* codes of notes whose figures are their point */
+    const char *plotted_notes; /* codes of notes that a plot's points show, besides the runner's */
+
+    int order; /* of its plots, scores and findings among other suites': from 1 up, and 0 last */
+    const view_plot *plots;
+    const view_score *scores;
+    /* A CPU's launch is a function call and its transfer a memcpy, which would dwarf or flatten
+     * the other devices' figures. Beside those, it gets no score and its curves start hidden. */
+    bool cpu_is_aside;
+    roofline_role roofline;
+
+    /* Adds what follows from a finished run's rows together. A resumed run calls it again. */
+    void (*annotate)(results *record);
+    /* These are called for any record, even one without the suite's rows. */
+    void (*add_findings)(entries *into, const overview *of); /* a sentence each, under its term */
+    void (*add_tables)(page *into, const results *record);   /* after all sections' */
+    void (*add_plots)(json_t *topics, const overview *of);   /* see html/plot.h */
+} suite_view;
+
+typedef struct listed_view {
+    const char *suite;
+    const suite_view *view;
+} listed_view;
+
+/* Once for each suite, before any report. Both must last; the view may be NULL. */
+void view_register(const char *suite, const suite_view *view);
+/* Those, in their `order`; then NULL. */
+const listed_view *view_at(size_t index);
+/* A suite that has none, or that this build lacks, gets the defaults. */
+const suite_view *view_of(const char *suite);
+/* The clock that was asked for, else the view's. */
+report_metric view_clock(const suite_view *view, const report_options *options);
+/* The same; but the other one if the row has only that. */
+report_metric row_clock(const result_row *row, const report_options *options);
+
+#endif
