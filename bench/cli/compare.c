@@ -2,15 +2,14 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/backup.h"
 #include "cli/cli.h"
 #include "cli/flags.h"
 #include "cli/inputs.h"
-#include "cli/backup.h"
 #include "compare/gate.h"
 #include "compare/outliers.h"
 #include "compare/side_by_side.h"
 #include "config/values.h"
-#include "report/formats.h"
 
 #define DEFAULT_THRESHOLD 0.05
 
@@ -23,7 +22,7 @@ static const flag_spec flags_table[] = {
     {"outliers", .help = "name the devices that are slower than others of their model"},
     {"threshold", "PERCENT", .help = "the slowdown that counts, for those two; default: 5%"},
     {"strict", .help = "exit with 1 on any inconclusive case, or on a slow device too"},
-    {"format", "FORMAT", .help = "table, json, csv, markdown, html or gbench"},
+    {"format", "FORMAT", .make_help = report_format_names},
     {"output", "FILE", .repeatable = true,
      .help = "also write FILE, in the format of its extension"},
     {"stat", "STAT", "median mean min", .help = "the figure in tables: median, mean or min"},
@@ -60,6 +59,8 @@ typedef struct job {
     inputs inputs;
     destination *destinations;
     size_t destination_count;
+    /* Whether any of their formats does so. */
+    bool draws_pages, holds_metrics, hides_incomplete, saves_record;
     collection all;
     review review; /* with no document: a plain comparison; with no title either: a single run */
 } job;
@@ -99,8 +100,10 @@ static int add_destination(job *work, const char *path, const report_format *for
     fault why;
     if (!format)
         return EXIT_USAGE;
-    if ((work->gate || work->outliers) && format == report_format_named("gbench")) {
-        text_complain("gbench holds times, not verdicts; use json or csv");
+    if ((work->gate || work->outliers) && !format->render && !format->write_verdicts) {
+        char *names = report_verdict_format_names();
+        text_complain("%s holds times, not verdicts; use %s", format->name, names);
+        free(names);
         return EXIT_USAGE;
     }
     if (path && inputs_find(&work->inputs, path)) {
@@ -113,6 +116,10 @@ static int add_destination(job *work, const char *path, const report_format *for
         return EXIT_FAILED;
     }
     *ARRAY_PUSH(work->destinations, work->destination_count) = (destination){path, format, lock};
+    work->draws_pages |= format->render != NULL;
+    work->holds_metrics |= format->holds_metrics;
+    work->hides_incomplete |= format->hides_incomplete;
+    work->saves_record |= format == report_format_named("json");
     return EXIT_OK;
 }
 
@@ -129,24 +136,6 @@ static int plan_destinations(job *work)
     return add_destination(work, NULL, flags_format(work->flags));
 }
 
-static bool writes(const job *work, const char *format)
-{
-    for (size_t i = 0; i < work->destination_count; i++) {
-        if (work->destinations[i].format == report_format_named(format))
-            return true;
-    }
-    return false;
-}
-
-static bool draws_pages(const job *work)
-{
-    for (size_t i = 0; i < work->destination_count; i++) {
-        if (work->destinations[i].format->render)
-            return true;
-    }
-    return false;
-}
-
 static bool compare_columns(job *work, const report_options *options)
 {
     const char *reference = flags_text(work->flags, "relative-to");
@@ -157,9 +146,9 @@ static bool compare_columns(job *work, const report_options *options)
                  lineup_refer_to(&columns, &work->all, file ? file->about.label : reference, &why);
     if (!valid)
         text_complain("%s", why.text);
-    if (valid && draws_pages(work))
+    if (valid && work->draws_pages)
         work->review.page = comparison_page(&work->all, &columns, options);
-    if (writes(work, "json") || writes(work, "csv"))
+    if (work->holds_metrics)
         comparison_annotate(&work->all, &columns, options);
     lineup_clear(&columns);
     return valid;
@@ -196,29 +185,26 @@ static void deliver(FILE *out, const void *context)
     const report_format *format = ((const delivery *)context)->format;
     const review *found = &work->review;
     report_options options = flags_report_options(work->flags, out == stdout ? out : NULL);
-    if (format->render && found->page.title) {
-        format->render(&found->page, found->document ? NULL : work->all.record, &options, out);
-    } else if (!found->document) {
-        format->write(work->all.record, &options, out);
-    } else if (format == report_format_named("csv")) {
-        csv_write_objects(found->records, found->fields, out);
-    } else {
-        json_dumpf(found->document, out, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
-        fputc('\n', out);
-    }
+    if (format->render && found->page.title)
+        format->render(&found->page, found->verdicts.document ? NULL : work->all.record, &options,
+                       out);
+    else if (found->verdicts.document)
+        format->write_verdicts(&found->verdicts, out);
+    else
+        report_write(format, work->all.record, &options, out);
 }
 
 /* Metrics are most of a row's memory, and tables of several files show none. */
 static results_thrift thrift_for(const job *work)
 {
-    bool shown = work->inputs.count == 1 || writes(work, "json") || writes(work, "csv");
+    bool shown = work->inputs.count == 1 || work->holds_metrics;
     return (results_thrift){.no_metrics = work->gate || work->outliers || !shown,
-                            .no_rates = work->inputs.count > 1 && !writes(work, "json")};
+                            .no_rates = work->inputs.count > 1 && !work->saves_record};
 }
 
 static bool save(const job *work, const destination *to)
 {
-    bool holds_rows = to->format == report_format_named("json") && !work->review.document;
+    bool holds_rows = to->format == report_format_named("json") && !work->review.verdicts.document;
     char *kept;
     if (!backup_rescue(to->path, holds_rows ? work->all.record : NULL, &kept))
         return false;
@@ -232,11 +218,10 @@ static bool save(const job *work, const destination *to)
     return saved;
 }
 
-/* The other formats say so themselves. */
 static void name_incomplete_files(const job *work)
 {
     for (size_t i = 0; i < work->all.source_count; i++) {
-        if (!work->all.sources[i].complete && (writes(work, "csv") || writes(work, "gbench")))
+        if (!work->all.sources[i].complete && work->hides_incomplete)
             text_complain("%s is incomplete: its run ended before the last case",
                           work->inputs.files[i].path);
     }
@@ -278,7 +263,7 @@ int cli_compare(int argc, char **argv)
     else if (flags)
         status = run_job(&work);
     page_clear(&work.review.page);
-    json_decref(work.review.document);
+    json_decref(work.review.verdicts.document);
     collection_clear(&work.all);
     inputs_clear(&work.inputs);
     for (size_t i = 0; i < work.destination_count; i++)

@@ -131,11 +131,13 @@ void flags_print(const flag_spec *specs, FILE *out)
         int width = fprintf(out, "  --%s", flag->name);
         if (flag->value)
             width += fprintf(out, flag->value_optional ? "[=%s]" : "=%s", flag->value);
-        for (const char *line = flag->help; *line; width = 0) {
+        char *help = flag->make_help ? flag->make_help() : text_copy(flag->help);
+        for (const char *line = help; *line; width = 0) {
             int length = (int)strcspn(line, "\n");
             fprintf(out, "%*s%.*s\n", width < indent ? indent - width : 1, "", length, line);
             line += length + (line[length] != '\0');
         }
+        free(help);
     }
 }
 

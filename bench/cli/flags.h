@@ -14,6 +14,7 @@ typedef struct flag_spec {
     bool repeatable;
     bool value_optional; /* then a value must follow '=' */
     const char *help;
+    char *(*make_help)(void); /* in its place, where the help follows from another table */
 } flag_spec;
 
 /* An object with an array of text for each option given, and the other arguments under "". NULL,

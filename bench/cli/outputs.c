@@ -181,7 +181,7 @@ typedef struct contents {
 static void write_contents(FILE *out, const void *context)
 {
     const contents *what = context;
-    what->format->write(what->record, what->options, out);
+    report_write(what->format, what->record, what->options, out);
 }
 
 /* Only such a run takes the place of what was there for good. */

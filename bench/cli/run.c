@@ -290,7 +290,7 @@ static void print_results(invocation *call)
     if (outputs_are_anonymous(call->files))
         results_anonymize(call->record);
     report_options options = flags_report_options(call->flags, stdout);
-    call->format->write(call->record, &options, stdout);
+    report_write(call->format, call->record, &options, stdout);
     if ((fflush(stdout) != 0 || ferror(stdout)) && reader_has_gone() && !stop_signal)
         stop_signal = SIGPIPE;
 }

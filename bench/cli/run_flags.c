@@ -12,7 +12,7 @@ const flag_spec run_flags[] = {
      .help = "run only this section ('matvec llm'), or this suite's"},
     {"set", "SECTION.KEY=VALUE", .repeatable = true, .help = "override a key: global.time=50ms"},
     {"repeat", "N", .help = "measure every case N times, each by several workers"},
-    {"format", "FORMAT", .help = "table, json, csv, markdown, html or gbench"},
+    {"format", "FORMAT", .make_help = report_format_names},
     {"output", "FILE", .repeatable = true,
      .help = "also write FILE, in the format of its extension;\n"
              "%h is the host, %r the rank, %% a percent sign"},

@@ -71,9 +71,7 @@ char *entrant_model(const entrant *of);
 /* What the gate and the search for outliers come to. */
 typedef struct review {
     page page;
-    json_t *document;      /* for --format=json */
-    const json_t *records; /* an array in the document, and */
-    const char *fields;    /* its members' names, for --format=csv */
+    report_verdicts verdicts;
     bool passed;
 } review;
 

@@ -198,12 +198,12 @@ review gate_review(const collection *all, const gate *judged)
     json_t *records = json_array();
     review made = {
         .page.title = text_copy("Regression gate"),
-        .records = records,
-        .fields = "device name suite section case clock verdict before_us after_us ratio "
-                  "ratio_low ratio_high reason file source_changed",
+        .verdicts.objects = records,
+        .verdicts.names = "device name suite section case clock verdict before_us after_us ratio "
+                          "ratio_low ratio_high reason file source_changed",
         .passed = json_array_size(judged->failures) == 0,
     };
-    made.document =
+    made.verdicts.document =
         json_pack("{sssisbsfsOsOso}", "format", "gpurun-gate", "format_version", 1, "passed",
                   made.passed, "threshold", judged->rules.threshold, "failures", judged->failures,
                   "warnings", judged->warnings, "cases", records);

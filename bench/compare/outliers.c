@@ -298,8 +298,8 @@ static review write_up(census *of, bool strict)
     json_t *groups = json_array(), *outliers = json_array(), *incomplete = json_array();
     review made = {
         .page.title = text_copy("Outliers"),
-        .records = outliers,
-        .fields = "file host device name suite problem ratio case case_ratio reason",
+        .verdicts.objects = outliers,
+        .verdicts.names = "file host device name suite problem ratio case case_ratio reason",
     };
     size_t devices = 0, named = 0;
     for (size_t i = 0; i < of->group_count; i++) {
@@ -323,7 +323,7 @@ static review write_up(census *of, bool strict)
                 text_format("Outliers at %g%%: %zu of %zu devices, in %zu files.",
                             100 * of->threshold, named, devices, of->all->source_count),
                 named ? TONE_BAD : TONE_GOOD);
-    made.document =
+    made.verdicts.document =
         json_pack("{sssisfsososo}", "format", "gpurun-outliers", "format_version", 1, "threshold",
                   of->threshold, "groups", groups, "outliers", outliers, "incomplete", incomplete);
     return made;

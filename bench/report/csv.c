@@ -1,5 +1,5 @@
 /* RFC 4180, a line for each row. Times are always microseconds. */
-#include "report/formats.h"
+#include "report/report.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -96,8 +96,10 @@ static void put_names(csv *file, const char *prefix, const char *names)
     }
 }
 
-void csv_write_objects(const json_t *objects, const char *names, FILE *out)
+static void write_verdicts(const report_verdicts *found, FILE *out)
 {
+    const json_t *objects = found->objects;
+    const char *names = found->names;
     csv file = {out, false};
     put_names(&file, "", names);
     end_line(&file);
@@ -231,7 +233,7 @@ static void put_row(csv *file, const result_row *row, const extras *more,
         put_number(file, metric_beside(row, json_object_iter_key(at), time));
 }
 
-void csv_write(const results *record, const report_options *options, FILE *out)
+static void csv_write(const results *record, const report_options *options, FILE *out)
 {
     csv file = {out, false};
     extras more = find_extras(record);
@@ -246,3 +248,12 @@ void csv_write(const results *record, const report_options *options, FILE *out)
     json_decref(more.metrics);
     json_decref(more.devices);
 }
+
+const report_format format_csv = {
+    .name = "csv",
+    .extensions = "csv",
+    .write = csv_write,
+    .write_verdicts = write_verdicts,
+    .holds_metrics = true,
+    .hides_incomplete = true,
+};

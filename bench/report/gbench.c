@@ -1,5 +1,5 @@
 /* Google Benchmark's JSON, for the dashboards that read it. */
-#include "report/formats.h"
+#include "report/report.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -82,7 +82,7 @@ static json_t *omission_of(const result_row *row)
     return omitted;
 }
 
-void gbench_write(const results *record, const report_options *options, FILE *out)
+static void gbench_write(const results *record, const report_options *options, FILE *out)
 {
     json_t *context = context_of(record), *omitted = json_array();
     fputs("{\n  \"context\": ", out);
@@ -108,3 +108,10 @@ void gbench_write(const results *record, const report_options *options, FILE *ou
     json_decref(omitted);
     json_decref(context);
 }
+
+const report_format format_gbench = {
+    .name = "gbench",
+    .extensions = "gbench gbench.json",
+    .write = gbench_write,
+    .hides_incomplete = true,
+};

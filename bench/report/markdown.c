@@ -1,5 +1,5 @@
 /* Pages as GitHub's Markdown, to paste in an issue. */
-#include "report/formats.h"
+#include "report/report.h"
 
 #include "base/text.h"
 
@@ -119,8 +119,8 @@ static void put_table(const table *shown, FILE *out)
     put_entries(&shown->notes, out);
 }
 
-void markdown_render(const page *shown, const results *record, const report_options *options,
-                     FILE *out)
+static void render(const page *shown, const results *record, const report_options *options,
+                   FILE *out)
 {
     (void)record;
     (void)options;
@@ -130,3 +130,5 @@ void markdown_render(const page *shown, const results *record, const report_opti
         put_table(&shown->tables[i], out);
     put_entries(&shown->closing, out);
 }
+
+const report_format format_markdown = {"markdown", "md markdown", .render = render};

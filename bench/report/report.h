@@ -20,21 +20,40 @@ typedef struct report_options {
  * again. */
 void report_annotate(results *record);
 
+/* What the gate or the search for outliers found, as data. */
+typedef struct report_verdicts {
+    json_t *document;
+    const json_t *objects; /* an array in the document */
+    const char *names;     /* of those objects' members, separated by spaces */
+} report_verdicts;
+
+/* A format is a file that defines `format_NAME`, and a line in report.c. It has `render` if people
+ * read it, and else `write`. The caller of either checks the stream for errors. */
 typedef struct report_format {
     const char *name;       /* for --format */
     const char *extensions; /* for --output, separated by spaces: "md markdown" */
-    /* The caller checks the stream for errors. */
-    void (*write)(const results *record, const report_options *options, FILE *out);
-    /* For formats that people read, else NULL: draws any page, such as a comparison. `record` has
-     * the rows behind it, of all files; it is NULL for the gate and for outliers. */
+    /* Draws any page, such as a comparison. `record` has the rows behind it, of all files; it is
+     * NULL for the gate and for outliers. */
     void (*render)(const page *shown, const results *record, const report_options *options,
                    FILE *out);
+    void (*write)(const results *record, const report_options *options, FILE *out);
+    /* Beside `write`; without it, the gate and outliers refuse the format. */
+    void (*write_verdicts)(const report_verdicts *found, FILE *out);
+    bool holds_metrics;    /* those of several files too */
+    bool hides_incomplete; /* it has no way to say that a run ended early */
 } report_format;
+
+/* A run, in any format. */
+void report_write(const report_format *format, const results *record, const report_options *options,
+                  FILE *out);
 
 /* All formats, then NULL. */
 const report_format *report_format_at(size_t index);
 /* NULL if there is none. */
 const report_format *report_format_named(const char *name);
 const report_format *report_format_of_path(const char *path);
+/* "table, json or csv": of all formats, or of those with `write_verdicts`. The caller frees it. */
+char *report_format_names(void);
+char *report_verdict_format_names(void);
 
 #endif

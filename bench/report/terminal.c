@@ -1,5 +1,5 @@
 /* Pages as plain text. A table that is too wide is cut into panels, which repeat its keys. */
-#include "report/formats.h"
+#include "report/report.h"
 
 #include "base/memory.h"
 #include "base/sizes.h"
@@ -357,8 +357,8 @@ static void put_table(pen *ink, const table *shown)
     put_entries(ink, &shown->notes, (size_t)2 * GAP);
 }
 
-void terminal_render(const page *shown, const results *record, const report_options *options,
-                     FILE *out)
+static void render(const page *shown, const results *record, const report_options *options,
+                   FILE *out)
 {
     (void)record;
     pen ink = {out, options->colour, options->width ? options->width : SIZE_MAX, 0, 0};
@@ -370,3 +370,5 @@ void terminal_render(const page *shown, const results *record, const report_opti
     end_line(&ink);
     put_entries(&ink, &shown->closing, 0);
 }
+
+const report_format format_table = {"table", "txt", .render = render};

@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     assert_round_trip(record);
     for (size_t i = 0; report_format_at(i); i++)
-        report_format_at(i)->write(record, &(report_options){.width = 80}, fuzz_sink());
+        report_write(report_format_at(i), record, &(report_options){.width = 80}, fuzz_sink());
     json_t *call = json_pack("{ssssss}", "op", "add", "size", "1000", "data", "resident");
     model_predict(json_array_get(record->models, 0), call);
     json_decref(call);

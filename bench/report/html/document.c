@@ -1,5 +1,5 @@
 /* A page as one HTML file: findings, plots, tables, and the machine. Only the plots need script. */
-#include "report/formats.h"
+#include "report/report.h"
 
 #include "base/text.h"
 #include "report/figures.h"
@@ -201,7 +201,8 @@ static void put_review(const page *shown, FILE *out)
     }
 }
 
-void html_render(const page *shown, const results *record, const report_options *options, FILE *out)
+static void render(const page *shown, const results *record, const report_options *options,
+                   FILE *out)
 {
     const char *title = shown->title ? shown->title : "gpurun results";
     put_head(title, out);
@@ -215,3 +216,5 @@ void html_render(const page *shown, const results *record, const report_options 
         put_review(shown, out);
     fputs("</main>\n</body>\n</html>\n", out);
 }
+
+const report_format format_html = {"html", "html htm", .render = render};
