@@ -140,17 +140,17 @@ static bool compare_columns(job *work, const report_options *options)
 {
     const char *reference = flags_text(work->flags, "relative-to");
     const input *file = reference ? inputs_find(&work->inputs, reference) : NULL;
-    lineup columns = lineup_of(&work->all);
+    device_columns columns = device_columns_of(&work->all);
     fault why;
-    bool valid = !reference ||
-                 lineup_refer_to(&columns, &work->all, file ? file->about.label : reference, &why);
+    bool valid = !reference || device_columns_refer_to(&columns, &work->all,
+                                                       file ? file->about.label : reference, &why);
     if (!valid)
         text_complain("%s", why.text);
     if (valid && work->draws_pages)
         work->review.page = comparison_page(&work->all, &columns, options);
     if (work->holds_metrics)
         comparison_annotate(&work->all, &columns, options);
-    lineup_clear(&columns);
+    device_columns_clear(&columns);
     return valid;
 }
 
@@ -220,8 +220,8 @@ static bool save(const job *work, const destination *to)
 
 static void name_incomplete_files(const job *work)
 {
-    for (size_t i = 0; i < work->all.source_count; i++) {
-        if (!work->all.sources[i].complete && work->hides_incomplete)
+    for (size_t i = 0; i < work->all.file_count; i++) {
+        if (!work->all.files[i].complete && work->hides_incomplete)
             text_complain("%s is incomplete: its run ended before the last case",
                           work->inputs.files[i].path);
     }

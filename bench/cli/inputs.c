@@ -181,7 +181,7 @@ bool inputs_read(inputs *list, bool anonymous, results_thrift thrift, collection
             hide_label(list, file, record);
             results_anonymize(record);
         }
-        source about = file->about;
+        compared_file about = file->about;
         about.label = text_copy(about.label);
         collection_add(all, record, about, list->count == 1);
     }

@@ -8,7 +8,7 @@
 
 typedef struct input {
     char *path; /* "-" is standard input */
-    source about;
+    compared_file about;
     dev_t device;
     ino_t inode; /* 0 if there is no such file */
 } input;

@@ -26,7 +26,7 @@ static void prefix_member(json_t *object, const char *key, const char *label)
     free(id);
 }
 
-static void add_entrants(collection *all, results *file, const char *label, bool alone)
+static void add_devices(collection *all, results *file, const char *label, bool alone)
 {
     for (size_t i = 0; i < json_array_size(file->devices); i++) {
         json_t *device = json_array_get(file->devices, i);
@@ -38,9 +38,9 @@ static void add_entrants(collection *all, results *file, const char *label, bool
             json_array_append(all->record->devices, device);
         }
         const json_t *host = json_object_get(device, "host");
-        json_set_count(all->entrant_places, json_get_text(device, "id"), all->entrant_count);
-        *ARRAY_PUSH(all->entrants, all->entrant_count) =
-            (entrant){all->source_count, own_id, device, host ? host : file->host, 0};
+        json_set_count(all->device_places, json_get_text(device, "id"), all->device_count);
+        *ARRAY_PUSH(all->devices, all->device_count) =
+            (compared_device){all->file_count, own_id, device, host ? host : file->host, 0};
     }
 }
 
@@ -88,17 +88,17 @@ static void keep_if_common(char **common, const char *own, bool first)
     }
 }
 
-void collection_add(collection *all, results *file, source about, bool alone)
+void collection_add(collection *all, results *file, compared_file about, bool alone)
 {
     bool first = !all->record;
     if (first) {
         all->record = alone ? file : results_create();
-        all->entrant_places = json_object();
+        all->device_places = json_object();
     }
     about.complete = file->complete;
     about.started = text_copy(file->started);
-    add_entrants(all, file, about.label, alone);
-    *ARRAY_PUSH(all->sources, all->source_count) = about;
+    add_devices(all, file, about.label, alone);
+    *ARRAY_PUSH(all->files, all->file_count) = about;
     if (alone)
         return;
     results *record = all->record;
@@ -118,23 +118,23 @@ static int rank_of(const result_row *row)
     return row->status == OUTCOME_SKIPPED ? 0 : row->status == OUTCOME_OK ? 1 : 2;
 }
 
-static int by_entrant(const void *a, const void *b)
+static int by_device(const void *a, const void *b)
 {
-    const showing *x = a, *y = b;
-    if (x->entrant != y->entrant)
-        return x->entrant < y->entrant ? -1 : 1;
+    const case_row *x = a, *y = b;
+    if (x->device != y->device)
+        return x->device < y->device ? -1 : 1;
     int order = rank_of(y->row) - rank_of(x->row), age = (x->row > y->row) - (x->row < y->row);
     /* Release 1.0.0 could resume a run after an edit, and then the later row is today's kernel. */
     return order ? order : rows_differ_in_source(x->row, y->row) ? -age : age;
 }
 
-static void keep_one_row_each(contest *of)
+static void keep_one_row_each(compared_case *of)
 {
-    qsort(of->showings, of->count, sizeof *of->showings, by_entrant);
+    qsort(of->rows, of->count, sizeof *of->rows, by_device);
     size_t kept = 1;
     for (size_t i = 1; i < of->count; i++) {
-        if (of->showings[i].entrant != of->showings[kept - 1].entrant)
-            of->showings[kept++] = of->showings[i];
+        if (of->rows[i].device != of->rows[kept - 1].device)
+            of->rows[kept++] = of->rows[i];
     }
     of->count = kept;
 }
@@ -147,7 +147,7 @@ static const char *source_hash(const result_row *row)
 
 /* The case's name, less its sources' hash. Its inputs' hashes stay, which the params lack. Then
  * only its section tells a kernel from another with a file of the same name. */
-static char *contest_key(const result_row *row)
+static char *case_key(const result_row *row)
 {
     const char *name = row->case_name, *hash = source_hash(row);
     if (!hash)
@@ -161,41 +161,41 @@ static char *contest_key(const result_row *row)
     return key;
 }
 
-static void form_contests(collection *all)
+static void form_cases(collection *all)
 {
     json_t *places = json_object();
     for (size_t i = 0; i < all->record->row_count; i++) {
         result_row *row = &all->record->rows[i];
         if (row_is_probe(row))
             continue;
-        char *key = contest_key(row);
-        size_t place = all->contest_of[i] = place_of(places, key);
+        char *key = case_key(row);
+        size_t place = all->case_of[i] = place_of(places, key);
         free(key);
-        contest *of = place < all->contest_count ? &all->contests[place]
-                                                 : ARRAY_PUSH(all->contests, all->contest_count);
-        size_t who = collection_entrant(all, row);
-        *ARRAY_PUSH(of->showings, of->count) = (showing){who, row};
-        all->entrants[who].row_count++;
+        compared_case *of =
+            place < all->case_count ? &all->cases[place] : ARRAY_PUSH(all->cases, all->case_count);
+        size_t who = collection_device(all, row);
+        *ARRAY_PUSH(of->rows, of->count) = (case_row){who, row};
+        all->devices[who].row_count++;
     }
     json_decref(places);
 }
 
-static bool share_an_entrant(const contest *first, const contest *second)
+static bool share_a_device(const compared_case *first, const compared_case *second)
 {
     for (size_t i = 0; i < second->count; i++) {
-        if (contest_row(first, second->showings[i].entrant))
+        if (case_row_on(first, second->rows[i].device))
             return true;
     }
     return false;
 }
 
-/* One of the contests before `count` that is this one under another section's name; or `count`. */
-static size_t namesake_of(const collection *all, size_t count, const contest *own,
+/* One of the cases before `count` that is this one under another section's name; or `count`. */
+static size_t namesake_of(const collection *all, size_t count, const compared_case *own,
                           const json_t *places)
 {
     for (size_t i = 0; i < own->count; i++) {
-        const json_t *place = json_object_get(places, own->showings[i].row->case_name);
-        if (place && !share_an_entrant(&all->contests[json_integer_value(place)], own))
+        const json_t *place = json_object_get(places, own->rows[i].row->case_name);
+        if (place && !share_a_device(&all->cases[json_integer_value(place)], own))
             return (size_t)json_integer_value(place);
     }
     return count;
@@ -205,89 +205,89 @@ static size_t namesake_of(const collection *all, size_t count, const contest *ow
 static void join_renamed_sections(collection *all)
 {
     json_t *places = json_object();
-    size_t *moved = memory_zeroed(all->contest_count, sizeof *moved), kept = 0;
-    for (size_t i = 0; i < all->contest_count; i++) {
-        contest own = all->contests[i];
-        bool is_kernel = source_hash(own.showings[0].row);
+    size_t *moved = memory_zeroed(all->case_count, sizeof *moved), kept = 0;
+    for (size_t i = 0; i < all->case_count; i++) {
+        compared_case own = all->cases[i];
+        bool is_kernel = source_hash(own.rows[0].row);
         moved[i] = is_kernel ? namesake_of(all, kept, &own, places) : kept;
         for (size_t n = 0; is_kernel && n < own.count; n++)
-            json_set_count(places, own.showings[n].row->case_name, moved[i]);
-        contest *into = &all->contests[moved[i]];
+            json_set_count(places, own.rows[n].row->case_name, moved[i]);
+        compared_case *into = &all->cases[moved[i]];
         if (moved[i] == kept) {
             *into = own;
             kept++;
             continue;
         }
         for (size_t n = 0; n < own.count; n++)
-            *ARRAY_PUSH(into->showings, into->count) = own.showings[n];
+            *ARRAY_PUSH(into->rows, into->count) = own.rows[n];
         keep_one_row_each(into);
-        free(own.showings);
+        free(own.rows);
     }
     for (size_t i = 0; kept > 0 && i < all->record->row_count; i++)
-        all->contest_of[i] = moved[all->contest_of[i]];
-    all->contest_count = kept;
+        all->case_of[i] = moved[all->case_of[i]];
+    all->case_count = kept;
     free(moved);
     json_decref(places);
 }
 
 void collection_finish(collection *all)
 {
-    all->contest_of = memory_zeroed(all->record->row_count, sizeof *all->contest_of);
-    form_contests(all);
-    for (size_t i = 0; i < all->contest_count; i++)
-        keep_one_row_each(&all->contests[i]);
+    all->case_of = memory_zeroed(all->record->row_count, sizeof *all->case_of);
+    form_cases(all);
+    for (size_t i = 0; i < all->case_count; i++)
+        keep_one_row_each(&all->cases[i]);
     join_renamed_sections(all);
 }
 
 void collection_clear(collection *all)
 {
-    for (size_t i = 0; i < all->source_count; i++) {
-        free(all->sources[i].label);
-        free(all->sources[i].started);
+    for (size_t i = 0; i < all->file_count; i++) {
+        free(all->files[i].label);
+        free(all->files[i].started);
     }
-    for (size_t i = 0; i < all->entrant_count; i++)
-        free(all->entrants[i].own_id);
-    for (size_t i = 0; i < all->contest_count; i++)
-        free(all->contests[i].showings);
-    free(all->sources);
-    free(all->entrants);
-    free(all->contests);
-    json_decref(all->entrant_places);
-    free(all->contest_of);
+    for (size_t i = 0; i < all->device_count; i++)
+        free(all->devices[i].own_id);
+    for (size_t i = 0; i < all->case_count; i++)
+        free(all->cases[i].rows);
+    free(all->files);
+    free(all->devices);
+    free(all->cases);
+    json_decref(all->device_places);
+    free(all->case_of);
     results_destroy(all->record);
     *all = (collection){0};
 }
 
-const contest *collection_contest(const collection *all, const result_row *row)
+const compared_case *collection_case(const collection *all, const result_row *row)
 {
-    return &all->contests[all->contest_of[row - all->record->rows]];
+    return &all->cases[all->case_of[row - all->record->rows]];
 }
 
-size_t collection_entrant(const collection *all, const result_row *row)
+size_t collection_device(const collection *all, const result_row *row)
 {
-    return json_get_count(all->entrant_places, row->device);
+    return json_get_count(all->device_places, row->device);
 }
 
-static int to_entrant(const void *wanted, const void *item)
+static int to_device(const void *wanted, const void *item)
 {
-    size_t x = *(const size_t *)wanted, y = ((const showing *)item)->entrant;
+    size_t x = *(const size_t *)wanted, y = ((const case_row *)item)->device;
     return (x > y) - (x < y);
 }
 
-result_row *contest_row(const contest *of, size_t entrant_index)
+result_row *case_row_on(const compared_case *of, size_t device_index)
 {
-    const showing *found =
-        bsearch(&entrant_index, of->showings, of->count, sizeof *of->showings, to_entrant);
+    const case_row *found =
+        bsearch(&device_index, of->rows, of->count, sizeof *of->rows, to_device);
     return found ? found->row : NULL;
 }
 
-report_metric contest_clock(const contest *of, const report_options *options)
+report_metric case_clock(const compared_case *of, const report_options *options)
 {
-    report_metric clock = view_clock(view_of(of->showings[0].row->suite), options);
+    report_metric clock = view_clock(view_of(of->rows[0].row->suite), options);
     size_t with_it = 0, with_other = 0;
     for (size_t i = 0; i < of->count; i++) {
-        with_it += row_time(of->showings[i].row, clock) != NULL;
-        with_other += row_time(of->showings[i].row, other_clock(clock)) != NULL;
+        with_it += row_time(of->rows[i].row, clock) != NULL;
+        with_other += row_time(of->rows[i].row, other_clock(clock)) != NULL;
     }
     return with_other > with_it ? other_clock(clock) : clock;
 }
@@ -322,15 +322,15 @@ bool rows_differ_in_source(const result_row *first, const result_row *second)
     return !text_equal(source_hash(first), source_hash(second));
 }
 
-const entrant *entrant_stands_in_for(const collection *all, const entrant *own)
+const compared_device *device_stands_in_for(const collection *all, const compared_device *own)
 {
-    const entrant *found = NULL;
-    for (size_t i = 0; device_is_software(own->device) && i < all->entrant_count; i++) {
-        const entrant *who = &all->entrants[i];
-        if (who->row_count == 0 || !json_text_is(who->device, "kind", "gpu") ||
-            !json_text_is(who->device, "backend", json_get_text(own->device, "backend")))
+    const compared_device *found = NULL;
+    for (size_t i = 0; device_is_software(own->about) && i < all->device_count; i++) {
+        const compared_device *who = &all->devices[i];
+        if (who->row_count == 0 || !json_text_is(who->about, "kind", "gpu") ||
+            !json_text_is(who->about, "backend", json_get_text(own->about, "backend")))
             continue;
-        if (who->source == own->source)
+        if (who->file == own->file)
             return NULL;
         found = found ? found : who;
     }
@@ -348,10 +348,10 @@ static bool holds_version(const char *text, size_t length)
 }
 
 /* Mesa writes versions into names: "llvmpipe (LLVM 15.0.6, 256 bits)". */
-char *entrant_model(const entrant *of)
+char *device_model(const compared_device *of)
 {
-    const char *name = json_get_text(of->device, "name"), *kind = json_get_text(of->device, "kind");
-    char *model = text_format("%s\n%s\n%s", json_get_text(of->device, "backend"), kind ? kind : "",
+    const char *name = json_get_text(of->about, "name"), *kind = json_get_text(of->about, "kind");
+    char *model = text_format("%s\n%s\n%s", json_get_text(of->about, "backend"), kind ? kind : "",
                               name ? name : "");
     for (char *open = model; (open = strchr(open, '(')); open++) {
         size_t length = strcspn(open + 1, "()") + 1;

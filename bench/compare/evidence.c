@@ -54,7 +54,7 @@ static estimate sampling_of(const time_summary *time)
     return (estimate){pow(log1p(fmax(0, side_length) / time->median) / 1.96, 2), 100, 1};
 }
 
-static side side_of(const family *all, const matchup *one, bool baseline)
+static side side_of(const change_set *all, const time_change *one, bool baseline)
 {
     side sum = {.sampling_freedom = INFINITY};
     size_t end = baseline ? all->baseline_files : all->files;
@@ -100,7 +100,7 @@ static double worker_variance(const time_summary *time, quantile_memo *last)
 
 /* Runs show more of it than the workers of one run do. A side that had a single process is taken
  * to vary as the other's did. */
-static estimate between_processes(const family *all, const matchup *one, workings *sides,
+static estimate between_processes(const change_set *all, const time_change *one, workings *sides,
                                   quantile_memo *last)
 {
     double squares = 0, freedom = 0;
@@ -126,14 +126,15 @@ static estimate within_processes(const workings *sides)
                       fmin(sides->before.sampling_freedom, sides->after.sampling_freedom), 1};
 }
 
-static double departure(const family *all, const matchup *one, const workings *sides, size_t file)
+static double departure(const change_set *all, const time_change *one, const workings *sides,
+                        size_t file)
 {
     const side *own = file < all->baseline_files ? &sides->before : &sides->after;
     return level_of(one->times[file]) - own->mean;
 }
 
 /* What is left of the spread between files once each file's drift is taken out. */
-static estimate between_files(const family *all, const matchup *one, const workings *sides,
+static estimate between_files(const change_set *all, const time_change *one, const workings *sides,
                               const double *drifts)
 {
     double squares = 0;
@@ -146,14 +147,14 @@ static estimate between_files(const family *all, const matchup *one, const worki
 }
 
 /* How far each file as a whole lies from the others of its side: a warmer day, a busier host. */
-static double *file_drifts(const family *all, const workings *sides, double *scratch)
+static double *file_drifts(const change_set *all, const workings *sides, double *scratch)
 {
     double *drifts = memory_zeroed(all->files, sizeof *drifts);
     for (size_t file = 0; file < all->files; file++) {
         size_t count = 0;
         for (size_t i = 0; i < all->count; i++) {
-            if (all->matchups[i]->times[file])
-                scratch[count++] = departure(all, all->matchups[i], &sides[i], file);
+            if (all->changes[i]->times[file])
+                scratch[count++] = departure(all, all->changes[i], &sides[i], file);
         }
         drifts[file] = count >= FEWEST_FOR_DRIFT ? median_of(scratch, count) : 0;
     }
@@ -161,7 +162,7 @@ static double *file_drifts(const family *all, const workings *sides, double *scr
 }
 
 /* The part of the change common to all cases that such drift can explain. */
-static double drift_allowance(const family *all, const double *drifts, double common_change)
+static double drift_allowance(const change_set *all, const double *drifts, double common_change)
 {
     if (all->files < 3)
         return 0;
@@ -267,7 +268,7 @@ double usual_time(const time_summary *const *times, size_t count)
     return usual;
 }
 
-static void conclude(const family *all, matchup *one, const workings *sides, margins wide,
+static void conclude(const change_set *all, time_change *one, const workings *sides, margins wide,
                      double allowance, double threshold)
 {
     one->verdict =
@@ -281,7 +282,7 @@ static void conclude(const family *all, matchup *one, const workings *sides, mar
     one->high = wide.known ? exp(sides->change + wide.own) : NAN;
 }
 
-void judge_family(const family *all, double threshold, size_t total)
+void judge_changes(const change_set *all, double threshold, size_t total)
 {
     size_t count = all->count;
     if (count == 0)
@@ -289,16 +290,16 @@ void judge_family(const family *all, double threshold, size_t total)
     workings *sides = memory_zeroed(count, sizeof *sides);
     double *scratch = memory_zeroed(count, sizeof *scratch);
     for (size_t i = 0; i < count; i++) {
-        side before = side_of(all, all->matchups[i], true);
-        side after = side_of(all, all->matchups[i], false);
+        side before = side_of(all, all->changes[i], true);
+        side after = side_of(all, all->changes[i], false);
         sides[i] = (workings){before, after, after.mean - before.mean, false};
     }
     double *drifts = file_drifts(all, sides, scratch);
     estimate *runs = memory_zeroed(2 * count, sizeof *runs), *files = runs + count;
     quantile_memo interval = {0};
     for (size_t i = 0; i < count; i++) {
-        runs[i] = between_processes(all, all->matchups[i], &sides[i], &interval);
-        files[i] = between_files(all, all->matchups[i], &sides[i], drifts);
+        runs[i] = between_processes(all, all->changes[i], &sides[i], &interval);
+        files[i] = between_files(all, all->changes[i], &sides[i], drifts);
         scratch[i] = sides[i].change;
     }
     moderate(runs, count);
@@ -309,7 +310,7 @@ void judge_family(const family *all, double threshold, size_t total)
 
     quantiles saved[4] = {0};
     for (size_t i = 0; i < count; i++) {
-        matchup *one = all->matchups[i];
+        time_change *one = all->changes[i];
         margins wide = {0};
         widen(&wide, runs[i], total, &saved[0]);
         widen(&wide, files[i], total, &saved[1]);

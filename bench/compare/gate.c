@@ -10,12 +10,12 @@ void gate_say(json_t *list, char *sentence)
     free(sentence);
 }
 
-static family family_of(const gate_pair *pair, size_t clock)
+static change_set change_set_of(const gate_pair *pair, size_t clock)
 {
-    family made = {.baseline_files = pair->baseline_count, .files = pair->entrant_count};
+    change_set made = {.baseline_files = pair->baseline_count, .files = pair->device_count};
     for (size_t i = 0; i < pair->case_count; i++) {
-        if (pair->cases[i].matchups[clock].times)
-            *ARRAY_PUSH(made.matchups, made.count) = &pair->cases[i].matchups[clock];
+        if (pair->cases[i].changes[clock].times)
+            *ARRAY_PUSH(made.changes, made.count) = &pair->cases[i].changes[clock];
     }
     return made;
 }
@@ -24,18 +24,18 @@ static family family_of(const gate_pair *pair, size_t clock)
 static size_t judge_times(gate *made)
 {
     size_t count = made->pair_count * GATE_CLOCKS, total = 0, single = 0;
-    family *families = memory_zeroed(count, sizeof *families);
+    change_set *sets = memory_zeroed(count, sizeof *sets);
     for (size_t i = 0; i < count; i++) {
-        families[i] = family_of(&made->pairs[i / GATE_CLOCKS], i % GATE_CLOCKS);
-        total += families[i].count;
+        sets[i] = change_set_of(&made->pairs[i / GATE_CLOCKS], i % GATE_CLOCKS);
+        total += sets[i].count;
     }
     for (size_t i = 0; i < count; i++) {
-        judge_family(&families[i], made->rules.threshold, total);
-        for (size_t n = 0; n < families[i].count; n++)
-            single += families[i].matchups[n]->single;
-        free(families[i].matchups);
+        judge_changes(&sets[i], made->rules.threshold, total);
+        for (size_t n = 0; n < sets[i].count; n++)
+            single += sets[i].changes[n]->single;
+        free(sets[i].changes);
     }
-    free(families);
+    free(sets);
     if (single)
         gate_say(made->warnings,
                  text_format(
@@ -45,26 +45,26 @@ static size_t judge_times(gate *made)
     return total;
 }
 
-static const char *name_of(const entrant *who)
+static const char *name_of(const compared_device *who)
 {
-    const char *name = json_get_text(who->device, "name");
+    const char *name = json_get_text(who->about, "name");
     return name ? name : who->own_id;
 }
 
 /* What was learnt of one device, or of one file. */
-typedef struct yield {
+typedef struct verdict_count {
     size_t judged, decided;
     bool refused; /* a failure already says that it is too little */
-} yield;
+} verdict_count;
 
-static void tally_case(gate *made, const char *device, const gate_case *one, yield *sum)
+static void count_case(gate *made, const char *device, const gate_case *one, verdict_count *sum)
 {
     const char *name = one->row->case_name;
     if (one->failure)
         gate_say(made->failures, text_format("%s: %s: %s", device, name, one->failure));
     made->verdicts[TREND_INCONCLUSIVE] += text_equal(one->state, trend_name(TREND_INCONCLUSIVE));
     for (size_t clock = 0; clock < GATE_CLOCKS; clock++) {
-        const matchup *judged = &one->matchups[clock];
+        const time_change *judged = &one->changes[clock];
         if (!judged->times && !one->clock_lost[clock])
             continue;
         made->verdicts[judged->verdict]++;
@@ -87,34 +87,35 @@ static void fail_undecided(gate *made, const char *what, size_t judged)
                          what, judged));
 }
 
-/* `files` has a yield for each source. */
-static void tally_pair(const collection *all, gate *made, const gate_pair *pair, yield *files)
+/* `files` has a count for each file. */
+static void count_pair(const collection *all, gate *made, const gate_pair *pair,
+                       verdict_count *files)
 {
-    const entrant *who = &all->entrants[pair->entrants[pair->entrant_count - 1]];
-    if (pair->baseline_count == pair->entrant_count) {
+    const compared_device *who = &all->devices[pair->devices[pair->device_count - 1]];
+    if (pair->baseline_count == pair->device_count) {
         if (pair->case_count > 0)
             gate_say(made->failures,
                      text_format("%s: %zu cases are missing: the new results have none on %s",
                                  pair->title, pair->case_count, name_of(who)));
         return;
     }
-    const entrant *gpu = pair->baseline_count ? NULL : entrant_stands_in_for(all, who);
-    if (gpu && all->sources[gpu->source].baseline)
+    const compared_device *gpu = pair->baseline_count ? NULL : device_stands_in_for(all, who);
+    if (gpu && all->files[gpu->file].baseline)
         gate_say(made->failures, text_format("%s: the GPU %s was replaced by a software device, %s",
                                              pair->title, name_of(gpu), name_of(who)));
-    yield own = {0};
+    verdict_count own = {0};
     for (size_t i = 0; i < pair->case_count; i++)
-        tally_case(made, pair->title, &pair->cases[i], &own);
+        count_case(made, pair->title, &pair->cases[i], &own);
     /* What is known of the CPU beside it says nothing of a GPU. */
-    if (own.judged && !own.decided && json_text_is(who->device, "kind", "gpu")) {
+    if (own.judged && !own.decided && json_text_is(who->about, "kind", "gpu")) {
         fail_undecided(made, pair->title, own.judged);
-        files[who->source].refused = true;
+        files[who->file].refused = true;
     }
-    files[who->source].judged += own.judged;
-    files[who->source].decided += own.decided;
+    files[who->file].judged += own.judged;
+    files[who->file].decided += own.decided;
 }
 
-static void tally_file(gate *made, const source *file, yield own, size_t compared)
+static void count_file(gate *made, const compared_file *file, verdict_count own, size_t compared)
 {
     if (!file->complete)
         gate_say(made->failures,
@@ -134,11 +135,11 @@ gate gate_judge(const collection *all, gate_rules rules)
     gate made = {.rules = rules, .failures = json_array(), .warnings = json_array()};
     gate_pair_up(all, &made);
     size_t compared = judge_times(&made);
-    yield *files = memory_zeroed(all->source_count, sizeof *files);
+    verdict_count *files = memory_zeroed(all->file_count, sizeof *files);
     for (size_t i = 0; i < made.pair_count; i++)
-        tally_pair(all, &made, &made.pairs[i], files);
-    for (size_t i = 0; i < all->source_count; i++)
-        tally_file(&made, &all->sources[i], files[i], compared);
+        count_pair(all, &made, &made.pairs[i], files);
+    for (size_t i = 0; i < all->file_count; i++)
+        count_file(&made, &all->files[i], files[i], compared);
     free(files);
     if (compared == 0)
         gate_say(made.failures,
@@ -158,10 +159,10 @@ void gate_clear(gate *old)
             free(pair->cases[n].reason);
             free(pair->cases[n].failure);
             for (size_t clock = 0; clock < GATE_CLOCKS; clock++)
-                free(pair->cases[n].matchups[clock].times);
+                free(pair->cases[n].changes[clock].times);
         }
         free(pair->cases);
-        free(pair->entrants);
+        free(pair->devices);
         free(pair->title);
     }
     free(old->pairs);

@@ -21,16 +21,16 @@ typedef struct gate_case {
      * of its new row; and why. */
     const char *state;
     char *reason;
-    char *failure;                 /* why it fails the gate whatever its times; or NULL */
-    bool source_changed;           /* of a user's kernel, since the baseline */
-    matchup matchups[GATE_CLOCKS]; /* without `times` on a clock that a side lacks */
+    char *failure;                    /* why it fails the gate whatever its times; or NULL */
+    bool source_changed;              /* of a user's kernel, since the baseline */
+    time_change changes[GATE_CLOCKS]; /* without `times` on a clock that a side lacks */
     bool clock_lost[GATE_CLOCKS];
 } gate_case;
 
 /* One device of one new file, and the same device in the baselines. Either may be absent. */
 typedef struct gate_pair {
-    size_t *entrants; /* the baselines' first */
-    size_t entrant_count, baseline_count;
+    size_t *devices; /* the baselines' first */
+    size_t device_count, baseline_count;
     char *title; /* the device's id, with its file's label if there are several new ones */
     gate_case *cases;
     size_t case_count;

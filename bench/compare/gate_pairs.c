@@ -15,12 +15,12 @@
 #define MOST_SLOWER 2.0
 
 /* One device in all files. */
-typedef struct lineage {
-    size_t *entrants; /* the baselines' first */
+typedef struct device_history {
+    size_t *devices; /* the baselines' first */
     size_t count, baseline_count;
-} lineage;
+} device_history;
 
-/* Why rows of one baseline entrant were left out. */
+/* Why rows of one baseline device were left out. */
 typedef struct omissions {
     bool unlike, slow;
 } omissions;
@@ -29,28 +29,28 @@ typedef struct pairing {
     const collection *all;
     report_metric metric;
     omissions *omitted;
-    const result_row **rows; /* of one case, for each entrant of a pair; NULL if not to be used */
+    const result_row **rows; /* of one case, for each device of a pair; NULL if not to be used */
 } pairing;
 
 /* By model, and among a run's devices of one model by their order. */
-static lineage *trace_devices(const collection *all, size_t *count)
+static device_history *trace_devices(const collection *all, size_t *count)
 {
-    lineage *found = NULL;
+    device_history *found = NULL;
     json_t *places = json_object(), *seen = json_object();
-    for (size_t i = 0; i < all->entrant_count; i++) {
-        const entrant *who = &all->entrants[i];
+    for (size_t i = 0; i < all->device_count; i++) {
+        const compared_device *who = &all->devices[i];
         if (who->row_count == 0)
             continue;
-        const char *id = json_get_text(who->device, "id");
-        char *model = entrant_model(who);
+        const char *id = json_get_text(who->about, "id");
+        char *model = device_model(who);
         char *in_run = text_format("%s\n%.*s", model, device_label_length(id), id);
         size_t ordinal = json_get_count(seen, in_run);
         json_set_count(seen, in_run, ordinal + 1);
         char *key = text_format("%s\n%zu", model, ordinal);
         size_t place = place_of(places, key);
-        lineage *own = place < *count ? &found[place] : ARRAY_PUSH(found, *count);
-        *ARRAY_PUSH(own->entrants, own->count) = i;
-        own->baseline_count += all->sources[who->source].baseline;
+        device_history *own = place < *count ? &found[place] : ARRAY_PUSH(found, *count);
+        *ARRAY_PUSH(own->devices, own->count) = i;
+        own->baseline_count += all->files[who->file].baseline;
         free(key);
         free(in_run);
         free(model);
@@ -61,25 +61,24 @@ static lineage *trace_devices(const collection *all, size_t *count)
 }
 
 /* Mesa writes versions into names, and a backend's options may change all that it does. */
-static bool same_driver(const entrant *first, const entrant *second)
+static bool same_driver(const compared_device *first, const compared_device *second)
 {
-    const json_t *options = json_object_get(first->device, "options");
-    const json_t *others = json_object_get(second->device, "options");
+    const json_t *options = json_object_get(first->about, "options");
+    const json_t *others = json_object_get(second->about, "options");
     return (json_object_size(options) + json_object_size(others) == 0 ||
             json_equal(options, others)) &&
-           text_equal(json_get_text(first->device, "name"),
-                      json_get_text(second->device, "name")) &&
-           text_equal(json_get_text(first->device, "driver"),
-                      json_get_text(second->device, "driver"));
+           text_equal(json_get_text(first->about, "name"), json_get_text(second->about, "name")) &&
+           text_equal(json_get_text(first->about, "driver"),
+                      json_get_text(second->about, "driver"));
 }
 
-static bool is_better_baseline(const collection *all, const entrant *own, const entrant *other,
-                               const entrant *now)
+static bool is_better_baseline(const collection *all, const compared_device *own,
+                               const compared_device *other, const compared_device *now)
 {
     if (same_driver(own, now) != same_driver(other, now))
         return same_driver(own, now);
-    const char *first = all->sources[own->source].started;
-    const char *second = all->sources[other->source].started;
+    const char *first = all->files[own->file].started;
+    const char *second = all->files[other->file].started;
     return !first || !second || strcmp(first, second) >= 0;
 }
 
@@ -88,24 +87,24 @@ static bool is_better_baseline(const collection *all, const entrant *own, const 
 static const result_row *choose_baselines(pairing *work, const gate_pair *pair,
                                           const result_row *now)
 {
-    const entrant *entrants = work->all->entrants, *leader = NULL;
+    const compared_device *devices = work->all->devices, *leader = NULL;
     const result_row *led = NULL;
     for (size_t i = 0; i < pair->baseline_count; i++) {
-        const entrant *own = &entrants[pair->entrants[i]];
+        const compared_device *own = &devices[pair->devices[i]];
         if (work->rows[i] && rows_differ_in(work->rows[i], now))
             work->rows[i] = NULL;
         if (work->rows[i] &&
             (!leader || is_better_baseline(work->all, own, leader,
-                                           &entrants[pair->entrants[pair->baseline_count]]))) {
+                                           &devices[pair->devices[pair->baseline_count]]))) {
             leader = own;
             led = work->rows[i];
         }
     }
     for (size_t i = 0; leader && i < pair->baseline_count; i++) {
-        if (work->rows[i] && (!same_driver(&entrants[pair->entrants[i]], leader) ||
+        if (work->rows[i] && (!same_driver(&devices[pair->devices[i]], leader) ||
                               rows_differ_in_source(work->rows[i], led))) {
             work->rows[i] = NULL;
-            work->omitted[pair->entrants[i]].unlike = true;
+            work->omitted[pair->devices[i]].unlike = true;
         }
     }
     return led;
@@ -113,20 +112,20 @@ static const result_row *choose_baselines(pairing *work, const gate_pair *pair,
 
 static void gather_times(pairing *work, const gate_pair *pair, gate_case *into, size_t clock)
 {
-    const time_summary **times = memory_zeroed(pair->entrant_count, sizeof(const time_summary *));
-    for (size_t i = 0; i < pair->entrant_count; i++)
+    const time_summary **times = memory_zeroed(pair->device_count, sizeof(const time_summary *));
+    for (size_t i = 0; i < pair->device_count; i++)
         times[i] = row_time(work->rows[i], GATE_CLOCK(clock));
     double usual = usual_time(times, pair->baseline_count);
     for (size_t i = 0; i < pair->baseline_count; i++) {
         if (times[i] && times[i]->median > MOST_SLOWER * usual) {
             times[i] = NULL;
-            work->omitted[pair->entrants[i]].slow = true;
+            work->omitted[pair->devices[i]].slow = true;
         }
     }
     bool before = !isnan(usual), after = times[pair->baseline_count];
     into->clock_lost[clock] = before && !after;
     if (before && after)
-        into->matchups[clock].times = times;
+        into->changes[clock].times = times;
     else
         free((void *)times);
 }
@@ -159,23 +158,23 @@ static void match_times(pairing *work, const gate_pair *pair, const result_row *
 }
 
 /* New files may each hold a part of the cases. */
-static bool in_a_new_file(const lineage *device, const contest *of)
+static bool in_a_new_file(const device_history *device, const compared_case *of)
 {
     for (size_t i = device->baseline_count; i < device->count; i++) {
-        if (contest_row(of, device->entrants[i]))
+        if (case_row_on(of, device->devices[i]))
             return true;
     }
     return false;
 }
 
-static void add_case(pairing *work, gate_pair *pair, const contest *of, bool may_be_missing)
+static void add_case(pairing *work, gate_pair *pair, const compared_case *of, bool may_be_missing)
 {
-    bool has_new = pair->entrant_count > pair->baseline_count;
-    const result_row *now = has_new ? contest_row(of, pair->entrants[pair->baseline_count]) : NULL;
+    bool has_new = pair->device_count > pair->baseline_count;
+    const result_row *now = has_new ? case_row_on(of, pair->devices[pair->baseline_count]) : NULL;
     const result_row *was_ok = NULL;
     bool known_fault = false;
     for (size_t i = 0; i < pair->baseline_count; i++) {
-        const result_row *row = contest_row(of, pair->entrants[i]);
+        const result_row *row = case_row_on(of, pair->devices[i]);
         work->rows[i] = row && row->status == OUTCOME_OK ? row : NULL;
         was_ok = work->rows[i] ? row : was_ok;
         known_fault |= row && now && row->status == now->status;
@@ -201,29 +200,29 @@ static void add_case(pairing *work, gate_pair *pair, const contest *of, bool may
             text_format("%s %s: %s", was_ok ? "was ok, now" : "newly", added->state, added->reason);
 }
 
-/* `place` is of the new entrant in the lineage, or its count if there is none. */
-static void add_pair(pairing *work, gate *made, const lineage *device, size_t place)
+/* `place` is of the new device in its history, or its count if there is none. */
+static void add_pair(pairing *work, gate *made, const device_history *device, size_t place)
 {
     const collection *all = work->all;
     gate_pair *pair = ARRAY_PUSH(made->pairs, made->pair_count);
     pair->baseline_count = device->baseline_count;
     for (size_t i = 0; i < device->count; i++) {
         if (i < device->baseline_count || i == place)
-            *ARRAY_PUSH(pair->entrants, pair->entrant_count) = device->entrants[i];
+            *ARRAY_PUSH(pair->devices, pair->device_count) = device->devices[i];
     }
-    const entrant *last = &all->entrants[pair->entrants[pair->entrant_count - 1]];
-    bool several = place < device->count && !all->sources[all->source_count - 2].baseline;
-    pair->title = text_copy(several ? json_get_text(last->device, "id") : last->own_id);
-    for (size_t i = 0; i < all->contest_count; i++) {
-        const contest *of = &all->contests[i];
+    const compared_device *last = &all->devices[pair->devices[pair->device_count - 1]];
+    bool several = place < device->count && !all->files[all->file_count - 2].baseline;
+    pair->title = text_copy(several ? json_get_text(last->about, "id") : last->own_id);
+    for (size_t i = 0; i < all->case_count; i++) {
+        const compared_case *of = &all->cases[i];
         add_case(work, pair, of, place == device->baseline_count && !in_a_new_file(device, of));
     }
 }
 
 static void tell_omissions(const pairing *work, gate *made)
 {
-    for (size_t i = 0; i < work->all->entrant_count; i++) {
-        const char *id = json_get_text(work->all->entrants[i].device, "id");
+    for (size_t i = 0; i < work->all->device_count; i++) {
+        const char *id = json_get_text(work->all->devices[i].about, "id");
         if (work->omitted[i].unlike)
             gate_say(made->warnings, text_format("%s is left out where its driver or source is not "
                                                  "that of the baseline that is used",
@@ -238,16 +237,16 @@ static void tell_omissions(const pairing *work, gate *made)
 
 void gate_pair_up(const collection *all, gate *made)
 {
-    pairing work = {all, made->rules.metric, memory_zeroed(all->entrant_count, sizeof(omissions)),
-                    memory_zeroed(all->entrant_count, sizeof(const result_row *))};
+    pairing work = {all, made->rules.metric, memory_zeroed(all->device_count, sizeof(omissions)),
+                    memory_zeroed(all->device_count, sizeof(const result_row *))};
     size_t count = 0;
-    lineage *devices = trace_devices(all, &count);
+    device_history *devices = trace_devices(all, &count);
     for (size_t i = 0; i < count; i++) {
         size_t place = devices[i].baseline_count;
         do
             add_pair(&work, made, &devices[i], place);
         while (++place < devices[i].count);
-        free(devices[i].entrants);
+        free(devices[i].devices);
     }
     tell_omissions(&work, made);
     free(devices);

@@ -13,13 +13,13 @@
 #define SOURCE_CHANGED "the source changed since the baseline"
 
 /* The cases of one section on one device. */
-typedef struct chapter {
+typedef struct gate_section {
     const gate_case **cases;
     const result_row **rows;
     size_t count;
-} chapter;
+} gate_section;
 
-static void fill_matchup(cell *cells[4], const matchup *judged, const time_unit *unit)
+static void fill_change(cell *cells[4], const time_change *judged, const time_unit *unit)
 {
     static const tone tones[] = {
         [TREND_INCONCLUSIVE] = TONE_WARNING, [TREND_FASTER] = TONE_GOOD, [TREND_SLOWER] = TONE_BAD};
@@ -41,7 +41,7 @@ static void fill_state(table *into, cell *shown, const char *state, const char *
     table_footnote(into, shown, text_format("%s: %s", state, reason), TONE_PLAIN);
 }
 
-static void add_clock(table *into, const chapter *of, size_t clock, bool with_states,
+static void add_clock(table *into, const gate_section *of, size_t clock, bool with_states,
                       const time_unit *unit)
 {
     static const char *const titles[] = {"before", "after", "change", "verdict"};
@@ -55,8 +55,8 @@ static void add_clock(table *into, const chapter *of, size_t clock, bool with_st
         cell *cells[COUNT_OF(titles)];
         for (size_t i = 0; i < COUNT_OF(titles); i++)
             cells[i] = &into->columns[first + i].cells[line];
-        if (one->matchups[clock].times)
-            fill_matchup(cells, &one->matchups[clock], unit);
+        if (one->changes[clock].times)
+            fill_change(cells, &one->changes[clock], unit);
         else if (one->clock_lost[clock])
             fill_state(into, cells[3], trend_name(TREND_INCONCLUSIVE), CLOCK_LOST, false);
         else if (one->state && with_states)
@@ -68,13 +68,13 @@ static void add_clock(table *into, const chapter *of, size_t clock, bool with_st
         table_drop_if_empty(into);
 }
 
-static void add_chapter(page *into, const chapter *of, const char *device, const char *unit_name,
-                        report_metric metric)
+static void add_section(page *into, const gate_section *of, const char *device,
+                        const char *unit_name, report_metric metric)
 {
     time_range range = {0};
     for (size_t i = 0; i < of->count * GATE_CLOCKS; i++) {
-        time_range_add(&range, of->cases[i / GATE_CLOCKS]->matchups[i % GATE_CLOCKS].before);
-        time_range_add(&range, of->cases[i / GATE_CLOCKS]->matchups[i % GATE_CLOCKS].after);
+        time_range_add(&range, of->cases[i / GATE_CLOCKS]->changes[i % GATE_CLOCKS].before);
+        time_range_add(&range, of->cases[i / GATE_CLOCKS]->changes[i % GATE_CLOCKS].after);
     }
     table *added =
         page_add_table(into, text_format("%s on %s", of->rows[0]->section, device), of->count);
@@ -84,25 +84,25 @@ static void add_chapter(page *into, const chapter *of, const char *device, const
                   time_unit_for(unit_name, range));
 }
 
-static void add_chapters(page *into, const gate_pair *pair, const char *device,
+static void add_sections(page *into, const gate_pair *pair, const char *device,
                          const char *unit_name, report_metric metric)
 {
     row_index names = {0};
-    chapter *chapters = NULL;
+    gate_section *sections = NULL;
     size_t count = 0;
     for (const gate_case *one = pair->cases; one && one < pair->cases + pair->case_count; one++) {
         size_t place = row_index_add(&names, text_copy(one->row->section), one->row);
-        chapter *of = place < count ? &chapters[place] : ARRAY_PUSH(chapters, count);
+        gate_section *of = place < count ? &sections[place] : ARRAY_PUSH(sections, count);
         size_t rows = of->count;
         *ARRAY_PUSH(of->rows, rows) = one->row;
         *ARRAY_PUSH(of->cases, of->count) = one;
     }
     for (size_t i = 0; i < count; i++) {
-        add_chapter(into, &chapters[i], device, unit_name, metric);
-        free(chapters[i].cases);
-        free(chapters[i].rows);
+        add_section(into, &sections[i], device, unit_name, metric);
+        free(sections[i].cases);
+        free(sections[i].rows);
     }
-    free(chapters);
+    free(sections);
     row_index_clear(&names);
 }
 
@@ -124,7 +124,7 @@ static void add_records(json_t *records, const json_t *device, const gate_case *
     if (one->state)
         json_array_append_new(records, record_of(device, one, one->state, one->reason));
     for (size_t clock = 0; clock < GATE_CLOCKS; clock++) {
-        const matchup *judged = &one->matchups[clock];
+        const time_change *judged = &one->changes[clock];
         if (!judged->times && !one->clock_lost[clock])
             continue;
         json_t *record = record_of(device, one, trend_name(judged->verdict),
@@ -149,7 +149,7 @@ static char *other_drivers(const collection *all, const gate_pair *pair, const c
     json_t *seen = json_object();
     char *text = NULL;
     for (size_t i = 0; i < pair->baseline_count; i++) {
-        const char *own = json_get_text(all->entrants[pair->entrants[i]].device, "driver");
+        const char *own = json_get_text(all->devices[pair->devices[i]].about, "driver");
         if (!own || text_equal(own, driver) || json_object_get(seen, own))
             continue;
         json_object_set_new(seen, own, json_true());
@@ -161,13 +161,13 @@ static char *other_drivers(const collection *all, const gate_pair *pair, const c
 
 static void describe_pair(page *into, const collection *all, const gate_pair *pair)
 {
-    const entrant *newest = &all->entrants[pair->entrants[pair->entrant_count - 1]];
+    const compared_device *newest = &all->devices[pair->devices[pair->device_count - 1]];
     char *more = NULL;
-    if (pair->baseline_count == 0 || pair->baseline_count == pair->entrant_count)
+    if (pair->baseline_count == 0 || pair->baseline_count == pair->device_count)
         more = text_format("only in the %s", pair->baseline_count ? "baseline" : "new results");
     else
-        more = other_drivers(all, pair, json_get_text(newest->device, "driver"));
-    describe_device(&into->intro, pair->title, newest->device, more);
+        more = other_drivers(all, pair, json_get_text(newest->about, "driver"));
+    describe_device(&into->intro, pair->title, newest->about, more);
     free(more);
 }
 
@@ -209,13 +209,13 @@ review gate_review(const collection *all, const gate *judged)
                   "warnings", judged->warnings, "cases", records);
     for (size_t i = 0; i < judged->pair_count; i++) {
         const gate_pair *pair = &judged->pairs[i];
-        const entrant *who = &all->entrants[pair->entrants[pair->entrant_count - 1]];
+        const compared_device *who = &all->devices[pair->devices[pair->device_count - 1]];
         describe_pair(&made.page, all, pair);
-        if (pair->baseline_count > 0 && pair->baseline_count < pair->entrant_count)
-            add_chapters(&made.page, pair, pair->title, all->record->unit, judged->rules.metric);
+        if (pair->baseline_count > 0 && pair->baseline_count < pair->device_count)
+            add_sections(&made.page, pair, pair->title, all->record->unit, judged->rules.metric);
         json_t *device = json_pack("{sososo}", "device", json_text(who->own_id), "name",
-                                   json_text(json_get_text(who->device, "name")), "file",
-                                   json_text(all->sources[who->source].label));
+                                   json_text(json_get_text(who->about, "name")), "file",
+                                   json_text(all->files[who->file].label));
         for (size_t n = 0; n < pair->case_count; n++)
             add_records(records, device, &pair->cases[n]);
         json_decref(device);

@@ -18,19 +18,19 @@
 #define CASE_THRESHOLDS 3
 
 /* One device on one suite. */
-typedef struct standing {
+typedef struct suite_score {
     double sum, cases;                /* of its excesses over the median */
     const result_row *worst, *broken; /* the latter is not ok, and the gravest such */
     double worst_excess;
     bool slow;
-} standing;
+} suite_score;
 
 typedef struct peer_group {
     size_t *members;
     size_t count;
 } peer_group;
 
-typedef struct census {
+typedef struct peer_scores {
     const collection *all;
     const report_options *options;
     double threshold;
@@ -38,17 +38,17 @@ typedef struct census {
     size_t group_count;
     size_t *group_of;
     json_t *suites;      /* {name: index} */
-    standing *standings; /* by entrant, then suite */
-    double *scratch;     /* one for each entrant */
-} census;
+    suite_score *scores; /* by device, then suite */
+    double *scratch;     /* one for each device */
+} peer_scores;
 
-static void form_groups(census *of)
+static void form_groups(peer_scores *of)
 {
     json_t *places = json_object();
-    for (size_t i = 0; i < of->all->entrant_count; i++) {
-        if (of->all->entrants[i].row_count == 0)
+    for (size_t i = 0; i < of->all->device_count; i++) {
+        if (of->all->devices[i].row_count == 0)
             continue;
-        char *model = entrant_model(&of->all->entrants[i]);
+        char *model = device_model(&of->all->devices[i]);
         size_t place = of->group_of[i] = place_of(places, model);
         peer_group *group =
             place < of->group_count ? &of->groups[place] : ARRAY_PUSH(of->groups, of->group_count);
@@ -60,20 +60,20 @@ static void form_groups(census *of)
         place_of(of->suites, of->all->record->rows[i].suite);
 }
 
-static standing *standing_at(const census *of, size_t who, size_t suite)
+static suite_score *score_at(const peer_scores *of, size_t who, size_t suite)
 {
-    return &of->standings[who * json_object_size(of->suites) + suite];
+    return &of->scores[who * json_object_size(of->suites) + suite];
 }
 
 /* A row that measured what most did, if most agree. */
-static const result_row *commonest(const contest *peers)
+static const result_row *commonest(const compared_case *peers)
 {
     const result_row *leader = NULL;
     size_t lead = 0;
     for (size_t i = 0; i < peers->count; i++) {
         if (lead == 0)
-            leader = peers->showings[i].row;
-        lead = rows_differ_in(leader, peers->showings[i].row) ? lead - 1 : lead + 1;
+            leader = peers->rows[i].row;
+        lead = rows_differ_in(leader, peers->rows[i].row) ? lead - 1 : lead + 1;
     }
     return leader;
 }
@@ -91,13 +91,13 @@ static norm norm_of(double *values, size_t count)
     return (norm){centre, robust_deviation(values, count, centre)};
 }
 
-static void score_case(census *of, const contest *peers)
+static void score_case(peer_scores *of, const compared_case *peers)
 {
     const result_row *usual = commonest(peers);
     /* One device that lacks a clock must not change it for all. */
     report_metric clock = row_clock(usual, of->options);
     size_t count = 0;
-    for (const showing *each = peers->showings; each < peers->showings + peers->count; each++) {
+    for (const case_row *each = peers->rows; each < peers->rows + peers->count; each++) {
         double time = time_figure(row_time(each->row, clock), of->options->stat);
         if (!isnan(time) && !rows_differ_in(usual, each->row))
             of->scratch[count++] = log(time);
@@ -105,8 +105,8 @@ static void score_case(census *of, const contest *peers)
     norm typical = count ? norm_of(of->scratch, count) : (norm){0};
     double limit =
         fmax(log1p(CASE_THRESHOLDS * of->threshold), CASE_DEVIATIONS * typical.deviation);
-    for (const showing *each = peers->showings; each < peers->showings + peers->count; each++) {
-        standing *own = standing_at(of, each->entrant, json_get_count(of->suites, usual->suite));
+    for (const case_row *each = peers->rows; each < peers->rows + peers->count; each++) {
+        suite_score *own = score_at(of, each->device, json_get_count(of->suites, usual->suite));
         const time_summary *time = row_time(each->row, clock);
         double excess = log(time_figure(time, of->options->stat)) - typical.centre;
         bool left_out = each->row->status == OUTCOME_SKIPPED && 2 * count > peers->count;
@@ -128,23 +128,23 @@ static void score_case(census *of, const contest *peers)
 /* Devices that ran two versions of a kernel are no peers in it. */
 static int by_group(const void *a, const void *b, void *group_of)
 {
-    const showing *first = a, *second = b;
-    size_t x = ((const size_t *)group_of)[first->entrant];
-    size_t y = ((const size_t *)group_of)[second->entrant];
+    const case_row *first = a, *second = b;
+    size_t x = ((const size_t *)group_of)[first->device];
+    size_t y = ((const size_t *)group_of)[second->device];
     return x != y ? (x > y) - (x < y) : strcmp(first->row->case_name, second->row->case_name);
 }
 
-static void score_cases(census *of)
+static void score_cases(peer_scores *of)
 {
-    showing *sorted = memory_zeroed(of->all->entrant_count, sizeof *sorted);
-    for (size_t i = 0; i < of->all->contest_count; i++) {
-        const contest *whole = &of->all->contests[i];
+    case_row *sorted = memory_zeroed(of->all->device_count, sizeof *sorted);
+    for (size_t i = 0; i < of->all->case_count; i++) {
+        const compared_case *whole = &of->all->cases[i];
         for (size_t n = 0; n < whole->count; n++)
-            sorted[n] = whole->showings[n];
+            sorted[n] = whole->rows[n];
         qsort_r(sorted, whole->count, sizeof *sorted, by_group, of->group_of);
         for (size_t first = 0, end = 1; first < whole->count; end++) {
             if (end == whole->count || by_group(&sorted[first], &sorted[end], of->group_of)) {
-                score_case(of, &(contest){sorted + first, end - first});
+                score_case(of, &(compared_case){sorted + first, end - first});
                 first = end;
             }
         }
@@ -152,11 +152,11 @@ static void score_cases(census *of)
     free(sorted);
 }
 
-static void score_suite(census *of, const peer_group *group, size_t suite)
+static void score_suite(peer_scores *of, const peer_group *group, size_t suite)
 {
     size_t count = 0;
     for (size_t i = 0; i < group->count; i++) {
-        const standing *own = standing_at(of, group->members[i], suite);
+        const suite_score *own = score_at(of, group->members[i], suite);
         if (own->cases > 0)
             of->scratch[count++] = own->sum / own->cases;
     }
@@ -165,26 +165,26 @@ static void score_suite(census *of, const peer_group *group, size_t suite)
     norm typical = norm_of(of->scratch, count);
     double limit = fmax(log1p(of->threshold), SUITE_DEVIATIONS * typical.deviation);
     for (size_t i = 0; i < group->count; i++) {
-        standing *own = standing_at(of, group->members[i], suite);
+        suite_score *own = score_at(of, group->members[i], suite);
         own->slow |= own->cases > 0 && own->sum / own->cases - typical.centre > limit;
     }
 }
 
 /* ---- What was found ---- */
 
-static json_t *device_record(const census *of, size_t index)
+static json_t *device_record(const peer_scores *of, size_t index)
 {
-    const entrant *who = &of->all->entrants[index];
+    const compared_device *who = &of->all->devices[index];
     json_t *record = json_object();
-    json_set_text(record, "file", of->all->sources[who->source].label);
+    json_set_text(record, "file", of->all->files[who->file].label);
     json_set_text(record, "host", json_get_text(who->host, "name"));
     json_set_text(record, "device", who->own_id);
-    json_set_text(record, "name", json_get_text(who->device, "name"));
+    json_set_text(record, "name", json_get_text(who->about, "name"));
     return record;
 }
 
 /* With the members of any other outlier. */
-static json_t *stand_in_record(const census *of, size_t index)
+static json_t *stand_in_record(const peer_scores *of, size_t index)
 {
     json_t *record = device_record(of, index);
     json_object_update_new(record, json_pack("{snsssnsnsnss}", "suite", "problem", "software",
@@ -193,8 +193,8 @@ static json_t *stand_in_record(const census *of, size_t index)
     return record;
 }
 
-static json_t *outlier_record(const census *of, size_t index, const char *suite,
-                              const standing *own)
+static json_t *outlier_record(const peer_scores *of, size_t index, const char *suite,
+                              const suite_score *own)
 {
     const result_row *shown = own->broken ? own->broken : own->worst;
     json_t *record = device_record(of, index);
@@ -207,33 +207,32 @@ static json_t *outlier_record(const census *of, size_t index, const char *suite,
     return record;
 }
 
-static json_t *group_record(census *of, const peer_group *group, json_t *outliers)
+static json_t *group_record(peer_scores *of, const peer_group *group, json_t *outliers)
 {
     for (size_t suite = 0; suite < json_object_size(of->suites); suite++)
         score_suite(of, group, suite);
     size_t named = 0;
     for (size_t i = 0; i < group->count; i++) {
         size_t before = json_array_size(outliers), suite = 0;
-        if (entrant_stands_in_for(of->all, &of->all->entrants[group->members[i]]))
+        if (device_stands_in_for(of->all, &of->all->devices[group->members[i]]))
             json_array_append_new(outliers, stand_in_record(of, group->members[i]));
         for (void *at = json_object_iter(of->suites); at;
              at = json_object_iter_next(of->suites, at)) {
-            const standing *own = standing_at(of, group->members[i], suite++);
+            const suite_score *own = score_at(of, group->members[i], suite++);
             if (own->slow || own->broken)
                 json_array_append_new(
                     outliers, outlier_record(of, group->members[i], json_object_iter_key(at), own));
         }
         named += json_array_size(outliers) > before;
     }
-    const entrant *first = &of->all->entrants[group->members[0]];
+    const compared_device *first = &of->all->devices[group->members[0]];
     json_t *record = json_object();
-    json_set_text(record, "backend", json_get_text(first->device, "backend"));
-    json_set_text(record, "name", json_get_text(first->device, "name"));
-    json_set_text(record, "kind", json_get_text(first->device, "kind"));
+    json_set_text(record, "backend", json_get_text(first->about, "backend"));
+    json_set_text(record, "name", json_get_text(first->about, "name"));
+    json_set_text(record, "kind", json_get_text(first->about, "kind"));
     json_set_count(record, "devices", group->count);
     json_set_count(record, "outliers", named);
-    json_set_text(record, "alone_in",
-                  group->count == 1 ? of->all->sources[first->source].label : NULL);
+    json_set_text(record, "alone_in", group->count == 1 ? of->all->files[first->file].label : NULL);
     return record;
 }
 
@@ -293,7 +292,7 @@ static size_t count_bad_rows(const results *record)
     return count;
 }
 
-static review write_up(census *of, bool strict)
+static review write_up(peer_scores *of, bool strict)
 {
     json_t *groups = json_array(), *outliers = json_array(), *incomplete = json_array();
     review made = {
@@ -309,8 +308,8 @@ static review write_up(census *of, bool strict)
         json_array_append_new(groups, group);
     }
     add_tables(&made.page, groups, outliers);
-    for (size_t i = 0; i < of->all->source_count; i++) {
-        const source *file = &of->all->sources[i];
+    for (size_t i = 0; i < of->all->file_count; i++) {
+        const compared_file *file = &of->all->files[i];
         if (!file->complete) {
             json_array_append_new(incomplete, json_text(file->label));
             entries_add(&made.page.closing, text_copy("incomplete"), text_copy(file->label),
@@ -321,7 +320,7 @@ static review write_up(census *of, bool strict)
                   (!strict || (named == 0 && json_array_size(incomplete) == 0));
     entries_add(&made.page.closing, NULL,
                 text_format("Outliers at %g%%: %zu of %zu devices, in %zu files.",
-                            100 * of->threshold, named, devices, of->all->source_count),
+                            100 * of->threshold, named, devices, of->all->file_count),
                 named ? TONE_BAD : TONE_GOOD);
     made.verdicts.document =
         json_pack("{sssisfsososo}", "format", "gpurun-outliers", "format_version", 1, "threshold",
@@ -332,24 +331,23 @@ static review write_up(census *of, bool strict)
 review outliers_review(const collection *all, double threshold, bool strict,
                        const report_options *options)
 {
-    census of = {
+    peer_scores of = {
         .all = all,
         .options = options,
         .threshold = threshold,
-        .group_of = memory_zeroed(all->entrant_count, sizeof(size_t)),
+        .group_of = memory_zeroed(all->device_count, sizeof(size_t)),
         .suites = json_object(),
-        .scratch = memory_zeroed(all->entrant_count, sizeof(double)),
+        .scratch = memory_zeroed(all->device_count, sizeof(double)),
     };
     form_groups(&of);
-    of.standings =
-        memory_zeroed(all->entrant_count * json_object_size(of.suites), sizeof(standing));
+    of.scores = memory_zeroed(all->device_count * json_object_size(of.suites), sizeof(suite_score));
     score_cases(&of);
     review made = write_up(&of, strict);
     for (size_t i = 0; i < of.group_count; i++)
         free(of.groups[i].members);
     free(of.groups);
     free(of.group_of);
-    free(of.standings);
+    free(of.scores);
     free(of.scratch);
     json_decref(of.suites);
     return made;

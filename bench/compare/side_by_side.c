@@ -14,38 +14,38 @@
 
 typedef struct comparison {
     const collection *all;
-    const lineup *columns;
+    const device_columns *columns;
     const report_options *options;
 } comparison;
 
 /* A case, and what all its columns must agree on. */
-typedef struct heat {
-    const contest *contest;
+typedef struct case_line {
+    const compared_case *compared;
     report_metric clock;
     const result_row *reference; /* or NULL */
     const result_row *best;      /* NULL unless its interval is clear of all others */
     const char *difference;      /* NULL if all its times can be compared */
-} heat;
+} case_line;
 
-static double figure_of(const comparison *of, const heat *line, const result_row *row)
+static double figure_of(const comparison *of, const case_line *line, const result_row *row)
 {
     return time_figure(row_time(row, line->clock), of->options->stat);
 }
 
-static heat heat_of(const comparison *of, const contest *rows)
+static case_line line_of(const comparison *of, const compared_case *rows)
 {
-    const seat *reference = of->columns->reference;
-    heat line = {rows, contest_clock(rows, of->options),
-                 reference ? contest_row(rows, reference->entrant) : NULL, NULL, NULL};
+    const device_column *reference = of->columns->reference;
+    case_line line = {rows, case_clock(rows, of->options),
+                      reference ? case_row_on(rows, reference->device) : NULL, NULL, NULL};
     const result_row *fastest = NULL;
-    for (const showing *each = rows->showings; each < rows->showings + rows->count; each++) {
+    for (const case_row *each = rows->rows; each < rows->rows + rows->count; each++) {
         double time = figure_of(of, &line, each->row);
         if (!isnan(time) && (!fastest || time < figure_of(of, &line, fastest)))
             fastest = each->row;
     }
     size_t rivals = 0, beaten = 0;
     for (size_t i = 0; fastest && i < rows->count; i++) {
-        const result_row *row = rows->showings[i].row;
+        const result_row *row = rows->rows[i].row;
         const time_summary *time = row_time(row, line.clock);
         if (!time || row == fastest)
             continue;
@@ -57,21 +57,21 @@ static heat heat_of(const comparison *of, const contest *rows)
     return line;
 }
 
-static double relative_speed(const comparison *of, const heat *line, const result_row *row)
+static double relative_speed(const comparison *of, const case_line *line, const result_row *row)
 {
     if (!row || !line->reference || rows_differ_in(row, line->reference))
         return NAN;
     return figure_of(of, line, line->reference) / figure_of(of, line, row);
 }
 
-void comparison_annotate(const collection *all, const lineup *columns,
+void comparison_annotate(const collection *all, const device_columns *columns,
                          const report_options *options)
 {
     comparison of = {all, columns, options};
-    for (size_t i = 0; columns->reference && i < all->contest_count; i++) {
-        heat line = heat_of(&of, &all->contests[i]);
-        for (size_t n = 0; n < line.contest->count; n++) {
-            result_row *row = line.contest->showings[n].row;
+    for (size_t i = 0; columns->reference && i < all->case_count; i++) {
+        case_line line = line_of(&of, &all->cases[i]);
+        for (size_t n = 0; n < line.compared->count; n++) {
+            result_row *row = line.compared->rows[n].row;
             row_set_metric(row, "relative_speed", relative_speed(&of, &line, row), "x",
                            clock_name(line.clock));
         }
@@ -80,24 +80,25 @@ void comparison_annotate(const collection *all, const lineup *columns,
 
 /* ---- A table for each section ---- */
 
-typedef struct sheet {
+typedef struct time_table {
     table *table;
-    heat *lines;
+    case_line *lines;
     report_metric clock;
     const time_unit *unit;
     remarks remarks;
-} sheet;
+} time_table;
 
-static void fill_time(const comparison *of, sheet *in, cell *into, const heat *line, size_t who)
+static void fill_time(const comparison *of, time_table *in, cell *into, const case_line *line,
+                      size_t who)
 {
-    const result_row *row = contest_row(line->contest, who);
+    const result_row *row = case_row_on(line->compared, who);
     if (row && row->status != OUTCOME_OK) {
         cell_set_status(in->table, into, row);
         return;
     }
     into->text = figure_text(figure_of(of, line, row) / in->unit->microseconds);
     if (!row || !into->text) {
-        bool complete = of->all->sources[of->all->entrants[who].source].complete;
+        bool complete = of->all->files[of->all->devices[who].file].complete;
         table_footnote(
             in->table, into,
             row ? text_format("no time on the %s clock", clock_name(line->clock))
@@ -124,60 +125,59 @@ static void fill_time(const comparison *of, sheet *in, cell *into, const heat *l
             text_format("method %d; rows that differ in their %s get no ratio and no best",
                         row->method, line->difference),
             TONE_PLAIN);
-    const showing *first = &line->contest->showings[0];
+    const case_row *first = &line->compared->rows[0];
     if (rows_differ_in_source(first->row, row))
-        table_footnote(
-            in->table, into,
-            text_format("the source changed from that of %s",
-                        of->all->sources[of->all->entrants[first->entrant].source].label),
-            TONE_PLAIN);
+        table_footnote(in->table, into,
+                       text_format("the source changed from that of %s",
+                                   of->all->files[of->all->devices[first->device].file].label),
+                       TONE_PLAIN);
     remarks_add(&in->remarks, into, row, line->clock);
 }
 
-static bool takes_part(const sheet *in, size_t who)
+static bool takes_part(const time_table *in, size_t who)
 {
     for (size_t line = 0; line < in->table->line_count; line++) {
-        if (contest_row(in->lines[line].contest, who))
+        if (case_row_on(in->lines[line].compared, who))
             return true;
     }
     return false;
 }
 
-static cell *add_column(table *into, const seat *at, const char *title)
+static cell *add_column(table *into, const device_column *at, const char *title)
 {
     return table_add_column(into, text_copy(at->group), text_copy(title), COLUMN_FIGURE)->cells;
 }
 
-static void add_seat(const comparison *of, sheet *in, const seat *at)
+static void add_device(const comparison *of, time_table *in, const device_column *at)
 {
     cell *times = add_column(in->table, at, at->title);
     for (size_t line = 0; line < in->table->line_count; line++)
-        fill_time(of, in, &times[line], &in->lines[line], at->entrant);
+        fill_time(of, in, &times[line], &in->lines[line], at->device);
     if (!of->columns->reference || at == of->columns->reference)
         return;
     cell *ratios = add_column(in->table, at, "speed");
     for (size_t line = 0; line < in->table->line_count; line++) {
-        const heat *each = &in->lines[line];
+        const case_line *each = &in->lines[line];
         ratios[line].text =
-            ratio_text(relative_speed(of, each, contest_row(each->contest, at->entrant)));
+            ratio_text(relative_speed(of, each, case_row_on(each->compared, at->device)));
     }
     table_drop_if_empty(in->table);
 }
 
 static void add_section(const comparison *of, page *into, const row_index *cases)
 {
-    sheet in = {
+    time_table in = {
         .table = page_add_table(into, text_copy(cases->rows[0]->section), cases->count),
-        .lines = memory_zeroed(cases->count, sizeof(heat)),
+        .lines = memory_zeroed(cases->count, sizeof(case_line)),
         .remarks = {.unshown = "roofline"},
     };
     time_range range = {0};
     size_t on_device = 0;
     for (size_t line = 0; line < cases->count; line++) {
-        heat each = in.lines[line] = heat_of(of, collection_contest(of->all, cases->rows[line]));
+        case_line each = in.lines[line] = line_of(of, collection_case(of->all, cases->rows[line]));
         on_device += each.clock == METRIC_DEVICE;
-        for (size_t i = 0; i < each.contest->count; i++)
-            time_range_add(&range, figure_of(of, &each, each.contest->showings[i].row));
+        for (size_t i = 0; i < each.compared->count; i++)
+            time_range_add(&range, figure_of(of, &each, each.compared->rows[i].row));
     }
     in.clock = 2 * on_device > cases->count ? METRIC_DEVICE : METRIC_HOST;
     in.unit = time_unit_for(of->all->record->unit, range);
@@ -185,9 +185,10 @@ static void add_section(const comparison *of, page *into, const row_index *cases
     name_lines(in.table, cases->rows, NULL);
 
     char *absent = NULL;
-    for (const seat *at = of->columns->seats; at < of->columns->seats + of->columns->count; at++) {
-        if (takes_part(&in, at->entrant))
-            add_seat(of, &in, at);
+    for (const device_column *at = of->columns->items; at < of->columns->items + of->columns->count;
+         at++) {
+        if (takes_part(&in, at->device))
+            add_device(of, &in, at);
         else
             list_append(&absent, ", ", text_copy(at->title));
     }
@@ -207,9 +208,9 @@ static void add_sections(const comparison *of, page *into)
         const result_row *row = &all->record->rows[i];
         if (row_is_probe(row))
             continue;
-        size_t first = collection_contest(all, row)->showings[0].entrant;
-        if (all->entrants[first].source == all->entrants[collection_entrant(all, row)].source)
-            section_list_add(&list, text_format("%zu", all->contest_of[i]), row);
+        size_t first = collection_case(all, row)->rows[0].device;
+        if (all->devices[first].file == all->devices[collection_device(all, row)].file)
+            section_list_add(&list, text_format("%zu", all->case_of[i]), row);
     }
     for (size_t i = 0; i < list.firsts.count; i++)
         add_section(of, into, &list.sections[i]);
@@ -219,52 +220,52 @@ static void add_sections(const comparison *of, page *into)
 /* ---- Geometric means ---- */
 
 typedef struct suite_mean {
-    bool *present; /* by entrant: it has a time in the suite */
-    double *sums;  /* by entrant, of logarithms */
+    bool *present; /* by device: it has a time in the suite */
+    double *sums;  /* by device, of logarithms */
     size_t present_count, common, cases;
 } suite_mean;
 
-static void note_presence(suite_mean *mean, const contest *rows)
+static void note_presence(suite_mean *mean, const compared_case *rows)
 {
     mean->cases++;
-    for (const showing *each = rows->showings; each < rows->showings + rows->count; each++) {
-        if (each->row->status == OUTCOME_OK && !mean->present[each->entrant]) {
-            mean->present[each->entrant] = true;
+    for (const case_row *each = rows->rows; each < rows->rows + rows->count; each++) {
+        if (each->row->status == OUTCOME_OK && !mean->present[each->device]) {
+            mean->present[each->device] = true;
             mean->present_count++;
         }
     }
 }
 
-static void add_if_common(const comparison *of, suite_mean *mean, const contest *rows)
+static void add_if_common(const comparison *of, suite_mean *mean, const compared_case *rows)
 {
-    heat line = heat_of(of, rows);
+    case_line line = line_of(of, rows);
     size_t timed = 0;
     for (size_t i = 0; i < rows->count; i++)
-        timed += figure_of(of, &line, rows->showings[i].row) > 0;
+        timed += figure_of(of, &line, rows->rows[i].row) > 0;
     if (timed == 0 || timed < mean->present_count || line.difference)
         return;
     mean->common++;
     for (size_t i = 0; i < rows->count; i++)
-        mean->sums[rows->showings[i].entrant] += log(figure_of(of, &line, rows->showings[i].row));
+        mean->sums[rows->rows[i].device] += log(figure_of(of, &line, rows->rows[i].row));
 }
 
-static double mean_of(const suite_mean *mean, const seat *at)
+static double mean_of(const suite_mean *mean, const device_column *at)
 {
-    bool exists = mean->common > 0 && mean->present[at->entrant];
-    return exists ? exp(mean->sums[at->entrant] / (double)mean->common) : NAN;
+    bool exists = mean->common > 0 && mean->present[at->device];
+    return exists ? exp(mean->sums[at->device] / (double)mean->common) : NAN;
 }
 
 static void add_mean_columns(const comparison *of, table *into, const suite_mean *means)
 {
-    const lineup *columns = of->columns;
+    const device_columns *columns = of->columns;
     time_range range = {0};
     for (size_t i = 0; i < into->line_count * columns->count; i++)
         time_range_add(&range,
-                       mean_of(&means[i / columns->count], &columns->seats[i % columns->count]));
+                       mean_of(&means[i / columns->count], &columns->items[i % columns->count]));
     const time_unit *unit = time_unit_for(of->all->record->unit, range);
     into->subtitle =
         text_format("time in %s, over the cases that all who ran the suite have", unit->symbol);
-    for (const seat *at = columns->seats; at < columns->seats + columns->count; at++) {
+    for (const device_column *at = columns->items; at < columns->items + columns->count; at++) {
         cell *cells = add_column(into, at, at->title);
         for (size_t line = 0; line < into->line_count; line++)
             cells[line].text = figure_text(mean_of(&means[line], at) / unit->microseconds);
@@ -282,20 +283,20 @@ static void add_means(const comparison *of, page *into)
 {
     const collection *all = of->all;
     row_index suites = {0};
-    size_t *suite_of = memory_zeroed(all->contest_count, sizeof *suite_of);
-    for (size_t i = 0; i < all->contest_count; i++) {
-        const result_row *row = all->contests[i].showings[0].row;
+    size_t *suite_of = memory_zeroed(all->case_count, sizeof *suite_of);
+    for (size_t i = 0; i < all->case_count; i++) {
+        const result_row *row = all->cases[i].rows[0].row;
         suite_of[i] = row_index_add(&suites, text_copy(row->suite), row);
     }
     suite_mean *means = memory_zeroed(suites.count, sizeof *means);
     for (size_t i = 0; i < suites.count; i++) {
-        means[i].present = memory_zeroed(all->entrant_count, sizeof(bool));
-        means[i].sums = memory_zeroed(all->entrant_count, sizeof(double));
+        means[i].present = memory_zeroed(all->device_count, sizeof(bool));
+        means[i].sums = memory_zeroed(all->device_count, sizeof(double));
     }
-    for (size_t i = 0; i < all->contest_count; i++)
-        note_presence(&means[suite_of[i]], &all->contests[i]);
-    for (size_t i = 0; i < all->contest_count; i++)
-        add_if_common(of, &means[suite_of[i]], &all->contests[i]);
+    for (size_t i = 0; i < all->case_count; i++)
+        note_presence(&means[suite_of[i]], &all->cases[i]);
+    for (size_t i = 0; i < all->case_count; i++)
+        add_if_common(of, &means[suite_of[i]], &all->cases[i]);
 
     table *added = page_add_table(into, text_copy("geometric mean"), suites.count);
     cell *names = table_add_cells(added, "suite", COLUMN_KEY);
@@ -314,29 +315,31 @@ static void add_means(const comparison *of, page *into)
 
 static void add_intro(const comparison *of, page *into)
 {
-    for (const seat *at = of->columns->seats; at < of->columns->seats + of->columns->count; at++) {
-        const entrant *who = &of->all->entrants[at->entrant];
+    for (const device_column *at = of->columns->items; at < of->columns->items + of->columns->count;
+         at++) {
+        const compared_device *who = &of->all->devices[at->device];
         const char *host = json_get_text(who->host, "name");
         char *place = host ? text_format("on %s", host) : NULL;
-        describe_device(&into->intro, at->title, who->device, place);
+        describe_device(&into->intro, at->title, who->about, place);
         free(place);
     }
-    for (size_t i = 0; i < of->all->source_count; i++) {
-        if (!of->all->sources[i].complete)
+    for (size_t i = 0; i < of->all->file_count; i++) {
+        if (!of->all->files[i].complete)
             entries_add(&into->intro, NULL,
                         text_format("%s is incomplete: its run ended before the last case.",
-                                    of->all->sources[i].label),
+                                    of->all->files[i].label),
                         TONE_BAD);
     }
 }
 
-page comparison_page(const collection *all, const lineup *columns, const report_options *options)
+page comparison_page(const collection *all, const device_columns *columns,
+                     const report_options *options)
 {
     comparison of = {all, columns, options};
     page made = {.title = text_copy(all->record->title ? all->record->title : "Comparison")};
     add_intro(&of, &made);
     add_sections(&of, &made);
-    if (all->contest_count > 0)
+    if (all->case_count > 0)
         add_means(&of, &made);
     page_add_suite_tables(&made, all->record);
     page_explain_figures(&made, options->stat);

@@ -2,12 +2,13 @@
 #ifndef GPURUN_COMPARE_SIDE_BY_SIDE_H
 #define GPURUN_COMPARE_SIDE_BY_SIDE_H
 
-#include "compare/lineup.h"
+#include "compare/columns.h"
 
 /* The caller clears it. */
-page comparison_page(const collection *all, const lineup *columns, const report_options *options);
+page comparison_page(const collection *all, const device_columns *columns,
+                     const report_options *options);
 /* Gives rows the metric `relative_speed` over the reference column, for JSON and CSV. */
-void comparison_annotate(const collection *all, const lineup *columns,
+void comparison_annotate(const collection *all, const device_columns *columns,
                          const report_options *options);
 
 #endif

@@ -29,19 +29,19 @@ void search_add(search *found, uint64_t size, const time_summary *cpu, const tim
 }
 
 /* Two sure points with different winners, and only undecided ones between them. */
-typedef struct change {
+typedef struct reversal {
     size_t low, high;
-} change;
+} reversal;
 
 /* Finds the next after `*found`, which starts zeroed. */
-static bool next_change(const search *in, change *found)
+static bool next_reversal(const search *in, reversal *found)
 {
     size_t last_sure = SIZE_MAX;
     for (size_t i = found->high; i < in->count; i++) {
         if (in->points[i].winner == WINNER_NONE)
             continue;
         if (last_sure != SIZE_MAX && in->points[last_sure].winner != in->points[i].winner) {
-            *found = (change){last_sure, i};
+            *found = (reversal){last_sure, i};
             return true;
         }
         last_sure = i;
@@ -67,7 +67,7 @@ uint64_t search_next(const search *found)
 {
     uint64_t best = 0;
     double widest = 0;
-    for (change each = {0}; next_change(found, &each);) {
+    for (reversal each = {0}; next_reversal(found, &each);) {
         /* The band's two edges; what lies between them is undecided already. */
         const size_t gaps[] = {each.low, each.high - 1};
         for (size_t i = 0; i < COUNT_OF(gaps); i++) {
@@ -96,7 +96,7 @@ static uint64_t rounded_within(double size, uint64_t low, uint64_t high)
 }
 
 /* Where a line through the band's points, in logarithms, has the two times equal. */
-static uint64_t estimate_crossing(const search *in, change span)
+static uint64_t estimate_crossing(const search *in, reversal span)
 {
     double count = (double)(span.high - span.low + 1);
     double mean_x = 0;
@@ -120,10 +120,10 @@ band *search_bands(const search *found, size_t *count)
 {
     band *bands = NULL;
     *count = 0;
-    change each = {0};
-    for (bool more = next_change(found, &each); more;) {
-        change crowd = each;
-        while ((more = next_change(found, &each)) &&
+    reversal each = {0};
+    for (bool more = next_reversal(found, &each); more;) {
+        reversal crowd = each;
+        while ((more = next_reversal(found, &each)) &&
                (double)found->points[each.low].size <
                    CROWDED * (double)found->points[crowd.high].size &&
                (double)found->points[each.high].size <

@@ -13,12 +13,12 @@
 #define GAP 2
 #define WIDEST_CELL 96
 
-typedef struct pen {
+typedef struct cursor {
     FILE *out;
     bool colour;
     size_t width;
     size_t at, written; /* columns: blanks are owed until text follows, so no line ends in them */
-} pen;
+} cursor;
 
 static size_t character_width(uint32_t character)
 {
@@ -63,29 +63,29 @@ static size_t width_of(const char *raw, size_t most)
     return most;
 }
 
-static void put(pen *ink, const char *raw, size_t most, const char *style)
+static void put(cursor *to, const char *raw, size_t most, const char *style)
 {
     if (!raw || !*raw)
         return;
     char *text = fitted(raw, &most);
-    fprintf(ink->out, "%*s", (int)(ink->at - ink->written), "");
-    if (ink->colour && style)
-        fprintf(ink->out, "\x1b[%sm%s\x1b[0m", style, text);
+    fprintf(to->out, "%*s", (int)(to->at - to->written), "");
+    if (to->colour && style)
+        fprintf(to->out, "\x1b[%sm%s\x1b[0m", style, text);
     else
-        fputs(text, ink->out);
-    ink->written = ink->at += most;
+        fputs(text, to->out);
+    to->written = to->at += most;
     free(text);
 }
 
-static void move_to(pen *ink, size_t column_at)
+static void move_to(cursor *to, size_t column_at)
 {
-    ink->at = size_max(ink->at, column_at);
+    to->at = size_max(to->at, column_at);
 }
 
-static void end_line(pen *ink)
+static void end_line(cursor *to)
 {
-    fputc('\n', ink->out);
-    ink->at = ink->written = 0;
+    fputc('\n', to->out);
+    to->at = to->written = 0;
 }
 
 #define BOLD "1"
@@ -99,39 +99,39 @@ static const char *style_of(tone kind)
 }
 
 /* Breaks lines between words; the text's own line ends and blanks stay. */
-static void put_wrapped(pen *ink, const char *raw, size_t indent, const char *style)
+static void put_wrapped(cursor *to, const char *raw, size_t indent, const char *style)
 {
     char *text = text_printable(raw, true);
-    move_to(ink, indent);
+    move_to(to, indent);
     for (char *at = text; *at;) {
         size_t length = strcspn(at, " \n");
         char after = at[length];
         at[length] = '\0';
-        if (ink->written > indent && length && ink->at + width_of(at, SIZE_MAX) > ink->width) {
-            end_line(ink);
-            move_to(ink, indent);
+        if (to->written > indent && length && to->at + width_of(at, SIZE_MAX) > to->width) {
+            end_line(to);
+            move_to(to, indent);
         }
-        put(ink, at, SIZE_MAX, style);
+        put(to, at, SIZE_MAX, style);
         at += length + (after != '\0');
-        ink->at++;
+        to->at++;
         if (after == '\n' && *at) {
-            end_line(ink);
-            move_to(ink, indent);
+            end_line(to);
+            move_to(to, indent);
         }
     }
-    end_line(ink);
+    end_line(to);
     free(text);
 }
 
-static void put_entries(pen *ink, const entries *list, size_t margin)
+static void put_entries(cursor *to, const entries *list, size_t margin)
 {
     size_t widest = 0;
     for (size_t i = 0; i < list->count; i++)
         widest = size_max(widest, width_of(list->items[i].term, WIDEST_CELL));
     for (const entry *each = list->items; each && each < list->items + list->count; each++) {
-        move_to(ink, margin);
-        put(ink, each->term, WIDEST_CELL, BOLD);
-        put_wrapped(ink, each->text, each->term ? margin + widest + GAP : margin,
+        move_to(to, margin);
+        put(to, each->term, WIDEST_CELL, BOLD);
+        put_wrapped(to, each->text, each->term ? margin + widest + GAP : margin,
                     style_of(each->tone));
     }
 }
@@ -144,14 +144,14 @@ typedef struct extent {
     size_t width;
 } extent;
 
-typedef struct sheet {
+typedef struct table_layout {
     const table *table;
     extent *extents;
     size_t key_count;
     bool on_points; /* figures line up on their decimal points, not their ends */
-} sheet;
+} table_layout;
 
-static size_t whole_width(const sheet *in, const char *figure)
+static size_t whole_width(const table_layout *in, const char *figure)
 {
     size_t digits = strspn(figure, "+-0123456789");
     return in->on_points && digits > 0 ? digits : width_of(figure, WIDEST_CELL);
@@ -168,7 +168,7 @@ static size_t led_width(const char *text)
     return text ? 1 + width_of(text, WIDEST_CELL) : 0;
 }
 
-static extent measure_column(const sheet *in, const column *measured)
+static extent measure_column(const table_layout *in, const column *measured)
 {
     extent size = {0};
     size_t words = 0;
@@ -190,7 +190,7 @@ static extent measure_column(const sheet *in, const column *measured)
     return size;
 }
 
-static size_t span_width(const sheet *in, size_t first, size_t end)
+static size_t span_width(const table_layout *in, size_t first, size_t end)
 {
     size_t width = 0;
     for (size_t i = first; i < end; i++)
@@ -198,7 +198,7 @@ static size_t span_width(const sheet *in, size_t first, size_t end)
     return width;
 }
 
-static void measure_table(sheet *in)
+static void measure_table(table_layout *in)
 {
     const table *measured = in->table;
     for (size_t i = 0; i < measured->column_count; i++)
@@ -212,7 +212,7 @@ static void measure_table(sheet *in)
 }
 
 /* Whole groups while they fit; of a group that fits no panel, as many columns as do. */
-static size_t panel_end(const sheet *in, size_t first, size_t width)
+static size_t panel_end(const table_layout *in, size_t first, size_t width)
 {
     size_t used = span_width(in, 0, in->key_count), end = first;
     while (end < in->table->column_count) {
@@ -230,7 +230,7 @@ static size_t panel_end(const sheet *in, size_t first, size_t width)
     return end;
 }
 
-static size_t count_panels(const sheet *in, size_t width)
+static size_t count_panels(const table_layout *in, size_t width)
 {
     size_t count = 0;
     for (size_t at = in->key_count; at < in->table->column_count; at = panel_end(in, at, width))
@@ -238,137 +238,137 @@ static size_t count_panels(const sheet *in, size_t width)
     return count;
 }
 
-static void put_cell(pen *ink, const sheet *in, size_t index, size_t line)
+static void put_cell(cursor *to, const table_layout *in, size_t index, size_t line)
 {
     const column *of = &in->table->columns[index];
     const cell *shown = &of->cells[line];
     const extent *size = &in->extents[index];
-    size_t marks_at = ink->at + size->width - size->marks;
+    size_t marks_at = to->at + size->width - size->marks;
     size_t spread_at = marks_at - size->spread, width = width_of(shown->text, WIDEST_CELL);
     if (is_figure(of, shown))
-        move_to(ink, spread_at - size->fraction - size_min(whole_width(in, shown->text), width));
+        move_to(to, spread_at - size->fraction - size_min(whole_width(in, shown->text), width));
     else if (of->role == COLUMN_FIGURE)
-        move_to(ink, marks_at - width);
-    put(ink, shown->text, WIDEST_CELL, style_of(shown->tone));
+        move_to(to, marks_at - width);
+    put(to, shown->text, WIDEST_CELL, style_of(shown->tone));
     if (shown->spread) {
-        move_to(ink, spread_at + 1);
-        put(ink, shown->spread, WIDEST_CELL, FAINT);
+        move_to(to, spread_at + 1);
+        put(to, shown->spread, WIDEST_CELL, FAINT);
     }
     if (shown->marks) {
-        move_to(ink, (of->role == COLUMN_FIGURE ? marks_at : ink->at) + 1);
-        put(ink, shown->marks, WIDEST_CELL, style_of(TONE_WARNING));
+        move_to(to, (of->role == COLUMN_FIGURE ? marks_at : to->at) + 1);
+        put(to, shown->marks, WIDEST_CELL, style_of(TONE_WARNING));
     }
 }
 
-static void put_title(pen *ink, const sheet *in, size_t index)
+static void put_title(cursor *to, const table_layout *in, size_t index)
 {
     const column *of = &in->table->columns[index];
     size_t room = in->extents[index].width - in->extents[index].marks;
     size_t width = width_of(of->title, WIDEST_CELL);
     if (of->role == COLUMN_FIGURE && width < room)
-        ink->at += room - width;
-    put(ink, of->title, WIDEST_CELL, BOLD);
+        to->at += room - width;
+    put(to, of->title, WIDEST_CELL, BOLD);
 }
 
-static void put_rule(pen *ink, size_t width)
+static void put_rule(cursor *to, size_t width)
 {
     char *rule = NULL;
     while (width-- > 0)
         text_append(&rule, "─");
-    put(ink, rule, SIZE_MAX, FAINT);
+    put(to, rule, SIZE_MAX, FAINT);
     free(rule);
 }
 
-static void put_groups(pen *ink, const sheet *in, size_t first, size_t end)
+static void put_groups(cursor *to, const table_layout *in, size_t first, size_t end)
 {
     size_t at = GAP + span_width(in, 0, in->key_count);
     for (size_t i = first, span; i < end; i += span) {
         span = size_min(table_group_span(in->table, i), end - i);
         size_t width = span_width(in, i, i + span) - GAP;
         const char *group = in->table->columns[i].group;
-        move_to(ink, at);
-        put(ink, group, size_min(size_max(width, 1), WIDEST_CELL), BOLD);
-        if (group && ++ink->at < at + width)
-            put_rule(ink, at + width - ink->at);
+        move_to(to, at);
+        put(to, group, size_min(size_max(width, 1), WIDEST_CELL), BOLD);
+        if (group && ++to->at < at + width)
+            put_rule(to, at + width - to->at);
         at += width + GAP;
     }
-    if (ink->written)
-        end_line(ink);
-    ink->at = 0;
+    if (to->written)
+        end_line(to);
+    to->at = 0;
 }
 
 #define TITLES SIZE_MAX
 
-static void put_line(pen *ink, const sheet *in, size_t first, size_t end, size_t line)
+static void put_line(cursor *to, const table_layout *in, size_t first, size_t end, size_t line)
 {
     size_t at = GAP;
     for (size_t i = in->key_count ? 0 : first; i < end;
          i = i + 1 == in->key_count ? first : i + 1) {
-        move_to(ink, at);
+        move_to(to, at);
         if (line == TITLES)
-            put_title(ink, in, i);
+            put_title(to, in, i);
         else
-            put_cell(ink, in, i, line);
+            put_cell(to, in, i, line);
         at += in->extents[i].width + GAP;
     }
-    end_line(ink);
+    end_line(to);
 }
 
-static void put_panels(pen *ink, const table *shown)
+static void put_panels(cursor *to, const table *shown)
 {
-    sheet in = {shown, memory_zeroed(shown->column_count, sizeof(extent)), 0, false};
+    table_layout in = {shown, memory_zeroed(shown->column_count, sizeof(extent)), 0, false};
     while (in.key_count + 1 < shown->column_count &&
            shown->columns[in.key_count].role == COLUMN_KEY)
         in.key_count++;
     measure_table(&in);
-    size_t fewest = count_panels(&in, ink->width);
+    size_t fewest = count_panels(&in, to->width);
     in.on_points = true;
     measure_table(&in);
-    if (count_panels(&in, ink->width) > fewest) {
+    if (count_panels(&in, to->width) > fewest) {
         in.on_points = false;
         measure_table(&in);
     }
     for (size_t first = in.key_count, end; first < shown->column_count; first = end) {
-        end = panel_end(&in, first, ink->width);
+        end = panel_end(&in, first, to->width);
         if (first > in.key_count)
-            end_line(ink);
-        put_groups(ink, &in, first, end);
-        put_line(ink, &in, first, end, TITLES);
+            end_line(to);
+        put_groups(to, &in, first, end);
+        put_line(to, &in, first, end, TITLES);
         for (size_t line = 0; line < shown->line_count; line++)
-            put_line(ink, &in, first, end, line);
+            put_line(to, &in, first, end, line);
     }
     free(in.extents);
 }
 
-static void put_table(pen *ink, const table *shown)
+static void put_table(cursor *to, const table *shown)
 {
-    end_line(ink);
-    put(ink, shown->title, SIZE_MAX, "1;36");
+    end_line(to);
+    put(to, shown->title, SIZE_MAX, "1;36");
     if (shown->subtitle) {
         char *text = text_format("(%s)", shown->subtitle);
-        ink->at += GAP;
-        put_wrapped(ink, text, GAP, FAINT);
+        to->at += GAP;
+        put_wrapped(to, text, GAP, FAINT);
         free(text);
     } else {
-        end_line(ink);
+        end_line(to);
     }
-    put_panels(ink, shown);
-    put_entries(ink, &shown->footnotes, (size_t)2 * GAP);
-    put_entries(ink, &shown->notes, (size_t)2 * GAP);
+    put_panels(to, shown);
+    put_entries(to, &shown->footnotes, (size_t)2 * GAP);
+    put_entries(to, &shown->notes, (size_t)2 * GAP);
 }
 
 static void render(const page *shown, const results *record, const report_options *options,
                    FILE *out)
 {
     (void)record;
-    pen ink = {out, options->colour, options->width ? options->width : SIZE_MAX, 0, 0};
+    cursor to = {out, options->colour, options->width ? options->width : SIZE_MAX, 0, 0};
     if (shown->title)
-        put_wrapped(&ink, shown->title, 0, BOLD);
-    put_entries(&ink, &shown->intro, 0);
+        put_wrapped(&to, shown->title, 0, BOLD);
+    put_entries(&to, &shown->intro, 0);
     for (size_t i = 0; i < shown->table_count && !ferror(out); i++)
-        put_table(&ink, &shown->tables[i]);
-    end_line(&ink);
-    put_entries(&ink, &shown->closing, 0);
+        put_table(&to, &shown->tables[i]);
+    end_line(&to);
+    put_entries(&to, &shown->closing, 0);
 }
 
 const report_format format_table = {"table", "txt", .render = render};

@@ -100,7 +100,7 @@ static bool alarms_on_a_clock(const world *in, dice *from, double slowdown)
     static double runs[CASES][MOST_FILES][MOST_RUNS];
     static time_summary summaries[CASES][MOST_FILES];
     static const time_summary *times[CASES][MOST_FILES];
-    matchup matchups[CASES], *pointers[CASES];
+    time_change changes[CASES], *pointers[CASES];
     double drifts[MOST_FILES];
     for (size_t file = 0; file < MOST_FILES; file++)
         drifts[file] = in->drift * normal(from);
@@ -115,14 +115,14 @@ static bool alarms_on_a_clock(const world *in, dice *from, double slowdown)
                         : measure(in, from, level, noise, runs[i][file]);
             times[i][file] = &summaries[i][file];
         }
-        matchups[i] = (matchup){.times = times[i]};
-        pointers[i] = &matchups[i];
+        changes[i] = (time_change){.times = times[i]};
+        pointers[i] = &changes[i];
     }
-    judge_family(&(family){pointers, CASES, in->baselines, in->baselines + 1}, 0.05,
-                 (size_t)2 * CASES);
+    judge_changes(&(change_set){pointers, CASES, in->baselines, in->baselines + 1}, 0.05,
+                  (size_t)2 * CASES);
     bool alarm = false;
     for (size_t i = 0; i < (slowdown > 1 ? 1 : CASES); i++)
-        alarm |= matchups[i].verdict == TREND_SLOWER;
+        alarm |= changes[i].verdict == TREND_SLOWER;
     return alarm;
 }
 

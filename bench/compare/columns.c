@@ -1,4 +1,4 @@
-#include "compare/lineup.h"
+#include "compare/columns.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,26 +9,26 @@
 
 #define MOST_LISTED 12
 
-/* What says that two entrants are one GPU, or NULL. Only a UUID with its host's name is trusted
+/* What says that two devices are one GPU, or NULL. Only a UUID with its host's name is trusted
  * from file to file, since containers and clones share names and bus addresses. */
-static char *identity(const entrant *who, const char *key)
+static char *identity(const compared_device *who, const char *key)
 {
-    const char *value = json_get_text(who->device, key), *host = json_get_text(who->host, "name");
-    if (!value || !*value || !json_text_is(who->device, "kind", "gpu"))
+    const char *value = json_get_text(who->about, key), *host = json_get_text(who->host, "name");
+    if (!value || !*value || !json_text_is(who->about, "kind", "gpu"))
         return NULL;
     if (host && strcmp(key, "uuid") == 0)
         return text_format("%s\n%s", host, value);
-    const char *id = json_get_text(who->device, "id");
+    const char *id = json_get_text(who->about, "id");
     return text_format("%s\n%s\n%.*s", key, value, device_label_length(id), id);
 }
 
-/* For each entrant, the first one that is the same GPU. */
+/* For each device, the first one that is the same GPU. */
 static size_t *find_leaders(const collection *all)
 {
-    size_t *leaders = memory_zeroed(all->entrant_count, sizeof *leaders);
+    size_t *leaders = memory_zeroed(all->device_count, sizeof *leaders);
     json_t *known = json_object();
-    for (size_t i = 0; i < all->entrant_count; i++) {
-        char *keys[] = {identity(&all->entrants[i], "pci"), identity(&all->entrants[i], "uuid")};
+    for (size_t i = 0; i < all->device_count; i++) {
+        char *keys[] = {identity(&all->devices[i], "pci"), identity(&all->devices[i], "uuid")};
         leaders[i] = i;
         for (size_t n = 0; n < COUNT_OF(keys); n++) {
             if (keys[n] && json_object_get(known, keys[n]))
@@ -47,7 +47,7 @@ static size_t *find_leaders(const collection *all)
 static int by_leader(const void *a, const void *b, void *context)
 {
     const size_t *leaders = context;
-    size_t x = ((const seat *)a)->entrant, y = ((const seat *)b)->entrant;
+    size_t x = ((const device_column *)a)->device, y = ((const device_column *)b)->device;
     if (leaders[x] != leaders[y])
         return leaders[x] < leaders[y] ? -1 : 1;
     return (x > y) - (x < y);
@@ -65,27 +65,27 @@ static char *numbered(json_t *uses, char *name)
 
 static char *title_of(const collection *all, size_t index)
 {
-    const entrant *who = &all->entrants[index];
-    const char *backend = json_get_text(who->device, "backend");
+    const compared_device *who = &all->devices[index];
+    const char *backend = json_get_text(who->about, "backend");
     size_t first = index, siblings = 0, sharing = 0;
-    while (first > 0 && all->entrants[first - 1].source == who->source)
+    while (first > 0 && all->devices[first - 1].file == who->file)
         first--;
-    for (size_t i = first; i < all->entrant_count && all->entrants[i].source == who->source; i++) {
-        siblings += all->entrants[i].row_count > 0;
-        sharing += json_text_is(all->entrants[i].device, "backend", backend);
+    for (size_t i = first; i < all->device_count && all->devices[i].file == who->file; i++) {
+        siblings += all->devices[i].row_count > 0;
+        sharing += json_text_is(all->devices[i].about, "backend", backend);
     }
-    const source *file = &all->sources[who->source];
-    char *title = all->source_count > 1 || file->named ? text_copy(file->label) : NULL;
+    const compared_file *file = &all->files[who->file];
+    char *title = all->file_count > 1 || file->named ? text_copy(file->label) : NULL;
     if (siblings > 1 || !title || !(file->named || strstr(title, backend)))
         list_append(&title, " ", text_copy(sharing > 1 ? who->own_id : backend));
     return title;
 }
 
 /* Without asides and trade marks: the top of the page has the whole name. */
-static char *group_of(const entrant *who)
+static char *group_of(const compared_device *who)
 {
     static const char *const marks[] = {"(R)", "(TM)"}, *const asides[] = {" (", " @"};
-    const char *name = json_get_text(who->device, "name");
+    const char *name = json_get_text(who->about, "name");
     char *group = text_copy(name && *name ? name : who->own_id), *at;
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         while ((at = strstr(group, marks[i])))
@@ -103,26 +103,26 @@ static char *group_of(const entrant *who)
         group[kept] = '\0';
         text_append(&group, "…");
     }
-    if (device_is_software(who->device))
+    if (device_is_software(who->about))
         text_append(&group, " [software]");
     return group;
 }
 
-lineup lineup_of(const collection *all)
+device_columns device_columns_of(const collection *all)
 {
-    lineup made = {.seats = memory_zeroed(all->entrant_count, sizeof(seat))};
-    for (size_t i = 0; i < all->entrant_count; i++) {
-        if (all->entrants[i].row_count > 0)
-            made.seats[made.count++].entrant = i;
+    device_columns made = {.items = memory_zeroed(all->device_count, sizeof(device_column))};
+    for (size_t i = 0; i < all->device_count; i++) {
+        if (all->devices[i].row_count > 0)
+            made.items[made.count++].device = i;
     }
     size_t *leaders = find_leaders(all);
-    qsort_r(made.seats, made.count, sizeof(seat), by_leader, leaders);
+    qsort_r(made.items, made.count, sizeof(device_column), by_leader, leaders);
     json_t *titles = json_object(), *groups = json_object();
-    for (seat *each = made.seats; each < made.seats + made.count; each++) {
-        bool follows = each > made.seats && leaders[each->entrant] == leaders[each[-1].entrant];
-        each->title = numbered(titles, title_of(all, each->entrant));
+    for (device_column *each = made.items; each < made.items + made.count; each++) {
+        bool follows = each > made.items && leaders[each->device] == leaders[each[-1].device];
+        each->title = numbered(titles, title_of(all, each->device));
         each->group = follows ? text_copy(each[-1].group)
-                              : numbered(groups, group_of(&all->entrants[each->entrant]));
+                              : numbered(groups, group_of(&all->devices[each->device]));
     }
     json_decref(groups);
     json_decref(titles);
@@ -131,31 +131,33 @@ lineup lineup_of(const collection *all)
 }
 
 /* The higher, the more exactly `wanted` names the column; 0 if it doesn't. */
-static int fit(const collection *all, const seat *column_at, const char *wanted)
+static int fit(const collection *all, const device_column *column_at, const char *wanted)
 {
-    const entrant *who = &all->entrants[column_at->entrant];
-    const char *name = json_get_text(who->device, "name");
-    if (text_equal(column_at->title, wanted) || json_text_is(who->device, "id", wanted))
+    const compared_device *who = &all->devices[column_at->device];
+    const char *name = json_get_text(who->about, "name");
+    if (text_equal(column_at->title, wanted) || json_text_is(who->about, "id", wanted))
         return 5;
     /* A file's CPU is mostly there as its device's baseline. */
-    if (text_equal(all->sources[who->source].label, wanted))
-        return json_text_is(who->device, "kind", "cpu") ? 3 : 4;
-    if (text_equal(who->own_id, wanted) || json_text_is(who->device, "backend", wanted) ||
+    if (text_equal(all->files[who->file].label, wanted))
+        return json_text_is(who->about, "kind", "cpu") ? 3 : 4;
+    if (text_equal(who->own_id, wanted) || json_text_is(who->about, "backend", wanted) ||
         json_text_is(who->host, "name", wanted))
         return 2;
     return name && strcasestr(name, wanted);
 }
 
-bool lineup_refer_to(lineup *columns, const collection *all, const char *wanted, fault *why)
+bool device_columns_refer_to(device_columns *columns, const collection *all, const char *wanted,
+                             fault *why)
 {
     int best = 0;
     for (size_t i = 0; i < columns->count; i++) {
-        int own = fit(all, &columns->seats[i], wanted);
+        int own = fit(all, &columns->items[i], wanted);
         best = own > best ? own : best;
     }
     char *titles = NULL;
     size_t count = 0;
-    for (const seat *each = columns->seats; each < columns->seats + columns->count; each++) {
+    for (const device_column *each = columns->items; each < columns->items + columns->count;
+         each++) {
         if (fit(all, each, wanted) != best)
             continue;
         columns->reference = each;
@@ -173,11 +175,11 @@ bool lineup_refer_to(lineup *columns, const collection *all, const char *wanted,
     return found;
 }
 
-void lineup_clear(lineup *old)
+void device_columns_clear(device_columns *old)
 {
     for (size_t i = 0; i < old->count; i++) {
-        free(old->seats[i].title);
-        free(old->seats[i].group);
+        free(old->items[i].title);
+        free(old->items[i].group);
     }
-    free(old->seats);
+    free(old->items);
 }
