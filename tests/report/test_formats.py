@@ -85,6 +85,20 @@ class Formats(samples.TestCase):
         row("stream", {"op": "add"}, status="skipped", reason="too big"),
     ]
 
+    def test_a_suite_that_this_build_lacks_prints_in_every_format_and_is_compared(self):
+        def save(name, microseconds):
+            one = row("sort", {"keys": 7}, microseconds, work={"bytes": 4e6})
+            return self.save(name, record([one]))
+
+        old, new = save("old.json", 125), save("new.json", 250)
+        for name in ("table", "json", "csv", "markdown", "html", "gbench"):
+            with self.subTest(name):
+                option = f"--format={name}"
+                self.assertRegex(self.compare(old, option), r"(?s)sort.*\b125\b")
+                self.assertRegex(self.compare(old, new, option), r"(?s)sort.*\b125\b.*\b250\b")
+        self.assertIn("keys=7: 100.0% slower", self.compare("--baseline", old, new, status=1))
+        self.assertRegex(self.compare("--outliers", old, new), r"new .* sort +slow")
+
     def test_csv_has_a_line_for_each_row_and_blanks_for_what_does_not_exist(self):
         self.show(record(self.ROWS), "--output=out.csv")
         text = (self.folder / "out.csv").read_bytes().decode()
