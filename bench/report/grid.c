@@ -23,24 +23,9 @@ char *variant_name(const result_row *row)
     return name;
 }
 
-static char *problem_key(const result_row *row)
-{
-    json_t *problem = json_object();
-    for (void *at = json_object_iter(row->params); at;
-         at = json_object_iter_next(row->params, at)) {
-        if (!text_has_word(VARIANT_PARAMS, json_object_iter_key(at)))
-            json_object_set(problem, json_object_iter_key(at), json_object_iter_value(at));
-    }
-    char *key = json_dumps(problem, JSON_SORT_KEYS);
-    json_decref(problem);
-    if (!key)
-        memory_exhausted();
-    return key;
-}
-
 static char *variant_key(const result_row *row, const char *device, const char *variant)
 {
-    char *problem = problem_key(row);
+    char *problem = params_key(row->params, VARIANT_PARAMS);
     char *key =
         text_format("%s\n%s\n%s\n%s", device, variant, text_or(row->params, "type", ""), problem);
     free(problem);
@@ -64,7 +49,7 @@ const result_row *grid_baseline(const grid *in, const result_row *row)
 
 static char *line_key(const grid *in, const result_row *row)
 {
-    return in->by_variant ? problem_key(row) : text_copy(row->case_name);
+    return in->by_variant ? params_key(row->params, VARIANT_PARAMS) : text_copy(row->case_name);
 }
 
 static char *slot_key(const grid *in, const result_row *row)

@@ -41,6 +41,21 @@ char *row_key(const char *device, const char *case_name)
     return text_format("%s\n%s", device, case_name);
 }
 
+char *params_key(json_t *params, const char *except)
+{
+    json_t *kept = json_object(), *value;
+    const char *name;
+    json_object_foreach (params, name, value) {
+        if (!text_has_word(except, name))
+            json_object_set(kept, name, value);
+    }
+    char *key = json_dumps(kept, JSON_SORT_KEYS);
+    json_decref(kept);
+    if (!key)
+        memory_exhausted();
+    return key;
+}
+
 const result_row *row_index_baseline(const row_index *index, const result_row *row)
 {
     if (!row || !row->baseline_device || !row->baseline_case)

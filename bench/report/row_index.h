@@ -20,6 +20,8 @@ const result_row *row_index_find(const row_index *index, char *key);
 void row_index_clear(row_index *index);
 /* By device and case. */
 char *row_key(const char *device, const char *case_name);
+/* The same for equal params, but for those in `except`, a list of words or NULL. */
+char *params_key(json_t *params, const char *except);
 /* The baseline that the row names, in an index by row_key; or NULL. */
 const result_row *row_index_baseline(const row_index *index, const result_row *row);
 

@@ -59,10 +59,11 @@ static void choose_columns(builder *build)
     }
     if (has_verdicts)
         want_column(build, (view_column){"verdict", .what = SHOW_VERDICT});
-    for (void *at = json_object_iter(build->metrics); at;
-         at = json_object_iter_next(build->metrics, at)) {
-        if (!text_has_word("compute bandwidth clock", json_object_iter_key(at)))
-            want_column(build, (view_column){json_object_iter_key(at), .what = SHOW_METRIC});
+    const char *name;
+    json_t *metric;
+    json_object_foreach (build->metrics, name, metric) {
+        if (!text_has_word("compute bandwidth clock", name))
+            want_column(build, (view_column){name, .what = SHOW_METRIC});
     }
 }
 
@@ -338,13 +339,13 @@ static void name_waits(builder *build)
             continue;
         char *text =
             text_format("%s %s is %s", device_short_name(in->record, row->device), wait, call);
-        list_append(&list, "; ", json_object_get(said, text) ? NULL : text_copy(text));
+        if (!json_object_get(said, text))
+            text_append(&list, "%s%s", list ? "; " : "Waits: ", text);
         json_object_set_new_nocheck(said, text, json_true());
         free(text);
     }
     if (list)
-        entries_add(&build->table->notes, NULL, text_format("Waits: %s", list), TONE_PLAIN);
-    free(list);
+        entries_add(&build->table->notes, NULL, list, TONE_PLAIN);
     json_decref(said);
 }
 

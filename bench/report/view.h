@@ -49,7 +49,7 @@ typedef struct axis {
 typedef struct view_plot {
     const char *title, *text;
     const char *along; /* the param on the x axis; a shape stands at the product of its sides */
-    axis x, y;
+    axis x, y;         /* by default from `along` and `what` */
     quantity what;
     const char *dashed, *solid; /* the param that dashes tell apart, and its undashed value */
     const char *titled;         /* params that title a plot even if all plots agree in them */

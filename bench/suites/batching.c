@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/row_index.h"
 
 #include <math.h>
 
@@ -52,16 +53,10 @@ void batching_annotate(results *record)
         if (!text_equal(row->suite, "dispatch") || !time_exists(&row->host_us) ||
             !(row->work.ops > 0) || row_is_probe(row))
             continue;
-        json_t *others = json_copy(row->params);
-        json_object_del(others, "batch");
-        char *settings = json_dumps(others, JSON_SORT_KEYS);
-        char *key = text_format("%s\n%s\n%s", row->device, row->section, settings ? settings : "");
-        if (!json_object_get(sweeps, key))
-            json_object_set_new_nocheck(sweeps, key, json_array());
-        json_array_append_new(json_object_get(sweeps, key), json_integer((json_int_t)i));
+        char *key = params_key(row->params, "batch");
+        text_append(&key, "\n%s\n%s", row->device, row->section);
+        json_array_append_new(json_ensure(sweeps, key, JSON_ARRAY), json_integer((json_int_t)i));
         free(key);
-        free(settings);
-        json_decref(others);
     }
     const char *key;
     json_t *sweep;

@@ -13,10 +13,8 @@ static const view_column sort_columns[] = {
 };
 
 static const view_plot sort_plots[] = {
-    {"Sorting time", .along = "keys", .x = {"keys", "count"}, .y = {"time", "time"},
-     .dashed = "variant"},
-    {"Sorting rate", .along = "keys", .x = {"keys", "count"}, .y = {"GB/s", "number"},
-     .what = SHOW_BANDWIDTH, .by_variant = true},
+    {"Sorting time", .along = "keys"},
+    {"Sorting rate", .along = "keys", .what = SHOW_BANDWIDTH, .by_variant = true},
     {0},
 };
 
@@ -97,6 +95,8 @@ UNIT_TEST(a_page_has_the_views_plots_scores_and_findings)
     char *text = printed("html", sorted());
     assert_contains(text, "<section id=\"sort\">\n<h2>Sorting time</h2>");
     assert_contains(text, "<section id=\"sort-2\">\n<h2>Sorting rate</h2>");
+    assert_contains(text,
+                    "\"x\":{\"title\":\"keys\",\"scale\":\"count\"},\"y\":{\"title\":\"GB/s\"");
     assert_contains(strstr(text, "<h3>Radix sort</h3>"), "<b>5.00 GB/s</b>");
     assert_contains(text, "<dt>Sorting</dt><dd><p>Of 3 rows.</p>");
     free(text);

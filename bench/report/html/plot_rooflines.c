@@ -1,5 +1,6 @@
 /* For each device whose roof was measured: that, and its kernels under it. */
 #include "report/html/plot.h"
+
 #include "base/text.h"
 #include "report/figures.h"
 #include "report/naming.h"

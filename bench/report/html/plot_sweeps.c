@@ -1,6 +1,7 @@
 /* Plots of a figure against one param. Rows share a plot only if they agree in everything that
  * neither the axis nor the legend tells apart, their clock and their method included. */
 #include "report/html/plot.h"
+
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/crossing.h"
@@ -59,9 +60,9 @@ static json_t *facets_of(const sweeper *work, const result_row *row, report_metr
     json_t *facets = json_object();
     if (kind->by_variant)
         json_set_text(facets, "on", overview_find_device(work->of, row->device)->name);
-    for (void *at = json_object_iter(row->params); at;
-         at = json_object_iter_next(row->params, at)) {
-        const char *key = json_object_iter_key(at);
+    const char *key;
+    json_t *value;
+    json_object_foreach (row->params, key, value) {
         if (!text_equal(key, kind->along) && !text_equal(key, kind->dashed) &&
             !(kind->by_variant && text_has_word(VARIANT_PARAMS, key)))
             plot_set_text(facets, key, setting_text(row, key));
@@ -75,9 +76,7 @@ static void place_row(sweeper *work, const result_row *row)
 {
     report_metric clock = row_clock(row, work->of->options);
     json_t *facets = facets_of(work, row, clock);
-    char *key = json_dumps(facets, JSON_SORT_KEYS);
-    if (!key)
-        memory_exhausted();
+    char *key = params_key(facets, NULL);
     size_t place = place_of(work->panel_places, key);
     if (place >= work->count)
         *ARRAY_PUSH(work->panels, work->count) = (panel){json_incref(facets), .clock = clock};
@@ -163,9 +162,10 @@ static void mark_crossovers(sweeper *work, json_t *plot, const panel *shown, jso
 static char *facet_words(const sweeper *work, const panel *shown, bool differing)
 {
     char *words = NULL;
-    for (void *at = json_object_iter(shown->facets); at;
-         at = json_object_iter_next(shown->facets, at)) {
-        const char *key = json_object_iter_key(at), *text = json_get_text(shown->facets, key);
+    const char *key;
+    json_t *value;
+    json_object_foreach (shown->facets, key, value) {
+        const char *text = json_string_value(value);
         bool differs = text_equal(key, "on") || text_has_word(work->sweep->titled, key);
         for (size_t i = 0; i < work->count; i++)
             differs |= !json_text_is(work->panels[i].facets, key, text);
@@ -177,12 +177,16 @@ static char *facet_words(const sweeper *work, const panel *shown, bool differing
 
 static void draw_panel(sweeper *work, json_t *plots, const panel *shown)
 {
-    json_t *plot = plot_add(plots, facet_words(work, shown, true), work->sweep->x, work->sweep->y);
+    const view_plot *kind = work->sweep;
+    const char *unit = quantity_rate_unit(kind->what);
+    axis x = kind->x.title ? kind->x : (axis){kind->along, "count"};
+    axis y = kind->y.title ? kind->y : unit ? (axis){unit, "number"} : (axis){"time", "time"};
+    json_t *plot = plot_add(plots, facet_words(work, shown, true), x, y);
     for (size_t i = 0; i < shown->rows.count; i++)
         add_point(work, series_of(work, plot, shown->rows.rows[i]), shown->rows.rows[i],
                   shown->clock);
     json_t *series = json_object_get(plot, "series");
-    for (size_t i = 0; work->sweep->crossings_in && i < json_array_size(series); i++)
+    for (size_t i = 0; kind->crossings_in && i < json_array_size(series); i++)
         mark_crossovers(work, plot, shown, json_array_get(series, i));
 }
 

@@ -14,7 +14,6 @@ static const view_plot gemm_plots[] = {
         .text = "Each kernel's rate on a matrix product. Higher is better.",
         .along = "size",
         .x = {"side of the matrices, ∛(M·N·K)", "count"},
-        .y = {"GFLOP/s", "number"},
         .what = SHOW_COMPUTE,
         .by_variant = true,
         .cube_root = true,

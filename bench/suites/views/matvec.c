@@ -21,7 +21,6 @@ static const view_plot matvec_plots[] = {
                 "marks where a device and its baseline change places.",
         .along = "size",
         .x = {"weights in W", "count"},
-        .y = {"time", "time"},
         .dashed = "variant",
         .solid = "tuned",
         .crossings_in = "weights",
