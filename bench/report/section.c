@@ -47,11 +47,11 @@ static void choose_columns(builder *build)
     };
     const grid *in = build->grid;
     const view_column *listed = in->view->columns ? in->view->columns : usual;
-    for (const view_column *each = listed; each->title; each++) {
+    want_column(build, listed[0]);
+    if (in->has_baselines)
+        want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
+    for (const view_column *each = listed + 1; each->title; each++)
         want_column(build, *each);
-        if (each == listed && in->has_baselines)
-            want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
-    }
     bool has_verdicts = false;
     for (size_t i = 0; i < in->rows.count; i++) {
         json_object_update_missing(build->metrics, in->rows.rows[i]->metrics);
