@@ -16,7 +16,5 @@ set_target_properties(gpurun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINAR
 install(TARGETS gpurun)
 
 # TEMPORARY
-gpurun_add_layer(analysis gpurun_kernels gpurun_runner)
-target_link_libraries(gpurun_report PUBLIC gpurun_analysis)
 target_include_directories(gpurun_config PRIVATE .)
 target_link_libraries(gpurun_config PUBLIC gpurun_suites)

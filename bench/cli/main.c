@@ -6,7 +6,6 @@
 #include "conform/conform.h"
 #include "suites/registry.h"
 #include "suites/startup.h"
-#include "suites/views/list.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -18,14 +18,15 @@ winner winner_of(const time_summary *cpu, const time_summary *device)
     return wins(cpu, device) ? WINNER_CPU : wins(device, cpu) ? WINNER_DEVICE : WINNER_NONE;
 }
 
-void search_add(search *found, uint64_t size, const time_summary *cpu, const time_summary *device)
+void crossing_add(crossing_points *found, uint64_t size, const time_summary *cpu,
+                  const time_summary *device)
 {
     size_t at = found->count;
     (void)ARRAY_PUSH(found->points, found->count);
     for (; at > 0 && found->points[at - 1].size > size; at--)
         found->points[at] = found->points[at - 1];
-    found->points[at] = (search_point){size, time_without_runs(*cpu), time_without_runs(*device),
-                                       winner_of(cpu, device)};
+    found->points[at] = (crossing_point){size, time_without_runs(*cpu), time_without_runs(*device),
+                                         winner_of(cpu, device)};
 }
 
 /* Two sure points with different winners, and only undecided ones between them. */
@@ -34,7 +35,7 @@ typedef struct reversal {
 } reversal;
 
 /* Finds the next after `*found`, which starts zeroed. */
-static bool next_reversal(const search *in, reversal *found)
+static bool next_reversal(const crossing_points *in, reversal *found)
 {
     size_t last_sure = SIZE_MAX;
     for (size_t i = found->high; i < in->count; i++) {
@@ -63,7 +64,7 @@ static uint64_t size_between(uint64_t low, uint64_t high)
     return size > low && size < high ? size : 0;
 }
 
-uint64_t search_next(const search *found)
+uint64_t crossing_next(const crossing_points *found)
 {
     uint64_t best = 0;
     double widest = 0;
@@ -96,7 +97,7 @@ static uint64_t rounded_within(double size, uint64_t low, uint64_t high)
 }
 
 /* Where a line through the band's points, in logarithms, has the two times equal. */
-static uint64_t estimate_crossing(const search *in, reversal span)
+static uint64_t estimate_crossing(const crossing_points *in, reversal span)
 {
     double count = (double)(span.high - span.low + 1);
     double mean_x = 0;
@@ -116,7 +117,7 @@ static uint64_t estimate_crossing(const search *in, reversal span)
                           in->points[span.high].size);
 }
 
-band *search_bands(const search *found, size_t *count)
+band *crossing_bands(const crossing_points *found, size_t *count)
 {
     band *bands = NULL;
     *count = 0;
@@ -129,8 +130,8 @@ band *search_bands(const search *found, size_t *count)
                (double)found->points[each.high].size <
                    CROWDED * CROWDED * (double)found->points[crowd.high].size)
             crowd.high = each.high;
-        const search_point *low = &found->points[crowd.low];
-        const search_point *high = &found->points[crowd.high];
+        const crossing_point *low = &found->points[crowd.low];
+        const crossing_point *high = &found->points[crowd.high];
         if (low->winner != high->winner)
             *ARRAY_PUSH(bands, *count) =
                 (band){low->size, high->size, estimate_crossing(found, crowd), high->winner};

@@ -1,6 +1,7 @@
 /* The life of a buffer. Drivers allocate lazily, so each step is timed apart. */
 #include "base/clock.h"
 #include "base/random.h"
+#include "report/view.h"
 #include "runner/experiment.h"
 #include "runner/statistics.h"
 #include "runner/suite.h"
@@ -182,6 +183,8 @@ static bool prepare(experiment *exp, fault *why)
     return device_has_room(exp->device, state->bytes, state->memory, why);
 }
 
+static const suite_view view = {.size_is_bytes = true};
+
 const suite suite_alloc = {
     .name = "alloc",
     .summary = "what a buffer costs to allocate, to touch for the first time, and to free",
@@ -199,6 +202,7 @@ const suite suite_alloc = {
         "difference is what laziness costs.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .work = work,
     .prepare = prepare,
 };

@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "gemm/gemm.h"
+#include "report/view.h"
 #include "runner/suite.h"
 #include "stream/stream.h"
 #include "suites/operands.h"
@@ -399,6 +400,20 @@ static bool prepare(experiment *exp, fault *why)
            prepare_steps(exp, state, why) && prepare_timing(exp, state, why);
 }
 
+static const view_column columns[] = {
+    {"complete/chain", .what = SHOW_TIME, .per = "chains"},
+    {"submit/chain", .what = SHOW_SUBMIT_TIME, .per = "chains"},
+    {"complete/op", .what = SHOW_TIME_PER_OP},
+    {"submit/op", .what = SHOW_SUBMIT_TIME_PER_OP},
+    {0},
+};
+
+static const suite_view view = {
+    .columns = columns,
+    .caption =
+        "Submit is the host's time until the calls return; complete ends when the work is done.",
+};
+
 const suite suite_chain = {
     .name = "chain",
     .summary = "runs of small dependent operations, as an eager tensor framework issues them",
@@ -423,6 +438,7 @@ const suite suite_chain = {
     .method = 1,
     .rates_on_host = true,
     .keys = keys,
+    .view = &view,
     .refine = refine,
     .work = work,
     .fits = fits,

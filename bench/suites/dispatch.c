@@ -1,6 +1,8 @@
 #include "empty/empty.h"
+#include "report/view.h"
 #include "runner/suite.h"
 #include "stream/stream.h"
+#include "suites/batching.h"
 #include "suites/operands.h"
 
 #define PROOF_ELEMENTS 64
@@ -48,6 +50,53 @@ static bool prepare(experiment *exp, fault *why)
     return true;
 }
 
+static const view_column columns[] = {
+    {"per batch", .what = SHOW_TIME},
+    {"per dispatch", .what = SHOW_TIME_PER_OP},
+    {0},
+};
+
+static const view_plot plots[] = {
+    {
+        .title = "Dispatch",
+        .text = "What one launch costs when a batch of them shares one wait. Lower is better.",
+        .along = "batch",
+        .x = {"launches in a batch", "count"},
+        .y = {"time for each", "time"},
+        .what = SHOW_TIME_PER_OP,
+        .dashed = "mode",
+        .solid = "direct",
+    },
+    {0},
+};
+
+static bool is_one_launch(const result_row *row)
+{
+    return row->work.ops == 1;
+}
+
+static bool is_batch(const result_row *row)
+{
+    return row->work.ops > 1;
+}
+
+static const view_score scores[] = {
+    {"One launch and its wait", SHOW_TIME, .takes = is_one_launch},
+    {"Each launch of a batch", SHOW_TIME_PER_OP, .takes = is_batch, .stated = "batch"},
+    {0},
+};
+
+static const suite_view view = {
+    .columns = columns,
+    .names_waits = true,
+    .self_evident = "order",
+    .order = 10,
+    .plots = plots,
+    .scores = scores,
+    .cpu_is_aside = true,
+    .annotate = batching_annotate,
+};
+
 const suite suite_dispatch = {
     .name = "dispatch",
     .summary = "what it costs to launch a kernel and wait for it",
@@ -62,6 +111,7 @@ const suite suite_dispatch = {
         "that time divided by the batch.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .work = work,
     .prepare = prepare,
 };

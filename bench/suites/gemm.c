@@ -1,4 +1,5 @@
 #include "gemm/gemm.h"
+#include "report/view.h"
 #include "runner/suite.h"
 #include "suites/operands.h"
 
@@ -57,6 +58,43 @@ static bool prepare(experiment *exp, fault *why)
         exp, (operands){problem_of(exp->params), .pin = json_get_text(exp->params, "tile")}, why);
 }
 
+static const view_column columns[] = {
+    {"time", .what = SHOW_TIME},
+    {"GFLOP/s", .what = SHOW_COMPUTE},
+    {"vs naive", .what = SHOW_OVER_VARIANT, .variant = "naive"},
+    {"vs library", .what = SHOW_OVER_LIBRARY},
+    {0},
+};
+
+static const view_plot plots[] = {
+    {
+        .title = "GEMM",
+        .text = "Each kernel's rate on a matrix product. Higher is better.",
+        .along = "size",
+        .x = {"side of the matrices, ∛(M·N·K)", "count"},
+        .what = SHOW_COMPUTE,
+        .by_variant = true,
+        .cube_root = true,
+    },
+    {0},
+};
+
+static const view_score scores[] = {
+    {"Tuned GEMM, f32", SHOW_COMPUTE, "variant", "tuned", .stated = "size", .of_largest = true},
+    {"Tensor GEMM, f16", SHOW_COMPUTE, "variant", "tensor", .stated = "size", .of_largest = true},
+    {0},
+};
+
+static const suite_view view = {
+    .clock = METRIC_DEVICE,
+    .columns = columns,
+    .variants_side_by_side = true,
+    .order = 50,
+    .plots = plots,
+    .scores = scores,
+    .roofline = ROOFLINE_RATED,
+};
+
 const suite suite_gemm = {
     .name = "gemm",
     .summary = "matrix product, from a naive kernel to the vendor's library",
@@ -74,6 +112,7 @@ const suite suite_gemm = {
         "naive, and the ratio to the library where it ran.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .refine = refine,
     .work = work,
     .as_baseline = operands_as_baseline,

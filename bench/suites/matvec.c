@@ -1,6 +1,12 @@
+#include "base/text.h"
 #include "matvec/matvec.h"
+#include "report/figures.h"
+#include "report/view.h"
 #include "runner/suite.h"
 #include "suites/operands.h"
+
+#include <math.h>
+#include <stdlib.h>
 
 static const key_spec keys[] = {
     {"size", KEY_SHAPE, KEY_LABELLED, .dimensions = 2, .fallback = "16..4096*4",
@@ -50,6 +56,79 @@ static bool prepare(experiment *exp, fault *why)
     return operands_experiment(exp, set, why);
 }
 
+static const view_column columns[] = {
+    {"time", .what = SHOW_TIME},
+    {"GFLOP/s", .what = SHOW_COMPUTE},
+    {"GB/s", .what = SHOW_BANDWIDTH},
+    {"vs library", .what = SHOW_OVER_LIBRARY},
+    {0},
+};
+
+static const view_plot plots[] = {
+    {
+        .title = "Matvec",
+        .text = "The time of y = W·x + b with the data in place. Lower is better; an upright line "
+                "marks where a device and its baseline change places.",
+        .along = "size",
+        .x = {"weights in W", "count"},
+        .dashed = "variant",
+        .solid = "tuned",
+        .crossings_in = "weights",
+    },
+    {0},
+};
+
+/* "3 of 4 cases on cuda (by up to 9.10×)"; NULL if the device has no such case. */
+static char *wins_over_baseline(const overview *of, const overview_device *on)
+{
+    size_t cases = 0, wins = 0;
+    double most = 0;
+    for (size_t i = 0; i < of->rows.count; i++) {
+        const result_row *row = of->rows.rows[i];
+        if (!text_equal(row->suite, "matvec") || !text_equal(row->device, on->id) ||
+            !json_text_is(row->params, "variant", "tuned"))
+            continue;
+        const time_summary *own = row_time(row, METRIC_HOST);
+        const time_summary *rival = row_time(overview_baseline(of, row), METRIC_HOST);
+        cases += own && rival;
+        if (own && rival && time_surely_less(own, rival)) {
+            wins++;
+            most = fmax(most, time_figure(rival, of->options->stat) /
+                                  time_figure(own, of->options->stat));
+        }
+    }
+    if (cases == 0)
+        return NULL;
+    char *text = text_format("%zu of %zu cases on %s", wins, cases, on->name);
+    char *ratio = ratio_text(most);
+    if (ratio)
+        text_append(&text, " (by up to %s)", ratio);
+    free(ratio);
+    return text;
+}
+
+static void add_matvec_finding(entries *into, const overview *of)
+{
+    char *wins = NULL;
+    for (size_t i = 0; i < of->device_count; i++)
+        list_append(&wins, "; ", wins_over_baseline(of, &of->devices[i]));
+    if (wins)
+        entries_add(
+            into, text_copy("Matvec"),
+            text_format("Launch and wait included, the tuned kernel beats its baseline in %s.",
+                        wins),
+            TONE_PLAIN);
+    free(wins);
+}
+
+static const suite_view view = {
+    .columns = columns,
+    .order = 60,
+    .plots = plots,
+    .roofline = ROOFLINE_RATED,
+    .add_findings = add_matvec_finding,
+};
+
 const suite suite_matvec = {
     .name = "matvec",
     .summary = "a network layer, y = W·x + b, with the CPU beside each row",
@@ -65,6 +144,7 @@ const suite suite_matvec = {
         "the winner.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .baseline = "cpu",
     .refine = refine,
     .work = work,

@@ -1,4 +1,5 @@
 /* The device's arithmetic rate, with no memory in the way. */
+#include "report/view.h"
 #include "runner/suite.h"
 #include "suites/peak_loop.h"
 
@@ -40,6 +41,25 @@ static bool prepare(experiment *exp, fault *why)
     return true;
 }
 
+static const view_column columns[] = {
+    {"GFLOP/s", .what = SHOW_COMPUTE},
+    {0},
+};
+
+static const view_score scores[] = {
+    {"Arithmetic peak, f32", SHOW_COMPUTE, .key = "type", .value = "f32"},
+    {0},
+};
+
+static const suite_view view = {
+    .clock = METRIC_DEVICE,
+    .columns = columns,
+    .caption = "A multiply-add counts as two operations, for integers too.",
+    .order = 40,
+    .scores = scores,
+    .roofline = ROOFLINE_COMPUTE,
+};
+
 const suite suite_peak = {
     .name = "peak",
     .summary = "the most multiply-adds a second that the device's ordinary units can do",
@@ -61,6 +81,7 @@ const suite suite_peak = {
         "against.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .work = work,
     .prepare = prepare,
 };

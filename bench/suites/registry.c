@@ -1,6 +1,7 @@
 #include "suites/registry.h"
 
 #include "empty/empty.h"
+#include "report/view.h"
 #include "runner/worker.h"
 #include "stream/stream.h"
 
@@ -30,6 +31,12 @@ const suite *suite_find(const char *name)
         if (strcasecmp((*each)->name, name) == 0)
             return *each;
     return NULL;
+}
+
+void suites_register_views(void)
+{
+    for (const suite *const *each = suites; *each; each++)
+        view_register((*each)->name, (*each)->view);
 }
 
 void suites_serve(void)

@@ -9,6 +9,8 @@ const suite *suite_at(size_t index);
 /* NULL if there is none. */
 const suite *suite_find(const char *name);
 
+/* Tells the reports of their views. Call it once, before any report. */
+void suites_register_views(void);
 /* A worker for them. */
 void suites_serve(void);
 

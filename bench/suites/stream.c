@@ -1,7 +1,7 @@
 /* Memory bandwidth, by the five operations of the STREAM family. */
-#include "stream/stream.h"
-
+#include "report/view.h"
 #include "runner/suite.h"
+#include "stream/stream.h"
 #include "suites/operands.h"
 
 static const key_spec keys[] = {
@@ -55,6 +55,25 @@ static bool prepare(experiment *exp, fault *why)
     return true;
 }
 
+static const view_column columns[] = {
+    {"time", .what = SHOW_TIME},
+    {"GB/s", .what = SHOW_BANDWIDTH},
+    {0},
+};
+
+static const view_score scores[] = {
+    {"Memory bandwidth", SHOW_BANDWIDTH, .stated = "op", .avoids_cache = true},
+    {0},
+};
+
+static const suite_view view = {
+    .clock = METRIC_DEVICE,
+    .columns = columns,
+    .order = 30,
+    .scores = scores,
+    .roofline = ROOFLINE_BANDWIDTH,
+};
+
 const suite suite_stream = {
     .name = "stream",
     .summary = "memory bandwidth of kernels that pass once over large arrays",
@@ -73,6 +92,7 @@ const suite suite_stream = {
         "against.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .work = work,
     .fits = fits,
     .prepare = prepare,

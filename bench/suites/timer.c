@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "report/view.h"
 #include "runner/statistics.h"
 #include "runner/suite.h"
 #include "suites/peak_loop.h"
@@ -342,6 +343,17 @@ static bool prepare(experiment *exp, fault *why)
            audit_long_work(exp, why) && audit_no_work(exp, why);
 }
 
+static const view_column columns[] = {
+    {"host clock", .what = SHOW_HOST_TIME},
+    {"device clock", .what = SHOW_DEVICE_TIME},
+    {0},
+};
+
+static const suite_view view = {
+    .columns = columns,
+    .size_is_bytes = true,
+};
+
 const suite suite_timer = {
     .name = "timer",
     .summary = "whether the device's timer can be trusted, judged by the host's clock",
@@ -364,6 +376,7 @@ const suite suite_timer = {
         "time around it, if long work or a large copy read zero, or if clock_ratio is under 0.9.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .work = work,
     .prepare = prepare,
 };

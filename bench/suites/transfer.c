@@ -2,6 +2,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "report/view.h"
 #include "runner/experiment.h"
 #include "runner/suite.h"
 
@@ -102,6 +103,37 @@ static bool prepare(experiment *exp, fault *why)
     return true;
 }
 
+static const view_plot plots[] = {
+    {
+        .title = "Transfer",
+        .text = "The rate of one transfer, to completion. Higher is better.",
+        .along = "size",
+        .x = {"size", "bytes"},
+        .y = {"GB/s", "linear"},
+        .what = SHOW_BANDWIDTH,
+        .dashed = "memory",
+        .solid = "pinned",
+        .titled = "direction",
+    },
+    {0},
+};
+
+static const view_score scores[] = {
+    {"Upload", SHOW_BANDWIDTH, "direction", "upload", .stated = "size memory"},
+    {"Download", SHOW_BANDWIDTH, "direction", "download", .stated = "size memory"},
+    {0},
+};
+
+static const suite_view view = {
+    .self_evident = "direction memory",
+    .size_is_bytes = true,
+    .plotted_notes = "staged",
+    .order = 20,
+    .plots = plots,
+    .scores = scores,
+    .cpu_is_aside = true,
+};
+
 const suite suite_transfer = {
     .name = "transfer",
     .summary = "latency and bandwidth of uploads, downloads and device copies",
@@ -123,6 +155,7 @@ const suite suite_transfer = {
     .method = 1,
     .rates_on_host = true,
     .keys = keys,
+    .view = &view,
     .refine = refine,
     .work = work,
     .prepare = prepare,

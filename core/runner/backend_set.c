@@ -136,11 +136,8 @@ backend_entry *backend_set_find(backend_set *all, const char *name)
 char *backend_set_names(const backend_set *all)
 {
     char *names = text_copy("");
-    for (size_t i = 0; i < all->count; i++) {
-        char *longer = text_format("%s%s%s", names, i ? " " : "", all->backends[i].name);
-        free(names);
-        names = longer;
-    }
+    for (size_t i = 0; i < all->count; i++)
+        text_append(&names, "%s%s", i ? " " : "", all->backends[i].name);
     return names;
 }
 

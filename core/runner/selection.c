@@ -149,7 +149,7 @@ static bool check_term(const selection *made, const char *term, fault *why)
         return fault_fail(why, "usage", "the list of devices has an empty entry");
     if (is_number(term) && json_array_size(made->request->backends) != 1)
         return fault_fail(why, "usage",
-                          "device %s needs a single backend; or name both, as in vulkan:%s", term,
+                          "device %s needs a single backend; or name both, as in BACKEND:%s", term,
                           term);
     if (strcasecmp(term, "local-rank") == 0 && !launcher_local_rank(&rank))
         return fault_fail(why, "usage", "device local-rank needs a launcher, but none of %s is set",

@@ -18,8 +18,9 @@ struct suite {
     const char *details; /* for `gpurun suites NAME`: the work, the check, each column */
     int method;          /* rises when the way of measuring changes */
     const key_spec *keys;
-    const char *baseline; /* the default of the `baseline` key; NULL is none */
-    bool rates_on_host;   /* where only some rows have a device time, or the wait is the point */
+    const struct suite_view *view; /* for the reports, and opaque here; NULL is their default */
+    const char *baseline;          /* the default of the `baseline` key; NULL is none */
+    bool rates_on_host; /* where only some rows have a device time, or the wait is the point */
 
     /* In the supervisor. All but `work` are optional. */
     draft_verdict (*refine)(case_draft *draft);

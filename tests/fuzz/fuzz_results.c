@@ -3,7 +3,7 @@
 
 #include "report/view.h"
 #include "suites/offload/model.h"
-#include "suites/views/list.h"
+#include "suites/registry.h"
 
 static bool read_bytes(const void *bytes, size_t size, results **record)
 {

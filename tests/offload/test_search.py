@@ -43,7 +43,12 @@ class Search(Priced):
     def test_an_earlier_section_with_other_settings_does_not_decide_the_model(self):
         call = "op = matvec\nsize = 64x64\ndata = vectors\nsamples = 3\n"
         other = f"[offload a]\n{call}memory = pinned\ncache = warm\nmodel = off\n"
-        _, results = self.run_config(f"{other}[offload b]\n{call}cache = warm\ntimeout = 20ms\n")
+        # Slow devices keep the ladders short, with a timeout that no busy host reaches.
+        _, results = self.run_config(
+            f"{other}[offload b]\n{call}cache = warm\ntimeout = 2s\n",
+            card="600 400 200 0.05 0.01",
+            host="0 1 0 0 0.1",
+        )
         (model,) = (each for each in results["models"] if each["device"] == "card:0")
         self.assertEqual((model["memory"], model["tested_shapes"]), ("pageable", 20))
 

@@ -42,11 +42,11 @@ static uint64_t estimate_between(uint64_t low, uint64_t high)
 {
     const time_summary fast = {.median = 1, .ci_low = 1, .ci_high = 1};
     const time_summary slow = {.median = 2, .ci_low = 2, .ci_high = 2};
-    search found = {0};
-    search_add(&found, low, &fast, &slow);
-    search_add(&found, high, &slow, &fast);
+    crossing_points found = {0};
+    crossing_add(&found, low, &fast, &slow);
+    crossing_add(&found, high, &slow, &fast);
     size_t count;
-    band *bands = search_bands(&found, &count);
+    band *bands = crossing_bands(&found, &count);
     assert_int_equal(count, 1);
     uint64_t estimate = bands[0].estimate;
     free(bands);

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "report/roofline.h"
-#include "suites/views/list.h"
+#include "suites/registry.h"
 
 static result_row *add_row(results *record, const char *device, const char *suite, const char *type,
                            double flops, double bytes, double microseconds)

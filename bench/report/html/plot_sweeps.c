@@ -121,7 +121,7 @@ static void add_point(const sweeper *work, json_t *series, const result_row *row
 }
 
 /* Two shapes of one size would be two winners at one place, so the first stands for both. */
-static void add_both_times(search *found, double x, const time_summary *baseline,
+static void add_both_times(crossing_points *found, double x, const time_summary *baseline,
                            const time_summary *own)
 {
     if (!baseline || !own || !(x >= 1 && x < 1e18))
@@ -130,12 +130,12 @@ static void add_both_times(search *found, double x, const time_summary *baseline
         if (found->points[i].size == (uint64_t)x)
             return;
     }
-    search_add(found, (uint64_t)x, baseline, own);
+    crossing_add(found, (uint64_t)x, baseline, own);
 }
 
 static void mark_crossovers(sweeper *work, json_t *plot, const panel *shown, json_t *series)
 {
-    search found = {0};
+    crossing_points found = {0};
     const char *rival = NULL;
     for (size_t i = 0; i < shown->rows.count; i++) {
         const result_row *row = shown->rows.rows[i], *baseline = overview_baseline(work->of, row);
@@ -146,7 +146,7 @@ static void mark_crossovers(sweeper *work, json_t *plot, const panel *shown, jso
         add_both_times(&found, at.x, row_time(baseline, shown->clock), row_time(row, shown->clock));
     }
     size_t count = 0;
-    band *bands = search_bands(&found, &count);
+    band *bands = crossing_bands(&found, &count);
     for (size_t i = 0; i < count; i++) {
         double low = (double)bands[i].low, high = (double)bands[i].high;
         series_add_mark(series, low, (double)bands[i].estimate, high, NULL,

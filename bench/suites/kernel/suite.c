@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/ascii.h"
+#include "report/view.h"
 #include "runner/run.h"
 #include "suites/kernel/defines.h"
 #include "suites/kernel/expression.h"
@@ -294,6 +295,13 @@ static void run_section(run *session, const plan_section *section)
         kernel_name_best(session, section);
 }
 
+static const suite_view view = {
+    .clock = METRIC_DEVICE,
+    .unstated = "source entry arg expect threads bytes flops tolerance hash",
+    .source_param = "hash",
+    .exact_notes = "best",
+};
+
 const suite suite_kernel = {
     .name = "kernel",
     .summary = "your own kernel, checked, with sweeps over group shapes and defines",
@@ -309,6 +317,7 @@ const suite suite_kernel = {
         "note names the best of each sweep, for each device and size, among rows that agree.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .refine = refine,
     .work = work,
     .run_section = run_section,

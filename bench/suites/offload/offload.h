@@ -7,6 +7,8 @@
 #include "runner/run.h"
 #include "suites/operands.h"
 
+extern const struct suite_view offload_view;
+
 /* ---- In the worker ---- */
 
 bool offload_prepare(experiment *exp, fault *why);
@@ -56,17 +58,17 @@ double contest_probe(run *session, target *on, const plan_case *like, const char
 bool contest_affords(const plan_case *item, double microseconds);
 
 /* The searches of a section. A zeroed list is empty. */
-typedef struct search_list {
-    struct quest *quests;
+typedef struct size_searches {
+    struct size_search *items;
     size_t count;
-} search_list;
+} size_searches;
 
 /* Starts a search for each case's crossings, by the figures of each row's first worker. */
 void offload_search(run *session, target *on, const plan_case *const *cases, size_t count,
-                    search_list *searches);
+                    size_searches *searches);
 /* Finishes the rows, narrows the bands by their intervals, adds the crossings to the results and
  * empties the list. */
-void offload_conclude(run *session, search_list *searches);
+void offload_conclude(run *session, size_searches *searches);
 /* Measures what the device's cost model is fitted on and tested on, once a run. */
 void offload_calibrate(run *session, target *on, const plan_section *section);
 

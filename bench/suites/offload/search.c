@@ -14,12 +14,12 @@
 /* While a row has only its first worker's figure, a search takes this for its interval. */
 #define PROVISIONAL_REACH 1.025
 
-typedef struct quest {
+typedef struct size_search {
     target *on;
     const plan_case *item;
-    search found;
+    crossing_points found;
     char *cut_short; /* why the range was not covered, or NULL */
-} quest;
+} size_search;
 
 static double flops_at(const plan_case *item, uint64_t size)
 {
@@ -32,11 +32,11 @@ static double flops_at(const plan_case *item, uint64_t size)
     return flops;
 }
 
-static bool affords(const quest *one, uint64_t size)
+static bool affords(const size_search *one, uint64_t size)
 {
     if (one->found.count == 0)
         return true;
-    const search_point *last = &one->found.points[one->found.count - 1];
+    const crossing_point *last = &one->found.points[one->found.count - 1];
     double growth = flops_at(one->item, size) / flops_at(one->item, last->size);
     return contest_affords(one->item, fmax(last->cpu.median, last->device.median) * growth);
 }
@@ -51,28 +51,28 @@ static time_summary provisional(time_summary time)
     return time;
 }
 
-/* Tries that size for each quest that is still going. False if any could not be decided. */
-static bool try_size(run *session, target *on, quest *quests, size_t count, uint64_t size)
+/* Tries that size for each size_search that is still going. False if any could not be decided. */
+static bool try_size(run *session, target *on, size_search *items, size_t count, uint64_t size)
 {
     challenger *field = memory_zeroed(count, sizeof *field);
     size_t entered = 0;
     for (size_t i = 0; i < count; i++)
-        if (!quests[i].cut_short)
-            field[entered++] = (challenger){on, .item = quests[i].item};
-    char *text = call_size_at(json_get_text(quests[0].item->params, "size"), size);
+        if (!items[i].cut_short)
+            field[entered++] = (challenger){on, .item = items[i].item};
+    char *text = call_size_at(json_get_text(items[0].item->params, "size"), size);
     if (entered)
         contest_run(session, field, entered, text, "search");
     bool decided = true;
     const challenger *entry = field;
     for (size_t i = 0; i < count; i++) {
-        if (quests[i].cut_short)
+        if (items[i].cut_short)
             continue;
         time_summary cpu = provisional(entry->cpu);
         time_summary challenging = provisional(entry->device);
         if (entry->decided)
-            search_add(&quests[i].found, size, &cpu, &challenging);
+            crossing_add(&items[i].found, size, &cpu, &challenging);
         else
-            quests[i].cut_short = text_format("at %s: %s", text, entry->reason);
+            items[i].cut_short = text_format("at %s: %s", text, entry->reason);
         decided = decided && entry->decided;
         entry++;
     }
@@ -81,30 +81,30 @@ static bool try_size(run *session, target *on, quest *quests, size_t count, uint
     return decided;
 }
 
-static void bracket(run *session, target *on, quest *quests, size_t count)
+static void bracket(run *session, target *on, size_search *items, size_t count)
 {
     char *dots = NULL;
-    uint64_t first = strtoull(json_get_text(quests[0].item->params, "search"), &dots, 10);
+    uint64_t first = strtoull(json_get_text(items[0].item->params, "search"), &dots, 10);
     uint64_t last = strtoull(dots + strlen(".."), NULL, 10);
     double doublings = log2((double)last / (double)first);
     uint64_t stride = UINT64_C(1) << (unsigned)fmax(1, ceil(doublings / MAX_COARSE_STEPS));
     for (uint64_t size = first; !run_stopped(session);
          size = size_min(size_mul(size, stride), last)) {
         for (size_t i = 0; i < count; i++)
-            if (!quests[i].cut_short && !affords(&quests[i], size))
-                quests[i].cut_short =
+            if (!items[i].cut_short && !affords(&items[i], size))
+                items[i].cut_short =
                     text_copy("larger calls would take over a hundredth of timeout");
-        try_size(session, on, quests, count, size);
+        try_size(session, on, items, count, size);
         if (size >= last)
             break;
     }
 }
 
-static void refine(run *session, quest *one)
+static void refine(run *session, size_search *one)
 {
-    quest going = {one->on, one->item, one->found, NULL};
+    size_search going = {one->on, one->item, one->found, NULL};
     for (int step = 0; step < MAX_REFINEMENTS && !run_stopped(session); step++) {
-        uint64_t size = search_next(&going.found);
+        uint64_t size = crossing_next(&going.found);
         if (!size || !try_size(session, one->on, &going, 1, size))
             break;
     }
@@ -113,16 +113,16 @@ static void refine(run *session, quest *one)
 }
 
 /* Takes each point's times again from its rows. One that has since gone wrong is left out. */
-static void refresh(run *session, quest *one)
+static void refresh(run *session, size_search *one)
 {
-    search before = one->found;
-    one->found = (search){0};
+    crossing_points before = one->found;
+    one->found = (crossing_points){0};
     for (size_t i = 0; i < before.count; i++) {
         challenger entry = {one->on, .item = one->item};
         char *size = call_size_at(json_get_text(one->item->params, "size"), before.points[i].size);
         contest_run(session, &entry, 1, size, "search");
         if (entry.decided)
-            search_add(&one->found, before.points[i].size, &entry.cpu, &entry.device);
+            crossing_add(&one->found, before.points[i].size, &entry.cpu, &entry.device);
         else if (!one->cut_short)
             one->cut_short = text_format("at %s: %s", size, entry.reason);
         free(size);
@@ -141,11 +141,11 @@ static json_t *time_json(const time_summary *time)
                      time->ci_high, "workers", (json_int_t)time->workers);
 }
 
-static json_t *points_json(const search *found)
+static json_t *points_json(const crossing_points *found)
 {
     json_t *points = json_array();
     for (size_t i = 0; i < found->count; i++) {
-        const search_point *point = &found->points[i];
+        const crossing_point *point = &found->points[i];
         json_array_append_new(points, json_pack("{sIsososo}", "size", (json_int_t)point->size,
                                                 "cpu_us", time_json(&point->cpu), "device_us",
                                                 time_json(&point->device), "winner",
@@ -154,10 +154,10 @@ static json_t *points_json(const search *found)
     return points;
 }
 
-static void set_outcome(json_t *entry, const search *found)
+static void set_outcome(json_t *entry, const crossing_points *found)
 {
     size_t count;
-    band *bands = search_bands(found, &count);
+    band *bands = crossing_bands(found, &count);
     json_t *crossings = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(crossings,
@@ -166,8 +166,8 @@ static void set_outcome(json_t *entry, const search *found)
                                         (json_int_t)bands[i].high, "to", winner_json(bands[i].to)));
     free(bands);
 
-    const search_point *first = NULL;
-    const search_point *last = NULL;
+    const crossing_point *first = NULL;
+    const crossing_point *last = NULL;
     for (size_t i = 0; i < found->count; i++) {
         if (found->points[i].winner != WINNER_NONE) {
             last = &found->points[i];
@@ -186,7 +186,7 @@ static void set_outcome(json_t *entry, const search *found)
     json_object_set_new(entry, "crossings", crossings);
 }
 
-static json_t *crossover_json(const quest *one)
+static json_t *crossover_json(const size_search *one)
 {
     const plan_case *item = one->item;
     char *name = plan_case_name(item);
@@ -219,29 +219,29 @@ static bool was_searched(run *session, const target *on, const plan_case *item)
 }
 
 void offload_search(run *session, target *on, const plan_case *const *cases, size_t count,
-                    search_list *searches)
+                    size_searches *searches)
 {
     size_t first = searches->count;
     for (size_t i = 0; i < count; i++)
         if (!was_searched(session, on, cases[i]))
-            *ARRAY_PUSH(searches->quests, searches->count) = (quest){on, .item = cases[i]};
+            *ARRAY_PUSH(searches->items, searches->count) = (size_search){on, .item = cases[i]};
     if (searches->count > first)
-        bracket(session, on, &searches->quests[first], searches->count - first);
+        bracket(session, on, &searches->items[first], searches->count - first);
     for (size_t i = first; i < searches->count; i++)
-        refine(session, &searches->quests[i]);
+        refine(session, &searches->items[i]);
 }
 
-void offload_conclude(run *session, search_list *searches)
+void offload_conclude(run *session, size_searches *searches)
 {
     /* Intervals undo some winners, and so move the bands' edges: those are narrowed once more. */
     run_complete(session);
     for (size_t i = 0; i < searches->count && !run_stopped(session); i++) {
-        refresh(session, &searches->quests[i]);
-        refine(session, &searches->quests[i]);
+        refresh(session, &searches->items[i]);
+        refine(session, &searches->items[i]);
     }
     run_complete(session);
     for (size_t i = 0; i < searches->count; i++) {
-        quest *one = &searches->quests[i];
+        size_search *one = &searches->items[i];
         if (!run_stopped(session))
             refresh(session, one);
         if (!run_stopped(session))
@@ -249,6 +249,6 @@ void offload_conclude(run *session, search_list *searches)
         free(one->found.points);
         free(one->cut_short);
     }
-    free(searches->quests);
-    *searches = (search_list){0};
+    free(searches->items);
+    *searches = (size_searches){0};
 }

@@ -135,7 +135,7 @@ static void decide_shape(run *session, const plan_case *const *group, size_t cou
 }
 
 static void search_group(run *session, const plan_case *const *group, size_t count,
-                         search_list *searches)
+                         size_searches *searches)
 {
     target *on;
     for (size_t i = 0; (on = run_target_at(session, i)); i++) {
@@ -155,7 +155,7 @@ static void search_group(run *session, const plan_case *const *group, size_t cou
 
 void offload_run_section(run *session, const plan_section *section)
 {
-    search_list searches = {0};
+    size_searches searches = {0};
     /* Full shapes go first, so that a search that tries the same size finds the user's row. */
     for (int searching = 0; searching < 2; searching++) {
         size_t count;
@@ -199,6 +199,7 @@ const suite suite_offload = {
         "the weights once, and the model's largest term: launch, transfer, memory or arithmetic.",
     .method = 1,
     .keys = keys,
+    .view = &offload_view,
     .baseline = "cpu",
     .refine = refine,
     .work = work,

@@ -9,7 +9,7 @@ static const view_column offload_columns[] = {
     {0},
 };
 
-const suite_view view_offload = {
+const suite_view offload_view = {
     .columns = offload_columns,
     .has_own_winners = true,
     .order = 70,

@@ -1,3 +1,0 @@
-#include "report/view.h"
-
-const suite_view view_alloc = {.size_is_bytes = true};
