@@ -112,7 +112,7 @@ def main() -> int:
     parser.add_argument("--gpurun", default=str(SOURCE / "build/gpurun"))
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument(
-        "--one-run", action="store_true", help="all rounds in the same workers, where leaks add up"
+        "--one-run", action="store_true", help="all rounds as one run, where leaks add up"
     )
     parser.add_argument("options", nargs="*")
     args = parser.parse_args()

@@ -130,16 +130,14 @@ static bool read_literal(const parser *in, char *word, number *value)
 
 static bool refuse_name(const parser *in, const char *name)
 {
-    char words[1024] = "";
-    size_t used = 0;
+    char *words = text_copy("");
     json_t *names = (json_t *)in->names;
-    for (void *at = json_object_iter(names); at && used < sizeof words;
-         at = json_object_iter_next(names, at))
-        used +=
-            (size_t)snprintf(words + used, sizeof words - used, "%s ", json_object_iter_key(at));
+    for (void *at = json_object_iter(names); at; at = json_object_iter_next(names, at))
+        text_append(&words, "%s ", json_object_iter_key(at));
     char *hint = nearest_hint(name, words);
     value_error_set(in->why, QUOTED " has no value here; %s", name, hint);
     free(hint);
+    free(words);
     return false;
 }
 

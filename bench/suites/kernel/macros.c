@@ -88,7 +88,7 @@ static const char *value_of(const char *word, size_t length, const json_t *names
     return NULL;
 }
 
-static void write_body(FILE *out, const char *body, const json_t *names, const json_t *values)
+static void append_body(char **text, const char *body, const json_t *names, const json_t *values)
 {
     const char *quote = "";
     for (const char *at = ascii_skip_spaces(body); *at;) {
@@ -101,9 +101,9 @@ static void write_body(FILE *out, const char *body, const json_t *names, const j
         const size_t length = token_length(at);
         const char *value = value_of(at, length, names, values);
         if (value)
-            fprintf(out, "%s%s%s", quote, value, quote);
+            text_append(text, "%s%s%s", quote, value, quote);
         else
-            fwrite(at, 1, length, out);
+            text_append(text, "%.*s", (int)length, at);
         quote = "";
         at += length;
     }
@@ -121,17 +121,10 @@ static void add_expansion(json_t *texts, const char *text, const char *word, con
             return;
         names = take_list(&definition);
     }
-    char *expanded = NULL;
-    size_t bytes;
-    FILE *out = open_memstream(&expanded, &bytes);
-    if (!out)
-        memory_exhausted();
-    fwrite(text, 1, (size_t)(word - text), out);
-    write_body(out, definition, names, values);
-    fputs(rest, out);
-    if (fclose(out) != 0)
-        memory_exhausted();
-    if (bytes <= LONGEST_TEXT && json_object_size(texts) < MOST_TEXTS)
+    char *expanded = text_format("%.*s", (int)(word - text), text);
+    append_body(&expanded, definition, names, values);
+    text_append(&expanded, "%s", rest);
+    if (strlen(expanded) <= LONGEST_TEXT && json_object_size(texts) < MOST_TEXTS)
         json_object_set_new_nocheck(texts, expanded, json_true());
     free(expanded);
     json_decref(names);
