@@ -48,7 +48,7 @@ struct experiment {
     result_row row;
 };
 
-/* For the runner. `request` has the case's params, attachment, seed and hint. */
+/* For the runner. `request` has the case's params, attachment, seed, timeout and hint. */
 experiment *experiment_create(device *dev, waker *clock, const json_t *request);
 void experiment_destroy(experiment *exp);
 

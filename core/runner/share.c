@@ -56,6 +56,7 @@ static bool prepare(visit *now)
         json_pack("{sssOsO*sO*}", "suite", part->item->suite->name, "params", part->item->params,
                   "attachment", part->item->attachment, "decided", part->decided);
     json_set_count(request, "seed", now->settings->seed);
+    json_set_real(request, "timeout", now->settings->timeout);
     json_set_text(request, "hint", part->hint);
     json_t *reply = NULL;
     if (!ask(now, "prepare", request, setup_timeout(now), &reply))
