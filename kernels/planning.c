@@ -3,6 +3,8 @@
 #include "base/sizes.h"
 #include "base/text.h"
 
+#include <stdlib.h>
+
 #define GUESSED_UNITS 32
 
 bool plan_is_native(const device_traits *traits)
@@ -34,6 +36,16 @@ program_step plan_folded(const device_traits *traits, program_step step)
     step.groups[1] = size_div_up(step.groups[0], traits->max_groups[0]);
     step.groups[0] = size_div_up(step.groups[0], step.groups[1]);
     return step;
+}
+
+void plan_small(const device_traits *traits, const char *name, uint64_t threads, program_step step,
+                candidate_list *out)
+{
+    char *full_name = text_format("%s%s", plan_is_native(traits) ? "native_" : "", name);
+    step.kernel = catalog_find(full_name);
+    free(full_name);
+    step.groups[0] = plan_is_native(traits) ? 1 : size_div_up(threads, step.kernel->group[0]);
+    program_add_step(&candidates_add(out, "%u", step.kernel->group[0])->program, step);
 }
 
 void plan_library(const op_problem *problem, uint32_t routine, candidate_list *out)

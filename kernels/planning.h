@@ -16,6 +16,10 @@ bool plan_serves(const kernel_row *row, const char *entry, uint64_t length);
 /* Spreads a step's `groups[0]` over x and y, for a kernel that numbers them y * (count of x) + x.
  */
 program_step plan_folded(const device_traits *traits, program_step step);
+/* The one candidate of an operation too small to tune: `step` with so many threads of the kernel
+ * `name`, or with one group of the CPU's. */
+void plan_small(const device_traits *traits, const char *name, uint64_t threads, program_step step,
+                candidate_list *out);
 /* The candidate that calls the device's library on operands 0, 1 and the result. */
 void plan_library(const op_problem *problem, uint32_t routine, candidate_list *out);
 

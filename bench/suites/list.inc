@@ -2,6 +2,7 @@
 SUITE(dispatch)
 SUITE(gemm)
 SUITE(matvec)
+SUITE(decode)
 SUITE(alloc)
 SUITE(transfer)
 SUITE(chain)

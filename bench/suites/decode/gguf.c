@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "matvec/matvec.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -191,9 +192,9 @@ bool gguf_locate(const gguf *file, size_t size, const gguf_tensor *entry, const 
     if (!name)
         return model_refuse(why, "the tensor %s has the unknown type %u", entry->name,
                             entry->type_code);
-    *type = text_has_word(MODEL_TYPES, name) ? element_named(name) : NULL;
+    *type = text_has_word(MATVEC_TYPES, name) ? element_named(name) : NULL;
     if (!*type)
-        return model_refuse(why, "the tensor %s has the type %s, which is none of " MODEL_TYPES,
+        return model_refuse(why, "the tensor %s has the type %s, which is none of " MATVEC_TYPES,
                             entry->name, name);
     if (entry->columns % (*type)->block_length)
         return model_refuse(why, "the tensor %s has rows of %" PRIu64 ", which %s's blocks of %u don't divide",

@@ -16,7 +16,6 @@ enum {
 };
 
 #define MODEL_PRESETS "tiny qwen2.5-0.5b llama-3.2-1b llama-2-7b llama-3.1-8b"
-#define MODEL_TYPES "f32 f16 bf16 q8_0 q4_0 q5_0 q4_k q5_k q6_k"
 
 /* Llama 3's stretching of the slow rotations; all 0 for none. */
 typedef struct rotary_scaling {

@@ -1,0 +1,156 @@
+#!/usr/bin/env python3
+"""Prints decode's tokens a second as ratios to llama.cpp's, on the same files and mean context."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import gguf_writer
+from gguf_writer import Shape
+from running import SOURCE, CannotRun, execute, table
+
+TOKENS = 128  # that llama-bench generates, so its mean context is half as many past the depth
+LLAMA_1B = Shape("llama", 16, 2048, 8192, 32, 8, 128256, tied=True, rotary_base=5e5)
+MODELS = {
+    "llama-2-7b-q4_0": Shape("llama", 32, 4096, 11008, 32, 32, 32000),
+    "llama-3.2-1b-q4_0": LLAMA_1B,
+    "llama-3.2-1b-f16": LLAMA_1B,
+    "qwen2.5-0.5b-q8_0": Shape("qwen2", 24, 896, 4864, 14, 2, 151936, tied=True, rotary_base=1e6),
+}
+TOO_LARGE_FOR_CPU = "llama-2-7b-q4_0"
+# For the geometric mean, and for every model.
+TARGETS = {"cuda": (1.6, 1.25), "vulkan": (1.3, 1.0), "opencl": (1.1, 0.9), "cpu": (1.0, 0.85)}
+
+
+@dataclass
+class Pair:
+    backend: str
+    model: str
+    depth: int
+    mode: str
+    ours: float
+    theirs: float
+
+    @property
+    def ratio(self) -> float:
+        return self.ours / self.theirs
+
+
+def model_file(folder: Path, name: str) -> Path:
+    path = folder / f"{name}.gguf"
+    if not path.exists():
+        shape, unfinished = MODELS[name], path.with_suffix(".part")
+        tensors = gguf_writer.random_tensors(shape, name.rpartition("-")[2])
+        gguf_writer.write(unfinished, shape.metadata(), tensors)
+        unfinished.rename(path)
+    return path
+
+
+def their_rate(options: argparse.Namespace, path: Path, depth: int, on_cpu: bool) -> float:
+    """The better of its two kinds of attention."""
+    command = [options.llama_bench, "-m", path, "-p", 0, "-n", TOKENS, "-d", depth, "-o", "json"]
+    command += ["-fa", "0,1", "-r", options.repetitions]
+    command += ["-dev", "none", "-ngl", 0, "-t", options.threads] if on_cpu else ["-ngl", 99]
+    runs = json.loads(execute(command).output)
+    if not on_cpu and not ("CUDA" in runs[0]["backends"] and runs[0]["gpu_info"]):
+        raise CannotRun("the GPU targets need a llama-bench that runs on CUDA")
+    return float(max(statistics.median(run["samples_ts"]) for run in runs))
+
+
+def our_rate(
+    options: argparse.Namespace, path: Path, depth: int, backend: str
+) -> tuple[float, str]:
+    """The better mode's."""
+    config = (
+        f"[backend cpu]\nthreads = {options.threads}\n"
+        f'[decode]\nmodel = "{path.resolve()}"\ncontext = {depth + TOKENS // 2}\n'
+        f"mode = {'direct' if backend == 'cpu' else 'direct, replay'}\ntime = 2s\ntimeout = 120s\n"
+    )
+    command = [options.gpurun, f"--backend={backend}", "--format=json", "-"]
+    results = json.loads(execute(command, config, allowed=(0, 1)).output)
+    if backend != "cpu" and any(device["kind"] != "gpu" for device in results["devices"]):
+        raise CannotRun(f"the {backend} device is no GPU")
+    rows = results["results"]
+    good = [row for row in rows if row["status"] == "ok"]
+    bad = [row for row in rows if row["status"] in ("wrong", "failed")]
+    if bad or not good:
+        raise CannotRun(f"{path.name} on {backend}: {(bad or rows)[0]['reason']}")
+    return max((row["metrics"]["token_rate"]["value"], row["params"]["mode"]) for row in good)
+
+
+def measure(options: argparse.Namespace, folder: Path) -> list[Pair]:
+    pairs = []
+    for name in options.model:
+        backends = [each for each in options.on if (each, name) != ("cpu", TOO_LARGE_FOR_CPU)]
+        for depth in options.depth:
+            theirs: dict[bool, float] = {}
+            for backend in backends:
+                path, on_cpu = model_file(folder, name), backend == "cpu"
+                if on_cpu not in theirs:
+                    theirs[on_cpu] = their_rate(options, path, depth, on_cpu)
+                ours, mode = our_rate(options, path, depth, backend)
+                pairs.append(Pair(backend, name, depth, mode, ours, theirs[on_cpu]))
+    return pairs
+
+
+def report(pairs: list[Pair]) -> bool:
+    header = ["backend", "model", "depth", "mode", "ours", "llama.cpp", "ratio"]
+    lines = [
+        [
+            p.backend,
+            p.model,
+            str(p.depth),
+            p.mode,
+            *(f"{x:.2f}" for x in (p.ours, p.theirs, p.ratio)),
+        ]
+        for p in pairs
+    ]
+    table("Tokens a second", "Against llama.cpp's CUDA backend, or its CPU.", header, lines)
+    leads: dict[str, float] = {}
+    lines = []
+    for backend, depth in sorted({(p.backend, p.depth) for p in pairs}):
+        ratios = [p.ratio for p in pairs if (p.backend, p.depth) == (backend, depth)]
+        mean, worst = statistics.geometric_mean(ratios), min(ratios)
+        least_mean, least = TARGETS[backend]
+        least_mean = max(least_mean, leads.get(backend, 0))
+        leads.setdefault(backend, mean)
+        figures = (f"{x:.2f}" for x in (mean, least_mean, worst, least))
+        met = mean >= least_mean and worst >= least
+        lines.append([backend, str(depth), str(len(ratios)), *figures, "met" if met else "missed"])
+    header = ["backend", "depth", "models", "geometric mean", "must", "worst", "must", "verdict"]
+    table("Targets", "A deeper context must keep the shallowest one's lead.", header, lines)
+    return bool(lines) and all(line[-1] == "met" for line in lines)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="The exit status is 1 unless every target is met."
+    )
+    add = parser.add_argument
+    add("--on", nargs="+", choices=TARGETS, default=list(TARGETS), help="only these backends")
+    add("--model", nargs="+", choices=MODELS, default=list(MODELS), help="only these models")
+    add("--depth", nargs="+", type=int, default=[0, 4096], help="tokens before llama-bench's 128")
+    add("--llama-bench", default="llama-bench", help="built with CUDA, unless --on is cpu")
+    add("--gpurun", type=Path, default=SOURCE / "build/gpurun", help="the program")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="on the CPU, for both")
+    add("--repetitions", type=int, default=5, help="of llama-bench (%(default)s)")
+    add("--keep", type=Path, metavar="FOLDER", help="keep the models' files, 7.6 GB, there")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        return 0 if report(measure(options, folder)) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (CannotRun, OSError) as error:
+        sys.exit(f"decode_speed.py: {error}")

@@ -1,0 +1,121 @@
+#include "suites/decode/decode.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/figures.h"
+#include "report/roofline.h"
+
+#include <math.h>
+
+static double metric(const result_row *row, const char *name)
+{
+    const json_t *value = json_object_get(json_object_get(row->metrics, name), "value");
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static bool is_measured(const result_row *row)
+{
+    return text_equal(row->suite, "decode") && row_time(row, METRIC_HOST);
+}
+
+/* Tables show metrics in the order in which they were set. */
+static void set_last(result_row *row, const char *name, double value, const char *unit,
+                     const char *clock)
+{
+    json_object_del(row->metrics, name);
+    row_set_metric(row, name, value, unit, clock);
+}
+
+static void annotate_row(const results *record, result_row *row)
+{
+    double time = row->host_us.median, launches = metric(row, "launches");
+    /* The parts were timed apart from the token, so noise could make them more than it. */
+    double launch = fmin(metric(row, "launch_and_wait"), time);
+    double attention = fmin(metric(row, "attention"), time - launch);
+    roofs roof;
+    roofs_find(record, row->device, "f32", &roof);
+    bool rated = roof.bytes > 0 && !roof.maybe_cached;
+    set_last(row, "token_rate", 1e6 / time, "tokens/s", "host");
+    set_last(row, "bandwidth_share", rated ? 100 * row->work.bytes / time / roof.bytes : NAN, "%",
+             "host");
+    set_last(row, "launches", launches, "calls", NULL);
+    set_last(row, "weights", time - launch - attention, "us", "host");
+    set_last(row, "attention", attention, "us", "host");
+    set_last(row, "launch_and_wait", launch, "us", "host");
+}
+
+static void annotate(results *record)
+{
+    for (size_t i = 0; i < record->row_count; i++)
+        if (is_measured(&record->rows[i]) && isfinite(metric(&record->rows[i], "launch_and_wait")))
+            annotate_row(record, &record->rows[i]);
+}
+
+/* Of the case that reads the most, its fastest variant and mode. */
+static const result_row *headline(const overview *of, const char *device_id)
+{
+    const result_row *best = NULL;
+    for (size_t i = 0; i < of->rows.count; i++) {
+        const result_row *row = of->rows.rows[i];
+        if (!is_measured(row) || !text_equal(row->device, device_id) ||
+            !isfinite(metric(row, "weights")))
+            continue;
+        if (!best || row->work.bytes > best->work.bytes ||
+            (row->work.bytes == best->work.bytes && row->host_us.median < best->host_us.median))
+            best = row;
+    }
+    return best;
+}
+
+static char *limit_of(const result_row *row)
+{
+    double weights = metric(row, "weights"), attention = metric(row, "attention");
+    double launch = metric(row, "launch_and_wait"), most = fmax(weights, fmax(attention, launch));
+    char *text = most == weights     ? text_copy("the weights")
+                 : most == attention ? text_copy("attention")
+                                     : text_format("%.0f launches and the wait", metric(row, "launches"));
+    text_append(&text, ", at %.0f%% of a token's time", 100 * most / row->host_us.median);
+    if (isfinite(metric(row, "bandwidth_share")) && !row_note_text(row, "in_cache"))
+        text_append(&text, "; it uses %.0f%% of the measured bandwidth", metric(row, "bandwidth_share"));
+    return text;
+}
+
+static void add_findings(entries *into, const overview *of)
+{
+    for (size_t i = 0; i < of->device_count; i++) {
+        const result_row *row = headline(of, of->devices[i].id);
+        if (!row)
+            continue;
+        char *what = json_as_text(json_object_get(row->params, "model"));
+        list_append(&what, " in ", json_as_text(json_object_get(row->params, "type")));
+        char *how = text_format("context %.0f", json_get_real(row->params, "context"));
+        list_append(&how, ", ", json_as_text(json_object_get(row->params, "variant")));
+        list_append(&how, ", ", json_as_text(json_object_get(row->params, "mode")));
+        char *rate = figure_text(1e6 / time_figure(&row->host_us, of->options->stat));
+        char *limit = limit_of(row);
+        entries_add(into, text_copy("Decode"),
+                    text_format("%s runs %s at %s tokens/s (%s), limited by %s.", of->devices[i].name,
+                                what ? what : "a model", rate ? rate : "?", how, limit),
+                    TONE_PLAIN);
+        free(what);
+        free(how);
+        free(rate);
+        free(limit);
+    }
+}
+
+static const view_column columns[] = {
+    {"time", .what = SHOW_TIME},
+    {"GB/s", .what = SHOW_BANDWIDTH},
+    {0},
+};
+
+const suite_view decode_view = {
+    .columns = columns,
+    .caption = "Launch and wait is a token of empty kernels; attention is what its kernels add to "
+               "that; weights is the rest.",
+    .unstated = "hash",
+    .order = 65,
+    .annotate = annotate,
+    .add_findings = add_findings,
+};

@@ -1,0 +1,15 @@
+function(attend threads heads)
+    gpurun_portable_kernel(attend_${threads}_h${heads} attend.kernel DIALECT 2 GROUP ${threads}
+        SHARED 1024*${heads}+2048+44*${heads}*${threads} CONSTANTS HEADS=${heads})
+endfunction()
+
+attend(128 1)
+attend(128 4)
+attend(256 1)
+attend( 64 1)
+
+gpurun_portable_kernel(join_tiles_256 join_tiles.kernel GROUP 256 SHARED 24*256)
+gpurun_portable_kernel(join_tiles_64 join_tiles.kernel GROUP 64 SHARED 24*64)
+gpurun_portable_kernel(rotary rotary.kernel GROUP 64)
+gpurun_portable_kernel(cache_store cache_store.kernel DIALECT 2 GROUP 64)
+gpurun_native_kernels(attend join_tiles rotary cache_store FROM cpu.c)
