@@ -2,6 +2,8 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
+#include "base/vector.h"
+#include "program/blocks.h"
 
 #include <math.h>
 #include <string.h>
@@ -69,6 +71,56 @@ static void decode_half(const element_type *type, const void *at, double *value)
     *value = half_to_float(half);
 }
 
+static uint16_t bfloat_from_bits(uint32_t bits)
+{
+    return (uint16_t)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+static void encode_bfloat(const element_type *type, const double *value, void *at)
+{
+    uint32_t bits;
+    memcpy(&bits, &(float){(float)*value}, sizeof bits);
+    element_set_bits(type, at, isnan(*value) ? 0x7fc0 : bfloat_from_bits(bits));
+}
+
+static void decode_bfloat(const element_type *type, const void *at, double *value)
+{
+    (void)type;
+    uint16_t halves[2] = {0};
+    memcpy(&halves[1], at, sizeof halves[1]);
+    decode_real(ELEMENT_F32, halves, value);
+}
+
+/* Rounds floats between -1 and 1 as the encoders do, in a loop that compilers vectorise. */
+VECTOR_CLONES static void narrow(bool bfloat, const float *restrict floats, uint16_t *restrict out)
+{
+    for (size_t i = 0; i < ELEMENT_MAX_BLOCK; i++) {
+        /* Beside 0.5 a float counts in 2^-24ths, as a subnormal half does. */
+        uint32_t bits, subnormal;
+        memcpy(&bits, &floats[i], sizeof bits);
+        memcpy(&subnormal, &(float){fabsf(floats[i]) + 0.5F}, sizeof subnormal);
+        uint32_t rebiased = (bits & 0x7fffffff) - (112U << 23);
+        uint32_t normal = (rebiased + 0xfff + (rebiased >> 13 & 1)) >> 13;
+        uint32_t small = -(uint32_t)((bits & 0x7fffffff) < 113U << 23);
+        uint32_t half = (bits >> 16 & 0x8000) | (subnormal & small) | (normal & ~small);
+        uint32_t wide = -(uint32_t)bfloat;
+        out[i] = (uint16_t)((bfloat_from_bits(bits) & wide) | (half & ~wide));
+    }
+}
+
+static void random_narrow(const element_type *type, uint64_t stream, uint64_t first, size_t count,
+                          void *out)
+{
+    float floats[ELEMENT_MAX_BLOCK] = {0};
+    uint16_t narrowed[ELEMENT_MAX_BLOCK];
+    for (size_t done = 0; done < count; done += ELEMENT_MAX_BLOCK) {
+        size_t length = size_min(count - done, ELEMENT_MAX_BLOCK);
+        random_floats(stream, first + done, length, floats);
+        narrow(type == ELEMENT_BF16, floats, narrowed);
+        memcpy((char *)out + done * sizeof *narrowed, narrowed, length * sizeof *narrowed);
+    }
+}
+
 static void encode_whole(const element_type *type, const double *value, void *at)
 {
     element_set_bits(type, at, *value < 0 ? (uint64_t)(int64_t)*value : (uint64_t)*value);
@@ -80,10 +132,18 @@ static void decode_whole(const element_type *type, const void *at, double *value
     *value = type->kind == 'i' ? (double)(int64_t)bits : (double)bits;
 }
 
+#define QUANTISED(type, length, bytes, error)                                                      \
+    {                                                                                              \
+#type, NULL, 0, length, bytes, block_encode, block_decode, error, .random = block_random,  \
+                                                                          .format = &block_##type  \
+    }
+
 const element_type element_types[] = {
     {"f32", "float", 'f', 1, 4, encode_real, decode_real, 0x1p-24, 1e-4, .peak = "f32"},
     /* Its products run on matrix units, whose peak is not measured. */
-    {"f16", "half", 'f', 1, 2, encode_half, decode_half, 0x1p-11, 4e-3, .feature = "f16"},
+    {"f16", "half", 'f', 1, 2, encode_half, decode_half, 0x1p-11, 4e-3, .feature = "f16",
+     .random = random_narrow},
+    {"bf16", NULL, 0, 1, 2, encode_bfloat, decode_bfloat, 0x1p-8, 3e-2, .random = random_narrow},
     {"f64", "double", 'f', 1, 8, encode_real, decode_real, 0x1p-53, 1e-10, "f64", .peak = "f64"},
     {"i8", "char", 'i', 1, 1, encode_whole, .decode = decode_whole},
     {"i16", "short", 'i', 1, 2, encode_whole, .decode = decode_whole},
@@ -93,6 +153,12 @@ const element_type element_types[] = {
     {"u16", "ushort", 'u', 1, 2, encode_whole, .decode = decode_whole},
     {"u32", "uint", 'u', 1, 4, encode_whole, .decode = decode_whole},
     {"u64", "ulong", 'u', 1, 8, encode_whole, .decode = decode_whole},
+    QUANTISED(q8_0, 32, 34, 1 / 250.0),
+    QUANTISED(q4_0, 32, 18, 1 / 13.9),
+    QUANTISED(q5_0, 32, 22, 1 / 29.9),
+    QUANTISED(q4_k, 256, 144, 1 / 14.9),
+    QUANTISED(q5_k, 256, 176, 1 / 30.9),
+    QUANTISED(q6_k, 256, 210, 1 / 61.9),
     {0},
 };
 
@@ -122,6 +188,10 @@ void element_random(const element_type *type, uint64_t stream, uint64_t first, s
 {
     if (type == ELEMENT_F32) {
         random_floats(stream, first, count, out);
+        return;
+    }
+    if (type->random) {
+        type->random(type, stream, first, count, out);
         return;
     }
     float floats[ELEMENT_MAX_BLOCK];

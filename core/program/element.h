@@ -9,6 +9,7 @@
 /* Every block length divides this. */
 enum { ELEMENT_MAX_BLOCK = 256 };
 
+typedef struct block_format block_format;
 typedef struct element_type element_type;
 struct element_type {
     const char *name;
@@ -18,17 +19,22 @@ struct element_type {
     /* One block, on the host. Integers take whole values only. */
     void (*encode)(const element_type *type, const double *values, void *block);
     void (*decode)(const element_type *type, const void *block, double *values);
-    double rounding;     /* the most that encoding moves a value, as a part of its size */
-    double tolerance;    /* the same for a kernel's result, where the user gives none */
+    double rounding;  /* the most that encoding moves a value, as a part of its block's largest */
+    double tolerance; /* the same for a kernel's result, where the user gives none */
     const char *feature; /* that a device lists if it computes in this type; NULL if all do */
     /* The type whose measured peak bounds products of this one. NULL: they get no roofline. */
     const char *peak;
+    /* element_random, where encoding random_floats one by one would be too slow; or NULL. */
+    void (*random)(const element_type *type, uint64_t stream, uint64_t first, size_t count,
+                   void *out);
+    const block_format *format; /* of a quantised type; else NULL */
 };
 
 /* Ends with a NULL name. */
 extern const element_type element_types[];
 #define ELEMENT_F32 (&element_types[0])
 #define ELEMENT_F16 (&element_types[1])
+#define ELEMENT_BF16 (&element_types[2])
 
 /* By either name, in any case; or NULL. */
 const element_type *element_named(const char *name);
@@ -36,7 +42,8 @@ const element_type *element_of_kind(char kind, unsigned bytes);
 /* Of the whole blocks that hold `count` elements. */
 uint64_t element_bytes(const element_type *type, uint64_t count);
 
-/* Elements `first` onward of random_floats, encoded. Both counts are of whole blocks' elements. */
+/* Elements `first` onward of a seeded stream, between -1 and 1: random_floats, encoded, or for a
+ * quantised type blocks of random bits. Both counts are of whole blocks' elements. */
 void element_random(const element_type *type, uint64_t stream, uint64_t first, size_t count,
                     void *out);
 /* The values that those decode to. */

@@ -31,15 +31,91 @@ UNIT_TEST(every_type_that_rounds_stays_within_its_stated_error)
 {
     enum { FIRST = ELEMENT_MAX_BLOCK, COUNT = 3 * ELEMENT_MAX_BLOCK };
     float exact[COUNT];
-    float rounded[COUNT];
     random_floats(7, FIRST, COUNT, exact);
     for (const element_type *type = element_types; type->name; type++) {
         assert_int_equal(ELEMENT_MAX_BLOCK % type->block_length, 0);
         if (type->rounding == 0)
             continue;
-        element_random_values(type, 7, FIRST, COUNT, rounded);
-        for (size_t i = 0; i < COUNT; i++)
-            assert_true(fabsf(rounded[i] - exact[i]) <= type->rounding);
+        for (size_t first = 0; first < COUNT; first += type->block_length) {
+            double values[ELEMENT_MAX_BLOCK], block[ELEMENT_MAX_BLOCK];
+            for (size_t i = 0; i < type->block_length; i++)
+                values[i] = exact[first + i];
+            type->encode(type, values, block);
+            type->decode(type, block, values);
+            for (size_t i = 0; i < type->block_length; i++)
+                assert_true(fabs(values[i] - exact[first + i]) <= type->rounding);
+        }
+    }
+}
+
+UNIT_TEST(seeded_halves_are_the_seeded_floats_encoded)
+{
+    enum { COUNT = 100003 }; /* enough for a few subnormal ones */
+    static float floats[COUNT];
+    static uint16_t made[COUNT];
+    random_floats(7, 5, COUNT, floats);
+    for (const element_type *type = ELEMENT_F16; type <= ELEMENT_BF16; type++) {
+        element_random(type, 7, 5, COUNT, made);
+        for (size_t i = 0; i < COUNT; i++) {
+            uint16_t encoded;
+            element_set_real(type, &encoded, floats[i]);
+            assert_int_equal(made[i], encoded);
+        }
+    }
+    assert_true(element_get(ELEMENT_BF16, &(uint16_t){0xc0a1}) == -5.03125);
+}
+
+static double value_at(const char *name, const uint8_t *block, size_t index)
+{
+    double values[ELEMENT_MAX_BLOCK];
+    element_named(name)->decode(element_named(name), block, values);
+    return values[index];
+}
+
+/* As halves, 0x3800 is 0.5 and 0x4000 is 2. */
+UNIT_TEST(blocks_of_32_decode_as_ggml_lays_them_out)
+{
+    const uint8_t q8_0[34] = {0, 0x38, 0x80, [33] = 127};
+    assert_true(value_at("q8_0", q8_0, 0) == -64 && value_at("q8_0", q8_0, 31) == 63.5);
+    const uint8_t q4_0[18] = {0, 0x38, [5] = 0xf1};
+    assert_true(value_at("q4_0", q4_0, 3) == -3.5 && value_at("q4_0", q4_0, 19) == 3.5);
+    const uint8_t q5_0[22] = {0, 0x38, [4] = 0x08, [9] = 0xf1};
+    assert_true(value_at("q5_0", q5_0, 3) == -7.5 && value_at("q5_0", q5_0, 19) == 7.5);
+}
+
+UNIT_TEST(blocks_of_256_decode_as_ggml_lays_them_out)
+{
+    /* Elements 32 to 63 have the scale 3 and the min 5; 160 to 191 have 0x21 and 0x17. */
+    const uint8_t q4_k[144] = {
+        0, 0x38, 0, 0x40, [5] = 0x83, [9] = 0x45, [13] = 0x71, [18] = 0x90, [81] = 0x60};
+    assert_true(value_at("q4_k", q4_k, 34) == 0.5 * 3 * 9 - 2 * 5);
+    assert_true(value_at("q4_k", q4_k, 161) == 0.5 * 0x21 * 6 - 2 * 0x17);
+    const uint8_t q5_k[176] = {0,          0x38,        0,           0x40,        [5] = 0x83,
+                               [9] = 0x45, [13] = 0x71, [17] = 0x20, [50] = 0x90, [113] = 0x60};
+    assert_true(value_at("q5_k", q5_k, 34) == 0.5 * 3 * 9 - 2 * 5);
+    assert_true(value_at("q5_k", q5_k, 161) == 0.5 * 0x21 * 22 - 2 * 0x17);
+    const uint8_t q6_k[210] = {[97] = 0x52, [161] = 0xc4, [202] = 3, [206] = 0xfe, [209] = 0x38};
+    assert_true(value_at("q6_k", q6_k, 161) == 0.5 * 3 * (0x12 - 32));
+    assert_true(value_at("q6_k", q6_k, 225) == 0.5 * -2 * (0x35 - 32));
+}
+
+UNIT_TEST(seeded_blocks_are_of_ordinary_size_and_follow_from_their_place)
+{
+    enum { COUNT = 256 * ELEMENT_MAX_BLOCK, LATER = 5 * ELEMENT_MAX_BLOCK };
+    static float all[COUNT], later[COUNT - LATER];
+    for (const element_type *type = element_types; type->name; type++) {
+        if (!type->format)
+            continue;
+        element_random_values(type, 7, 0, COUNT, all);
+        element_random_values(type, 7, LATER, COUNT - LATER, later);
+        assert_memory_equal(all + LATER, later, sizeof later);
+        double sum = 0, squares = 0;
+        for (size_t i = 0; i < COUNT; i++) {
+            assert_true(fabsf(all[i]) < 1);
+            sum += all[i];
+            squares += all[i] * all[i];
+        }
+        assert_true(fabs(sum / COUNT) < 0.02 && sqrt(squares / COUNT) > 0.15);
     }
 }
 
@@ -79,6 +155,10 @@ int main(void)
         cmocka_unit_test(halves_round_trip_and_round_to_even),
         cmocka_unit_test(every_plain_type_keeps_a_small_whole_number),
         cmocka_unit_test(every_type_that_rounds_stays_within_its_stated_error),
+        cmocka_unit_test(seeded_halves_are_the_seeded_floats_encoded),
+        cmocka_unit_test(blocks_of_32_decode_as_ggml_lays_them_out),
+        cmocka_unit_test(blocks_of_256_decode_as_ggml_lays_them_out),
+        cmocka_unit_test(seeded_blocks_are_of_ordinary_size_and_follow_from_their_place),
         cmocka_unit_test(a_block_type_needs_only_its_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

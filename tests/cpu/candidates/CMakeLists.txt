@@ -18,7 +18,7 @@ add_link_options(-Wl,--gc-sections)
 add_library(gpurun_abi INTERFACE)
 target_include_directories(gpurun_abi INTERFACE ${root}/core/include)
 set(sources base/fault base/memory base/random base/text plugin/traits program/candidates
-            program/element program/program)
+            program/blocks program/element program/program)
 list(TRANSFORM sources REPLACE "(.+)" "${root}/core/\\1.c")
 add_library(gpurun_program STATIC ${sources})
 target_include_directories(gpurun_program PUBLIC ${root}/core)
