@@ -72,8 +72,8 @@ static void describe_abilities(int ordinal, const gpurun_properties *out)
     /* PTX runs on all later cards, except that for a target with a letter. */
     plugin_set(out, "formats", "%s%s%sptx cuda-c portable", architecture == 90 ? "ptx:sm_90a " : "",
                architecture >= 80 ? "ptx:sm_80 " : "", architecture >= 75 ? "ptx:sm_75 " : "");
-    plugin_set(out, "features", "f64%s%s%s", architecture >= 53 ? " f16" : "",
-               cuda_has_clusters(ordinal) ? " cluster" : "",
+    plugin_set(out, "features", "f64 subgroup_sum%s%s%s%s", architecture >= 53 ? " f16" : "",
+               architecture >= 61 ? " int_dot" : "", cuda_has_clusters(ordinal) ? " cluster" : "",
                cuda_has_tensor_maps(ordinal) ? " tensor_map" : "");
     plugin_set(out, "modes", "direct replay");
     plugin_set(out, "memories", "device pinned shared");

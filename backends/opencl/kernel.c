@@ -114,7 +114,8 @@ gpurun_status kernel_build(const gpurun_device *device, const gpurun_kernel_desc
     if (!portable && strcmp(desc->format, "opencl-c") != 0)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "OpenCL takes opencl-c and portable kernels, not %s", desc->format);
-    char *source = compiler_join(NULL, portable ? opencl_prelude : NULL, desc, tail);
+    const char *head = portable && device->facts.has_dp4a ? "#define GPURUN_INT_DOT" : NULL;
+    char *source = compiler_join(head, portable ? opencl_prelude : NULL, desc, tail);
     if (!source)
         return plugin_no_host_memory(error);
     const gpurun_status status = compile(device, desc, source, described, program, error);

@@ -9,6 +9,8 @@
 enum {
     QUERY_UUID_KHR = 0x106A,
     QUERY_PCI_BUS_INFO_KHR = 0x410F,
+    QUERY_MAJOR_NV = 0x4000,
+    QUERY_MINOR_NV = 0x4001,
     QUERY_WARP_SIZE_NV = 0x4003,
     QUERY_PCI_BUS_NV = 0x4008,
     QUERY_PCI_SLOT_NV = 0x4009,
@@ -110,6 +112,7 @@ device_facts properties_learn(cl_platform_id platform, cl_device_id id)
         .id = id,
         .recent = strverscmp(version.text, "OpenCL 1.2") >= 0,
         .nvidia = nvidia,
+        .has_dp4a = nvidia && 10 * number(id, QUERY_MAJOR_NV) + number(id, QUERY_MINOR_NV) >= 61,
         .has_clock = queues & CL_QUEUE_PROFILING_ENABLE,
         /* NVIDIA takes the flag, and still runs one kernel after another. */
         .out_of_order = !nvidia && (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
@@ -175,8 +178,8 @@ static void report_abilities(const device_facts *facts, const gpurun_properties 
     plugin_set(out, "wait.spin", facts->finishes_early ? "a marker and clFinish" : "clFinish");
     if (facts->sleeps)
         plugin_set(out, "wait.block", "clSetEventCallback");
-    plugin_set(out, "features", "%s%s%s", f64 ? "f64" : "", f64 && f16 ? " " : "",
-               f16 ? "f16" : "");
+    plugin_set(out, "features", "%s%s%s%s", f64 ? "f64" : "", f64 && f16 ? " " : "",
+               f16 ? "f16" : "", facts->has_dp4a ? " int_dot" : "");
     plugin_set(out, "cache_variables",
                "POCL_CACHE_DIR CUDA_CACHE_PATH MESA_SHADER_CACHE_DIR NEO_CACHE_DIR "
                "AMD_COMGR_CACHE_DIR");

@@ -112,6 +112,7 @@ const char *features_missing(const feature_set *features, uint32_t capability)
         {SPIRV_STORAGE_8, blocks[STORAGE_8].flags[0], "storageBuffer8BitAccess"},
         {SPIRV_MEMORY_MODEL, blocks[MEMORY_MODEL].flags[0], "vulkanMemoryModel"},
         {SPIRV_ATOMIC_FLOAT_ADD, blocks[ATOMIC_FLOAT].flags[1], "shaderBufferFloat32AtomicAdd"},
+        {SPIRV_DOT_PRODUCT, blocks[DOT_PRODUCT].flags[0], "shaderIntegerDotProduct"},
         {SPIRV_MATRIX, blocks[MATRIX].flags[0], "VK_KHR_cooperative_matrix"},
         {SPIRV_MATRIX_TENSORS, blocks[MATRIX_2].flags[TENSOR_ADDRESSING],
          "VK_NV_cooperative_matrix2"},
@@ -129,6 +130,12 @@ bool features_control_subgroups(const adapter *gpu, const feature_set *features)
     const VkBool32 *flags = features->blocks[SUBGROUP_CONTROL].flags;
     return flags[0] && flags[FULL_SUBGROUPS] &&
            (gpu->subgroup_control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+}
+
+bool features_sum_subgroups(const adapter *gpu)
+{
+    return (gpu->subgroup.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
+           (gpu->subgroup.supportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT);
 }
 
 /* ---- Cooperative matrices ---- */
@@ -182,6 +189,10 @@ void features_describe(const adapter *gpu, const feature_set *features,
         fputs(" f64", out);
     if (!features_missing(features, SPIRV_FLOAT16))
         fputs(" f16", out);
+    if (!features_missing(features, SPIRV_DOT_PRODUCT))
+        fputs(" int_dot", out);
+    if (features_sum_subgroups(gpu))
+        fputs(" subgroup_sum", out);
     if (!features_missing(features, SPIRV_MATRIX))
         put_shapes(gpu, out);
     fclose(out);

@@ -31,5 +31,6 @@ void features_describe(const adapter *gpu, const feature_set *features,
 const char *features_missing(const feature_set *features, uint32_t capability);
 /* Whether a pipeline can demand full subgroups of a given width. */
 bool features_control_subgroups(const adapter *gpu, const feature_set *features);
+bool features_sum_subgroups(const adapter *gpu);
 
 #endif

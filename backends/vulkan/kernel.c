@@ -5,6 +5,7 @@
 #include "vulkan/spirv_count.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -258,8 +259,14 @@ static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc
 static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc *desc,
                                 const char *prelude, gpurun_kernel *kernel, gpurun_error *error)
 {
-    char *source = compiler_join("#extension GL_GOOGLE_cpp_style_line_directive : require", prelude,
-                                 desc, NULL);
+    /* The prelude has a plain path for each feature that it is not told of. */
+    char head[160];
+    snprintf(head, sizeof head, "#extension GL_GOOGLE_cpp_style_line_directive : require%s%s",
+             prelude && !features_missing(&device->features, SPIRV_DOT_PRODUCT)
+                 ? "\n#define GPURUN_INT_DOT"
+                 : "",
+             prelude && features_sum_subgroups(device->gpu) ? "\n#define GPURUN_SUBGROUP_SUM" : "");
+    char *source = compiler_join(head, prelude, desc, NULL);
     if (!source)
         return plugin_no_host_memory(error);
     /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */

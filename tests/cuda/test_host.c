@@ -35,10 +35,12 @@ UNIT_TEST(formats_and_features_follow_the_card)
         int architecture;
         const char *formats, *features;
     } cards[] = {
-        {52, "ptx cuda-c portable", "f64"},
-        {75, "ptx:sm_75 ptx cuda-c portable", "f64 f16"},
-        {90, "ptx:sm_90a ptx:sm_80 ptx:sm_75 ptx cuda-c portable", "f64 f16 cluster tensor_map"},
-        {120, "ptx:sm_80 ptx:sm_75 ptx cuda-c portable", "f64 f16 cluster tensor_map"},
+        {52, "ptx cuda-c portable", "f64 subgroup_sum"},
+        {75, "ptx:sm_75 ptx cuda-c portable", "f64 subgroup_sum f16 int_dot"},
+        {90, "ptx:sm_90a ptx:sm_80 ptx:sm_75 ptx cuda-c portable",
+         "f64 subgroup_sum f16 int_dot cluster tensor_map"},
+        {120, "ptx:sm_80 ptx:sm_75 ptx cuda-c portable",
+         "f64 subgroup_sum f16 int_dot cluster tensor_map"},
     };
     for (uint32_t i = 0; i < COUNT(cards); i++) {
         standin.architecture = cards[i].architecture;
