@@ -88,7 +88,7 @@ static void describe(const gpurun_device *device, const gpurun_properties *out)
     out->set(out->context, "driver", (const char *)glGetString(GL_VERSION));
     out->set(out->context, "kind", device->software ? "software" : "gpu");
     /* Taking the portable source is what brings every suite. */
-    out->set(out->context, "formats", "portable");
+    out->set(out->context, "formats", "portable portable:2");
     /* OpenGL records nothing, and an unlisted mode is a skipped row. */
     out->set(out->context, "modes", "direct");
     out->set(out->context, "memories", device->buffer_storage ? "device pinned shared" : "device");

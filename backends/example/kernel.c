@@ -39,7 +39,8 @@ gpurun_status gles_kernel_create(gpurun_device *device, const gpurun_kernel_desc
 {
     if (!device || !desc || !desc->format || !desc->code)
         return FAIL_NULL(error);
-    if (desc->flags || strcmp(desc->format, "portable") != 0)
+    if (desc->flags ||
+        (strcmp(desc->format, "portable") != 0 && strcmp(desc->format, "portable:2") != 0))
         return FAIL_UNSUPPORTED(error, "kernel flags or format");
     for (uint32_t i = 0; i < desc->arg_count; i++)
         if (desc->args[i].kind != GPURUN_ARG_BUFFER &&

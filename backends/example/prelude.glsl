@@ -1,7 +1,7 @@
 /* gpurun's portable dialect in OpenGL ES 3.1. */
 precision highp float;
 precision highp int;
-#define GPURUN_DIALECT 1
+#define GPURUN_DIALECT 2
 
 #define KERNEL(name) \
     layout(local_size_x = GROUP_X, local_size_y = GROUP_Y, local_size_z = GROUP_Z) in;
@@ -59,3 +59,33 @@ precision highp int;
 #define LOG(x) log(x)
 #define SIN(x) sin(x)
 #define COS(x) cos(x)
+
+/* ---- Version 2 ---- */
+
+#define uint4 uvec4
+#define UINT4(x, y, z, w) uvec4(x, y, z, w)
+#define BITS_OF_FLOAT(x) floatBitsToUint(x)
+#define FLOAT_OF_BITS(word) uintBitsToFloat(word)
+#define HALF_OF_WORD(word, index) unpackHalf2x16((word) >> (16u * (index))).x
+#define WORD_OF_HALVES(low, high) packHalf2x16(vec2(low, high))
+#define BYTE_OF_WORD(word, index) bitfieldExtract(word, 8 * int(index), 8)
+#define SIGNED_BYTE_OF_WORD(word, index) bitfieldExtract(int(word), 8 * int(index), 8)
+
+#define ATOMIC_ADD(place, value) atomicAdd(place, value)
+#define ATOMIC_MIN(place, value) atomicMin(place, value)
+#define ATOMIC_MAX(place, value) atomicMax(place, value)
+#define ATOMIC_SWAP_IF(place, expected, value) atomicCompSwap(place, expected, value)
+
+int gpurun_dot_bytes(uint a, uint b, int sum)
+{
+    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
+           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
+           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
+           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+}
+#define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
+
+#define SUBGROUP_THREADS 1u
+#define SUBGROUP_LANE 0u
+#define SUBGROUP_INDEX ((LOCAL_Z * TO_UINT(GROUP_Y) + LOCAL_Y) * TO_UINT(GROUP_X) + LOCAL_X)
+#define SUBGROUP_SUM(x) (x)

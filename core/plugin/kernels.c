@@ -63,7 +63,7 @@ static bool create_from_images(device *dev, gpurun_kernel_desc desc, cached_kern
             desc.code = image->code;
             desc.code_bytes = *image->code_bytes;
             /* The other formats were made with the constants in them. */
-            desc.constant_count = strcmp(format, "portable") == 0 ? constant_count : 0;
+            desc.constant_count = strstr(format, "portable") == format ? constant_count : 0;
             fault attempt;
             if (device_kernel_create(dev, &desc, &entry->handle, &attempt)) {
                 entry->image = image;

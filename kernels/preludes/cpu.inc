@@ -2,7 +2,7 @@
  * threads are the turns of a loop. It follows gpurun/backend.h and these macros:
  * GPURUN_ARGS, the number of arguments, and GPURUN_BUFFER_MASK, with bit n set if the nth is a
  * buffer. See docs/dialect.md. */
-#define GPURUN_DIALECT 1
+#define GPURUN_DIALECT 2
 
 typedef unsigned int uint;
 #if __STDC_VERSION__ <= 201710L
@@ -172,3 +172,62 @@ typedef _Float16 half2 __attribute__((vector_size(4)));
 #define HALF2_LOW(pair) ((float)(pair)[0])
 #define HALF2_HIGH(pair) ((float)(pair)[1])
 #endif
+
+/* ---- Version 2 ---- */
+
+typedef struct uint4 {
+    uint x, y, z, w;
+} uint4;
+
+#define UINT4(x, y, z, w) ((uint4){x, y, z, w})
+#define BITS_OF_FLOAT(x) ((gpurun_word){.gpurun_float = (x)}.gpurun_uint)
+#define FLOAT_OF_BITS(word) ((gpurun_word){.gpurun_uint = (word)}.gpurun_float)
+#define BYTE_OF_WORD(word, index) ((word) >> 8u * (index) & 255u)
+#define SIGNED_BYTE_OF_WORD(word, index) ((int)((word) << (24u - 8u * (index))) >> 24)
+
+GPURUN_INLINE float HALF_OF_WORD(uint word, uint index)
+{
+    uint bits = word >> 16 * index, exponent = bits >> 10 & 31, fraction = bits & 0x3ff;
+    float size = exponent ? FLOAT_OF_BITS((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13)
+                          : (float)fraction * 0x1p-24f;
+    return bits & 0x8000 ? -size : size;
+}
+
+GPURUN_INLINE uint gpurun_half_bits(float x)
+{
+    float size = ABS(x);
+    uint rebiased = BITS_OF_FLOAT(size) - (112u << 23);
+    return (BITS_OF_FLOAT(x) >> 16 & 0x8000) |
+           (size < 0x1p-14f   ? BITS_OF_FLOAT(size + 0.5f) & 0xffff
+            : size < 65520.0f ? (rebiased + 0xfff + (rebiased >> 13 & 1)) >> 13
+            : size == size    ? 0x7c00
+                              : 0x7e00);
+}
+#define WORD_OF_HALVES(low, high) (gpurun_half_bits(low) | gpurun_half_bits(high) << 16)
+
+#define GPURUN_ATOMIC_PICK(greater, place, value) ({ \
+    __auto_type gpurun_at = &(place); \
+    __auto_type gpurun_old = __atomic_load_n(gpurun_at, __ATOMIC_RELAXED); \
+    __auto_type gpurun_new = (value); \
+    while (!__atomic_compare_exchange_n(gpurun_at, &gpurun_old, \
+                                        GPURUN_PICK(greater, gpurun_old, gpurun_new), true, \
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {} \
+    gpurun_old; })
+#define ATOMIC_ADD(place, value) __atomic_fetch_add(&(place), value, __ATOMIC_RELAXED)
+#define ATOMIC_MIN(place, value) GPURUN_ATOMIC_PICK(false, place, value)
+#define ATOMIC_MAX(place, value) GPURUN_ATOMIC_PICK(true, place, value)
+#define ATOMIC_SWAP_IF(place, expected, value) __sync_val_compare_and_swap(&(place), expected, value)
+
+GPURUN_INLINE int gpurun_dot_bytes(uint a, uint b, int sum)
+{
+    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
+           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
+           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
+           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+}
+#define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
+
+#define SUBGROUP_THREADS 1u
+#define SUBGROUP_LANE 0u
+#define SUBGROUP_INDEX ((LOCAL_Z * TO_UINT(GROUP_Y) + LOCAL_Y) * TO_UINT(GROUP_X) + LOCAL_X)
+#define SUBGROUP_SUM(x) (x)

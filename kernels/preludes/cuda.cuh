@@ -1,6 +1,6 @@
 /* gpurun's portable dialect in CUDA C, for nvcc, NVRTC and clang without the toolkit's headers.
  * See docs/dialect.md. */
-#define GPURUN_DIALECT 1
+#define GPURUN_DIALECT 2
 
 typedef unsigned int uint;
 
@@ -18,8 +18,8 @@ typedef unsigned int uint;
 #define ABS(x) fabsf(x)
 #define FLOOR(x) floorf(x)
 #define SQRT(x) sqrtf(x)
-/* These four come from the toolkit's library. */
 #define EXP(x) expf(x)
+/* These three come from the toolkit's library. */
 #define LOG(x) logf(x)
 #define SIN(x) sinf(x)
 #define COS(x) cosf(x)
@@ -29,12 +29,14 @@ typedef unsigned int uint;
 #define __shared__ __attribute__((shared))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 typedef float float4 __attribute__((ext_vector_type(4)));
+typedef uint uint4 __attribute__((ext_vector_type(4)));
 #define GPURUN_THREAD(axis) ((uint)__nvvm_read_ptx_sreg_tid_##axis())
 #define GPURUN_GROUP(axis) ((uint)__nvvm_read_ptx_sreg_ctaid_##axis())
 #define GPURUN_GROUPS(axis) ((uint)__nvvm_read_ptx_sreg_nctaid_##axis())
 #define ABS(x) __builtin_fabsf(x)
 #define FLOOR(x) __builtin_floorf(x)
 #define SQRT(x) __builtin_sqrtf(x)
+#define EXP(x) gpurun_exp(x)
 #endif
 
 #ifdef RESIDENT_GROUPS
@@ -126,3 +128,82 @@ FUNCTION float HALF2_HIGH(half2 pair)
 {
     return HALF2_LOW(half2{pair.bits >> 16});
 }
+
+#ifndef GPURUN_TOOLKIT
+/* The hardware's power of two, corrected for the rounding of its exponent. */
+FUNCTION float gpurun_exp(float x)
+{
+    x = MIN(MAX(x, -200.0f), 200.0f);
+    float exponent = x * 1.442695041f, power;
+    asm("ex2.approx.f32 %0, %1;" : "=f"(power) : "f"(exponent));
+    float rest = __builtin_fmaf(exponent, 1.904654323e-9f, __builtin_fmaf(exponent, -0.693147182f, x));
+    return power * (1.0f + rest);
+}
+#endif
+
+/* ---- Version 2 ---- */
+
+#define UINT4(x, y, z, w) (uint4{x, y, z, w})
+#define BYTE_OF_WORD(word, index) ((word) >> 8u * (index) & 255u)
+#define SIGNED_BYTE_OF_WORD(word, index) ((int)((word) << (24u - 8u * (index))) >> 24)
+#define HALF_OF_WORD(word, index) HALF2_LOW(half2{(word) >> 16u * (index)})
+#define WORD_OF_HALVES(low, high) HALF2(low, high).bits
+
+#ifdef GPURUN_TOOLKIT
+#define BITS_OF_FLOAT(x) __float_as_uint(x)
+#define FLOAT_OF_BITS(word) __uint_as_float(word)
+#define ATOMIC_ADD(place, value) atomicAdd(&(place), value)
+#define ATOMIC_MIN(place, value) atomicMin(&(place), value)
+#define ATOMIC_MAX(place, value) atomicMax(&(place), value)
+#define ATOMIC_SWAP_IF(place, expected, value) atomicCAS(&(place), expected, value)
+#else
+#define BITS_OF_FLOAT(x) __builtin_bit_cast(uint, x)
+#define FLOAT_OF_BITS(word) __builtin_bit_cast(float, word)
+#define ATOMIC_ADD(place, value) __atomic_fetch_add(&(place), value, __ATOMIC_RELAXED)
+#define ATOMIC_MIN(place, value) __atomic_fetch_min(&(place), value, __ATOMIC_RELAXED)
+#define ATOMIC_MAX(place, value) __atomic_fetch_max(&(place), value, __ATOMIC_RELAXED)
+#define ATOMIC_SWAP_IF(place, expected, value) __sync_val_compare_and_swap(&(place), expected, value)
+#endif
+
+#if __CUDA_ARCH__ >= 610
+FUNCTION int gpurun_dot_bytes(uint a, uint b, int sum)
+{
+    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+#else
+FUNCTION int gpurun_dot_bytes(uint a, uint b, int sum)
+{
+    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
+           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
+           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
+           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+}
+#endif
+#define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
+
+#if GROUP_X * GROUP_Y * GROUP_Z % 32 == 0
+#define GPURUN_PLACE ((LOCAL_Z * GROUP_Y + LOCAL_Y) * GROUP_X + LOCAL_X)
+#define SUBGROUP_THREADS 32u
+#define SUBGROUP_LANE (GPURUN_PLACE % 32u)
+#define SUBGROUP_INDEX (GPURUN_PLACE / 32u)
+
+FUNCTION float SUBGROUP_SUM(float sum)
+{
+    UNROLLED for (int apart = 16; apart > 0; apart /= 2) {
+#ifdef GPURUN_TOOLKIT
+        sum += __shfl_xor_sync(~0u, sum, apart);
+#else
+        float other;
+        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(sum), "r"(apart));
+        sum += other;
+#endif
+    }
+    return sum;
+}
+#else
+#define SUBGROUP_THREADS 1u
+#define SUBGROUP_LANE 0u
+#define SUBGROUP_INDEX ((LOCAL_Z * TO_UINT(GROUP_Y) + LOCAL_Y) * TO_UINT(GROUP_X) + LOCAL_X)
+#define SUBGROUP_SUM(x) (x)
+#endif

@@ -5,7 +5,7 @@
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
-#define GPURUN_DIALECT 1
+#define GPURUN_DIALECT 2
 
 #define KERNEL(name) \
     __kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, GROUP_Z))) void name(
@@ -64,3 +64,64 @@
 #define HALF2_FMA(a, b, c) fma(a, b, c)
 #define HALF2_LOW(pair) ((float)(pair).x)
 #define HALF2_HIGH(pair) ((float)(pair).y)
+
+/* ---- Version 2 ---- */
+
+#define UINT4(x, y, z, w) ((uint4)(x, y, z, w))
+#define BITS_OF_FLOAT(x) as_uint(x)
+#define FLOAT_OF_BITS(word) as_float(word)
+#define BYTE_OF_WORD(word, index) ((word) >> 8u * (index) & 255u)
+#define SIGNED_BYTE_OF_WORD(word, index) ((int)((word) << (24u - 8u * (index))) >> 24)
+
+static inline float HALF_OF_WORD(uint word, uint index)
+{
+    ushort bits = (ushort)(word >> 16u * index);
+    return vload_half(0, (const __private half *)&bits);
+}
+
+static inline uint WORD_OF_HALVES(float low, float high)
+{
+    ushort bits[2];
+    vstore_half_rte(low, 0, (__private half *)bits);
+    vstore_half_rte(high, 1, (__private half *)bits);
+    return bits[0] | (uint)bits[1] << 16;
+}
+
+#define ATOMIC_ADD(place, value) atomic_add(&(place), value)
+#define ATOMIC_MIN(place, value) atomic_min(&(place), value)
+#define ATOMIC_MAX(place, value) atomic_max(&(place), value)
+#define ATOMIC_SWAP_IF(place, expected, value) atomic_cmpxchg(&(place), expected, value)
+
+#if defined(GPURUN_INT_DOT) && defined(__NV_CL_C_VERSION)
+/* A macro, so that only a kernel that uses it depends on inline PTX. */
+#define DOT_BYTES(a, b, sum) ({ \
+    int gpurun_dot; \
+    __asm__("dp4a.s32.s32 %0, %1, %2, %3;" : "=r"(gpurun_dot) : "r"(a), "r"(b), "r"(sum)); \
+    gpurun_dot; })
+#elif defined(__opencl_c_integer_dot_product_input_4x8bit_packed) && __OPENCL_C_VERSION__ >= 300
+#define DOT_BYTES(a, b, sum) (dot_4x8packed_ss_int(a, b) + (sum))
+#else
+static inline int gpurun_dot_bytes(uint a, uint b, int sum)
+{
+    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
+           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
+           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
+           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+}
+#define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
+#endif
+
+#if defined(cl_intel_subgroups) || (defined(cl_khr_subgroups) && __OPENCL_C_VERSION__ >= 200)
+#ifdef cl_khr_subgroups
+#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+#endif
+#define SUBGROUP_THREADS get_max_sub_group_size()
+#define SUBGROUP_LANE get_sub_group_local_id()
+#define SUBGROUP_INDEX get_sub_group_id()
+#define SUBGROUP_SUM(x) sub_group_reduce_add(x)
+#else
+#define SUBGROUP_THREADS 1u
+#define SUBGROUP_LANE 0u
+#define SUBGROUP_INDEX ((LOCAL_Z * TO_UINT(GROUP_Y) + LOCAL_Y) * TO_UINT(GROUP_X) + LOCAL_X)
+#define SUBGROUP_SUM(x) (x)
+#endif

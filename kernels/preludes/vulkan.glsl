@@ -2,7 +2,14 @@
 /* gpurun's portable dialect in Vulkan GLSL. See docs/dialect.md. */
 #extension GL_EXT_control_flow_attributes : enable
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : enable
-#define GPURUN_DIALECT 1
+#if defined(GPURUN_INT_DOT) && defined(GL_EXT_spirv_intrinsics)
+#extension GL_EXT_spirv_intrinsics : enable
+#define GPURUN_SDOT
+#endif
+#ifdef GPURUN_SUBGROUP_SUM
+#extension GL_KHR_shader_subgroup_arithmetic : enable
+#endif
+#define GPURUN_DIALECT 2
 
 #define KERNEL(name) \
     layout(local_size_x = GROUP_X, local_size_y = GROUP_Y, local_size_z = GROUP_Z) in;
@@ -65,3 +72,48 @@
 #define HALF2_FMA(a, b, c) fma(a, b, c)
 #define HALF2_LOW(pair) float((pair).x)
 #define HALF2_HIGH(pair) float((pair).y)
+
+/* ---- Version 2 ---- */
+
+#define uint4 uvec4
+#define UINT4(x, y, z, w) uvec4(x, y, z, w)
+#define BITS_OF_FLOAT(x) floatBitsToUint(x)
+#define FLOAT_OF_BITS(word) uintBitsToFloat(word)
+#define HALF_OF_WORD(word, index) unpackHalf2x16((word) >> (16u * (index))).x
+#define WORD_OF_HALVES(low, high) packHalf2x16(vec2(low, high))
+#define BYTE_OF_WORD(word, index) bitfieldExtract(word, 8 * int(index), 8)
+#define SIGNED_BYTE_OF_WORD(word, index) bitfieldExtract(int(word), 8 * int(index), 8)
+
+#define ATOMIC_ADD(place, value) atomicAdd(place, value)
+#define ATOMIC_MIN(place, value) atomicMin(place, value)
+#define ATOMIC_MAX(place, value) atomicMax(place, value)
+#define ATOMIC_SWAP_IF(place, expected, value) atomicCompSwap(place, expected, value)
+
+#ifdef GPURUN_SDOT
+/* OpSDot on packed bytes, which Debian 12's glslang doesn't know by name. */
+spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019],
+                  id = 4450)
+int gpurun_sdot(uint a, uint b, spirv_literal int packing);
+#define DOT_BYTES(a, b, sum) (gpurun_sdot(a, b, 0) + (sum))
+#else
+int gpurun_dot_bytes(uint a, uint b, int sum)
+{
+    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
+           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
+           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
+           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+}
+#define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
+#endif
+
+#ifdef GPURUN_SUBGROUP_SUM
+#define SUBGROUP_THREADS gl_SubgroupSize
+#define SUBGROUP_LANE gl_SubgroupInvocationID
+#define SUBGROUP_INDEX gl_SubgroupID
+#define SUBGROUP_SUM(x) subgroupAdd(x)
+#else
+#define SUBGROUP_THREADS 1u
+#define SUBGROUP_LANE 0u
+#define SUBGROUP_INDEX ((LOCAL_Z * TO_UINT(GROUP_Y) + LOCAL_Y) * TO_UINT(GROUP_X) + LOCAL_X)
+#define SUBGROUP_SUM(x) (x)
+#endif

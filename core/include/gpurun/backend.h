@@ -86,7 +86,8 @@ typedef struct gpurun_host {
  *   stages_pageable       1 when the plugin copies pageable memory through a buffer of its own
  *   pci, uuid             0000:3b:00.0; 32 lower-case hex digits in groups of 8-4-4-4-12
  *   vendor_id, device_id  0x10de
- *   features              of: f64 f16 cluster, and what native kernels ask for by name
+ *   features              of: f64 f16 int_dot subgroup_sum cluster, and what native kernels ask
+ *                         for by name
  *   timer_sources         of: marker command, the default first; absent: no device clock
  *   timer_resolution_ns   may have a fraction
  *   cache_variables       environment variables that name the driver's disk cache folder
@@ -217,6 +218,7 @@ typedef struct gpurun_parameter_check {
 
 /* Formats that gpurun itself supplies or passes on; FORMAT:TARGET is one for a single target.
  *   portable   source in gpurun's dialect, to which the plugin adds its prelude
+ *   portable:2   the same, for a built-in kernel that needs version 2 of the prelude
  *   spirv, ptx, ptx:sm_90a, opencl-c, glsl, cuda-c
  *   native, native:avx512, native:avx2, native:neon   `code` is a gpurun_native_kernel
  */
