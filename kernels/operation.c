@@ -43,21 +43,38 @@ double op_bytes(const op_problem *problem)
     return total;
 }
 
+bool op_blocks_divide(const element_type *type, uint64_t row_length, fault *why)
+{
+    return row_length % type->block_length == 0 ||
+           fault_skip(why, "unsupported",
+                      "%s has blocks of %" PRIu32 ", which don't divide a row of %" PRIu64,
+                      type->name, type->block_length, row_length);
+}
+
+bool op_array_fits(const device_traits *traits, const element_type *type, uint64_t elements,
+                   fault *why)
+{
+    if (elements > OP_MAX_ELEMENTS)
+        return fault_skip(why, "index_range",
+                          "needs %s%" PRIu64 " elements in one array; the kernels' index "
+                          "limit is %" PRIu64,
+                          elements == UINT64_MAX ? "over " : "", elements, OP_MAX_ELEMENTS);
+    uint64_t bytes = element_bytes(type, elements);
+    return device_within(bytes, traits->max_buffer_bytes, "bytes in one buffer", why) &&
+           device_within(bytes, traits->max_binding_bytes, "bytes in one binding", why);
+}
+
 static bool operands_fit(const device_traits *traits, const op_problem *problem, fault *why)
 {
+    const operation *op = problem->op;
     uint64_t total = 0;
-    for (size_t i = 0; i < op_operand_count(problem->op); i++) {
-        uint64_t elements = op_operand_elements(problem, i);
-        uint64_t bytes = op_operand_bytes(problem, i);
-        if (elements > OP_MAX_ELEMENTS)
-            return fault_skip(why, "index_range",
-                              "needs %s%" PRIu64 " elements in one array; the kernels' index "
-                              "limit is %" PRIu64,
-                              elements == UINT64_MAX ? "over " : "", elements, OP_MAX_ELEMENTS);
-        if (!device_within(bytes, traits->max_buffer_bytes, "bytes in one buffer", why) ||
-            !device_within(bytes, traits->max_binding_bytes, "bytes in one binding", why))
+    for (size_t i = 0; i < op_operand_count(op); i++) {
+        const element_type *type = op_operand_type(problem, i);
+        uint64_t elements = i == 0 && op->stored_elements ? op->stored_elements(traits, problem)
+                                                          : op_operand_elements(problem, i);
+        if (!op_array_fits(traits, type, elements, why))
             return false;
-        total += bytes;
+        total += element_bytes(type, elements);
     }
     return device_within(total, traits->memory_bytes, "bytes of device memory", why);
 }
@@ -66,7 +83,7 @@ bool op_candidates(const device_traits *traits, const op_problem *problem, candi
                    fault *why)
 {
     *out = (candidate_list){0};
-    if (!operands_fit(traits, problem, why))
+    if (!op_blocks_divide(problem->type, problem->k, why) || !operands_fit(traits, problem, why))
         return false;
     problem->op->plan(traits, problem, out);
     if (out->count)

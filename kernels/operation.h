@@ -38,6 +38,8 @@ struct operation {
     double flops;                         /* for each of m n k terms */
     /* Adds candidates for the types and variants that it knows, the likeliest first. */
     void (*plan)(const device_traits *traits, const op_problem *problem, candidate_list *out);
+    /* Optional: how many elements the first operand takes on that device, where it is padded. */
+    uint64_t (*stored_elements)(const device_traits *traits, const op_problem *problem);
 };
 
 size_t op_operand_count(const operation *op);
@@ -47,6 +49,11 @@ uint64_t op_operand_bytes(const op_problem *problem, size_t operand);
 /* The arithmetic, and the fewest bytes moved: each operand once. */
 double op_flops(const op_problem *problem);
 double op_bytes(const op_problem *problem);
+
+/* Each is else a skip. */
+bool op_blocks_divide(const element_type *type, uint64_t row_length, fault *why);
+bool op_array_fits(const device_traits *traits, const element_type *type, uint64_t elements,
+                   fault *why);
 
 /* The candidates within the device's limits. It needs no open device. */
 bool op_candidates(const device_traits *traits, const op_problem *problem, candidate_list *out,

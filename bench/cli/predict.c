@@ -4,6 +4,7 @@
 #include "cli/cli.h"
 #include "cli/flags.h"
 #include "config/values.h"
+#include "matvec/matvec.h"
 #include "report/figures.h"
 #include "results/journal.h"
 #include "suites/offload/model.h"
@@ -13,6 +14,8 @@
 static const flag_spec specs[] = {
     {"op", "OP", CALL_OPS, .help = "add, matvec or gemm"},
     {"size", "SIZE", .help = "N, ROWSxCOLS or MxNxK"},
+    {"type", "TYPE", MATVEC_TYPES,
+     .help = "of matvec's weights, if not f32; the run must have rows of it"},
     {"data", "WAY", CALL_WAYS, .help = "resident, vectors (the default), all or shared"},
     {"format", "FORMAT", "table markdown json", .help = "table, markdown or json"},
     {"help", .help = "show this"},
@@ -22,6 +25,7 @@ static const flag_spec specs[] = {
 typedef struct ranked {
     const json_t *device, *model;
     prediction made;
+    bool tested; /* the model's error was found on f32 alone */
 } ranked;
 
 static bool is_cpu(const json_t *listed)
@@ -52,12 +56,25 @@ static json_t *params_of(const json_t *flags)
     }
     for (unsigned i = given; i < needed; i++)
         sides[i] = sides[0];
+    const element_type *type = element_named(flags_text(flags, "type"));
+    bool typed = type && type != ELEMENT_F32;
+    fault unfit;
+    if (typed && !text_equal(op_name, "matvec")) {
+        text_complain("--type=%s is only for --op=matvec", type->name);
+        return NULL;
+    }
+    if (typed && !op_blocks_divide(type, sides[1], &unfit)) {
+        text_complain("--size: %s", unfit.text);
+        return NULL;
+    }
     const char *way = flags_text(flags, "data") ? flags_text(flags, "data") : "vectors";
     char *shape = call_size_text(sides, needed);
     json_t *params = json_pack("{ssssss}", "op", op_name, "size", shape, "data",
                                needed == 1 && text_equal(way, "vectors") ? "all" : way);
     call_set_size(params, shape);
     free(shape);
+    if (typed)
+        json_set_text(params, "type", type->name);
     return params;
 }
 
@@ -74,16 +91,18 @@ static ranked *rank(const results *record, const json_t *params, size_t *count)
     json_t *at_home = json_copy((json_t *)params);
     json_set_text(at_home, "data", "resident");
     ranked *list = memory_zeroed(json_array_size(record->devices), sizeof *list);
+    const char *type = json_get_text(params, "type");
     *count = 0;
     for (size_t i = 0; i < json_array_size(record->devices); i++) {
         const json_t *listed = json_array_get(record->devices, i);
         const json_t *model = model_find(record, json_get_text(listed, "id"));
         prediction made = model_predict(model, is_cpu(listed) ? at_home : params);
         if (made.known && isfinite(made.microseconds))
-            list[(*count)++] = (ranked){listed, model, made};
+            list[(*count)++] = (ranked){listed, model, made, .tested = !type};
         else
-            text_complain("%s is left out: it has no offload rows with op = %s and data = %s",
+            text_complain("%s is left out: it has no offload rows with op = %s%s%s and data = %s",
                           json_get_text(listed, "id"), json_get_text(params, "op"),
+                          type ? ", type = " : "", type ? type : "",
                           json_get_text(is_cpu(listed) ? at_home : params, "data"));
     }
     qsort(list, *count, sizeof *list, sooner);
@@ -99,8 +118,9 @@ static void print_json(const json_t *params, const ranked *list, size_t count)
             ranking,
             json_pack("{sOsO?sfsO?sssb}", "device", json_object_get(each->device, "id"), "name",
                       json_object_get(each->device, "name"), "host_us", each->made.microseconds,
-                      "median_error", json_object_get(each->model, "median_error"), "dominant",
-                      each->made.dominant, "extrapolated", each->made.extrapolated));
+                      "median_error",
+                      each->tested ? json_object_get(each->model, "median_error") : NULL,
+                      "dominant", each->made.dominant, "extrapolated", each->made.extrapolated));
     json_t *answer = json_pack("{sssisOso}", "format", "gpurun-prediction", "format_version", 1,
                                "params", params, "ranking", ranking);
     json_dumpf(answer, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(6));
@@ -119,7 +139,7 @@ static void fill_table(table *into, const ranked *list, size_t count)
         const prediction *made = &list[i].made;
         ids[i].text = text_copy(json_get_text(list[i].device, "id"));
         times[i].text = figure_text(made->microseconds);
-        if (json_get_count(list[i].model, "tested_shapes"))
+        if (list[i].tested && json_get_count(list[i].model, "tested_shapes"))
             times[i].spread =
                 text_format("±%.0f%%", 100 * json_get_real(list[i].model, "median_error"));
         if (made->extrapolated)
@@ -141,6 +161,8 @@ static void print_page(const json_t *flags, const results *record, const json_t 
         page_add_table(&shown, text_format("%s %s", json_get_text(params, "op"), size), count);
     free(size);
     ranking->subtitle = text_format("predicted; data=%s", json_get_text(params, "data"));
+    if (json_get_text(params, "type"))
+        text_append(&ranking->subtitle, ", type=%s", json_get_text(params, "type"));
     for (size_t i = 0; i < count && !ranking->notes.count; i++) {
         const char *memory = json_get_text(list[i].model, "memory");
         const char *cache = json_get_text(list[i].model, "cache");

@@ -13,6 +13,8 @@ static const key_spec keys[] = {
      .help = "of W: N, or ROWSxCOLS"},
     {"variant", KEY_CHOICE, .choices = "naive tuned library", .fallback = "naive, tuned",
      .help = "whose kernel runs"},
+    {"type", KEY_CHOICE, .choices = MATVEC_TYPES, .fallback = "f32",
+     .help = "of W, for tuned; a row length that the type's blocks don't divide is skipped"},
     {"cache", KEY_CHOICE, .choices = "warm cold", .fallback = "warm",
      .help = "cold steps through at least 512 MiB of copies of W, as a model's layers would"},
     {"tile", KEY_TEXT,
@@ -24,14 +26,28 @@ static op_problem problem_of(const json_t *params)
 {
     uint64_t sides[3];
     shape_read(json_get_text(params, "size"), sides);
-    return (op_problem){&op_matvec, ELEMENT_F32, operands_variant(params), sides[0], 1, sides[1]};
+    return (op_problem){&op_matvec, operands_type(params), operands_variant(params), sides[0], 1,
+                        sides[1]};
 }
 
 static draft_verdict refine(case_draft *draft)
 {
-    if (operands_variant(draft->params) != VARIANT_TUNED)
+    const char *only_f32 = "only variant = tuned has other types than f32";
+    bool tuned = operands_variant(draft->params) == VARIANT_TUNED;
+    if (!tuned && operands_type(draft->params) != ELEMENT_F32 &&
+        !json_object_get(draft->given, "variant"))
+        return draft_reject(draft, DRAFT_OMIT, "type", only_f32);
+    if (!tuned)
         draft_overrule(draft, "tile", NULL, "only variant = tuned has tiles");
+    operands_settle_type(draft, tuned ? NULL : only_f32);
     return DRAFT_KEEP;
+}
+
+/* The CPU has every type. */
+static void as_baseline(json_t *params)
+{
+    json_set_text(params, "variant", "tuned");
+    json_object_del(params, "tile");
 }
 
 static work_count work(const json_t *params)
@@ -137,7 +153,11 @@ const suite suite_matvec = {
         "gives each row a thread; tuned picks among several kernels by a short trial; library is\n"
         "the vendor's gemv, as y += W·x with b in y, which is the same traffic in one call.\n"
         "\n"
-        "Check: every element of y against a double-precision sum, to within float rounding.\n"
+        "W may be halves, or blocks in ggml's formats; x, b and y stay f32. Such a W is repacked\n"
+        "before its upload. With blocks, each 16 of x are rounded to 8 bits inside the kernel.\n"
+        "\n"
+        "Check: every element of y against a double-precision sum of the decoded weights times x,\n"
+        "rounded as the kernel must, to within float rounding.\n"
         "\n"
         "Columns: the tuned CPU kernel's time and the device's, both on the host's clock with\n"
         "launch and wait included; the speed-up; GFLOP/s; GB/s, counting each operand once; and\n"
@@ -148,7 +168,7 @@ const suite suite_matvec = {
     .baseline = "cpu",
     .refine = refine,
     .work = work,
-    .as_baseline = operands_as_baseline,
+    .as_baseline = as_baseline,
     .fits = fits,
     .shrink = operands_shrink,
     .prepare = prepare,

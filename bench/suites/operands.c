@@ -14,6 +14,12 @@ bool operands_plan(experiment *exp, const op_problem *problem, fault *why)
 {
     if (!op_candidates(&exp->device->traits, problem, &exp->candidates, why))
         return false;
+    if (matvec_is_packed(problem))
+        row_note(
+            &exp->row, "repacked",
+            "W is repacked before its upload, which is not timed; rates count the format's bytes");
+    if (matvec_is_packed(problem) && problem->type->format)
+        json_set_text(exp->row.chosen, "activations", "i8");
     if (problem->variant != VARIANT_LIBRARY)
         return true;
     /* Only making the call tells whether the library is there. */
@@ -38,6 +44,17 @@ program_buffer operands_buffer(const experiment *exp, const op_problem *problem,
     };
 }
 
+program_buffer operands_stored(const experiment *exp, operands *set, size_t operand)
+{
+    const op_problem *problem = &set->problem;
+    program_buffer plain = operands_buffer(exp, problem, operand);
+    if (operand != MATVEC_W || !matvec_is_packed(problem))
+        return plain;
+    set->weights = (matvec_weights){problem->type, problem->m, problem->k,
+                                    matvec_tile_rows(&exp->device->traits), .stream = plain.stream};
+    return matvec_packed_buffer(plain.name, &set->weights);
+}
+
 bool operands_load(experiment *exp, operands *set, fault *why)
 {
     if (!device_has_room(exp->device, (uint64_t)op_bytes(&set->problem), set->memory, why))
@@ -45,7 +62,7 @@ bool operands_load(experiment *exp, operands *set, fault *why)
     for (size_t i = 0; i < op_operand_count(set->problem.op); i++) {
         if (set->buffers[i])
             continue;
-        program_buffer buffer = operands_buffer(exp, &set->problem, i);
+        program_buffer buffer = operands_stored(exp, set, i);
         buffer.memory = set->memory;
         buffer.cold = set->cold && i == 0;
         if (buffer.output && set->bias_in_result) {
@@ -98,6 +115,20 @@ work_count operands_work(const op_problem *problem)
     return (work_count){1, op_flops(problem), op_bytes(problem)};
 }
 
+const element_type *operands_type(const json_t *params)
+{
+    const element_type *type = element_named(json_get_text(params, "type"));
+    return type ? type : ELEMENT_F32;
+}
+
+void operands_settle_type(case_draft *draft, const char *reason)
+{
+    if (json_text_is(draft->params, "type", "f32"))
+        json_object_del(draft->params, "type");
+    else if (reason)
+        draft_overrule(draft, "type", NULL, reason);
+}
+
 op_variant operands_variant(const json_t *params)
 {
     static const char *const names[] = {
@@ -134,9 +165,11 @@ bool operands_shrink(json_t *params)
         return false;
     /* Short sides stay, since they are what makes a skinny product slow. */
     char *text = NULL;
-    for (unsigned i = 0; i < count; i++)
-        text_append(&text, "%s%" PRIu64, i ? "x" : "",
-                    sides[i] > longest / 4 ? sides[i] / 2 : sides[i]);
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t side = sides[i] > longest / 4 ? sides[i] / 2 : sides[i];
+        uint64_t block = i + 1 == count ? operands_type(params)->block_length : 1;
+        text_append(&text, "%s%" PRIu64, i ? "x" : "", size_round_up(side, block));
+    }
     json_set_text(params, "size", text);
     free(text);
     return true;

@@ -21,6 +21,8 @@
 /* Tensor cores round their sums toward zero, so their error grows with K and not with its root. The
  * factor gains this times sqrt(K): twice the most that an H200 needs. */
 #define TENSOR_DRIFT 0.25
+/* Of a step: a few roundings of a float of up to MATVEC_X_LEVELS steps come to a third of this. */
+#define NEAR_A_TIE 0x1p-12
 #define PROBES 2
 #define PROBE_STREAM 1000
 
@@ -141,25 +143,43 @@ static bool check_dot(const op_problem *problem, float_stream *in, fault *why)
            differs("c", 0, found, sum, why);
 }
 
+void reference_round_x(double *x, double *doubt, uint64_t count)
+{
+    for (uint64_t first = 0; first < count; first += MATVEC_X_RUN) {
+        double step = 0;
+        for (uint64_t p = first; p < first + MATVEC_X_RUN; p++)
+            step = fmax(step, fabs(x[p]) / MATVEC_X_LEVELS);
+        for (uint64_t p = first; p < first + MATVEC_X_RUN; p++) {
+            double steps = step > 0 ? x[p] / step : 0, tie = floor(steps) + 0.5;
+            bool unsure = fabs(steps - tie) < NEAR_A_TIE;
+            doubt[p] = unsure ? step / 2 : 0;
+            x[p] = step * (unsure ? tie : round(steps));
+        }
+    }
+}
+
 static bool check_matvec(const op_problem *problem, float_stream *in, fault *why)
 {
-    if (!host_has_room(problem->k * sizeof(float), why))
+    if (!host_has_room(2 * problem->k * sizeof(double), why))
         return false;
-    float *x = memory_resize(NULL, problem->k, sizeof *x);
+    double *x = memory_zeroed(2 * problem->k, sizeof *x), *doubt = x + problem->k;
     for (uint64_t p = 0; p < problem->k; p++)
-        x[p] = (float)next(&in[1]);
+        x[p] = next(&in[1]);
+    if (problem->type->format)
+        reference_round_x(x, doubt, problem->k);
     bool right = true;
     for (uint64_t i = 0; right && i < problem->m; i++) {
         double sum = next(&in[2]);
-        double squares = sum * sum;
+        double squares = sum * sum, ties = 0;
         for (uint64_t p = 0; p < problem->k; p++) {
-            double term = next(&in[0]) * x[p];
+            double weight = next(&in[0]), term = weight * x[p];
             sum += term;
             squares += term * term;
+            ties += fabs(weight) * doubt[p];
         }
         double found = next(&in[3]);
         double bound = FP32_FACTOR * ROUNDOFF * sqrt((double)problem->k * (squares + sum * sum));
-        right = is_close(found, sum, bound) || differs("y", i, found, sum, why);
+        right = is_close(found, sum, bound + ties) || differs("y", i, found, sum, why);
     }
     free(x);
     return right;

@@ -15,11 +15,16 @@ typedef struct float_source {
     region held;
 } float_source;
 
-/* Of a buffer that fill_random filled. */
+/* Of a buffer that fill_random filled, or a packed one that was seeded. */
 static inline float_source source_of_input(const program_buffer *buffer)
 {
     return (float_source){buffer->type, buffer->stream, .skipped = buffer->skipped};
 }
+
+/* Rounds x as the kernels for quantised weights do (MATVEC_X_RUN), so that a check needs no
+ * tolerance for that. An element too near a tie to tell is left between its two values, and its
+ * `doubt` is how far those are: a sum gains |weight| * doubt of tolerance. The others' is 0. */
+void reference_round_x(double *x, double *doubt, uint64_t count);
 
 /* `sources` are the problem's operands in order, the result last. */
 bool reference_check(const op_problem *problem, const float_source *sources, uint64_t seed,

@@ -45,4 +45,5 @@ static void plan(const device_traits *traits, const op_problem *problem, candida
     }
 }
 
-const operation op_gemm = {{{"A", "mk", true}, {"B", "kn", true}, {"C", "mn", false}}, 2, plan};
+const operation op_gemm = {
+    {{"A", "mk", true}, {"B", "kn", true}, {"C", "mn", false}}, 2, .plan = plan};

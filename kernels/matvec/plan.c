@@ -108,9 +108,14 @@ static void plan_native(const device_traits *traits, const op_problem *problem, 
 static void plan(const device_traits *traits, const op_problem *problem, candidate_list *out)
 {
     op_variant variant = problem->variant;
-    if (problem->type != ELEMENT_F32 || variant == VARIANT_TILED || variant == VARIANT_TENSOR)
+    bool packed = matvec_is_packed(problem);
+    if (variant == VARIANT_TILED || variant == VARIANT_TENSOR ||
+        (packed && variant != VARIANT_TUNED))
         return;
-    if (variant == VARIANT_LIBRARY)
+    if (packed)
+        matvec_plan_layer(
+            traits, &(matvec_layer){problem->type, problem->m, problem->k, .biased = true}, out);
+    else if (variant == VARIANT_LIBRARY)
         plan_library(problem, GPURUN_BLAS_MATVEC_F32, out);
     else if (plan_is_native(traits))
         plan_native(traits, problem, out);
@@ -120,5 +125,16 @@ static void plan(const device_traits *traits, const op_problem *problem, candida
         matvec_plan_rows(traits, (matvec_rows){problem->m, problem->k, .has_bias = true}, out);
 }
 
+static uint64_t stored_elements(const device_traits *traits, const op_problem *problem)
+{
+    matvec_weights weights = {problem->type, problem->m, problem->k,
+                              .tile_rows = matvec_tile_rows(traits)};
+    return matvec_is_packed(problem) ? matvec_packed_elements(&weights)
+                                     : op_operand_elements(problem, 0);
+}
+
 const operation op_matvec = {
-    {{"W", "mk", true}, {"x", "k", false}, {"b", "m", false}, {"y", "m", false}}, 2, plan};
+    {{"W", "mk", true}, {"x", "k", false}, {"b", "m", false}, {"y", "m", false}},
+    2,
+    plan,
+    stored_elements};

@@ -9,7 +9,7 @@ else()
 endif()
 
 set(avx512_flags -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma)
-set(avx2_flags -mavx2 -mfma)
+set(avx2_flags -mavx2 -mfma -mf16c)
 set(scalar_flags -fno-tree-vectorize -fno-tree-slp-vectorize)
 set(avx512_f16_flags -mavx512fp16)
 set(neon_f16_flags -march=armv8.2-a+fp16)

@@ -111,11 +111,12 @@ static void plan(const device_traits *traits, const op_problem *problem, candida
         plan_portable(traits, problem, out);
 }
 
-const operation op_copy = {{{"a", "n", true}, {"c", "n", true}}, 0, plan};
-const operation op_scale = {{{"a", "n", true}, {"c", "n", true}}, 1, plan};
-const operation op_add = {{{"a", "n", true}, {"b", "n", true}, {"c", "n", true}}, 1, plan};
-const operation op_triad = {{{"a", "n", true}, {"b", "n", true}, {"c", "n", true}}, 2, plan};
-const operation op_dot = {{{"a", "n", true}, {"b", "n", true}, {"c", "", false}}, 2, plan};
+const operation op_copy = {{{"a", "n", true}, {"c", "n", true}}, 0, .plan = plan};
+const operation op_scale = {{{"a", "n", true}, {"c", "n", true}}, 1, .plan = plan};
+const operation op_add = {{{"a", "n", true}, {"b", "n", true}, {"c", "n", true}}, 1, .plan = plan};
+const operation op_triad = {
+    {{"a", "n", true}, {"b", "n", true}, {"c", "n", true}}, 2, .plan = plan};
+const operation op_dot = {{{"a", "n", true}, {"b", "n", true}, {"c", "", false}}, 2, .plan = plan};
 
 bool plan_busy_copy(const device_traits *traits, program *out, fault *why)
 {

@@ -8,3 +8,6 @@ foreach(backend vulkan opencl cuda)
     set_tests_properties(kernels.candidates_${backend} PROPERTIES ENVIRONMENT "${test_environment}"
                          SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+gpurun_embed(kernels.candidates version_2_source version_2.kernel)
+add_test(NAME kernels.dialect_cpu COMMAND kernels.candidates cpu *dialect*)
+set_tests_properties(kernels.dialect_cpu PROPERTIES ENVIRONMENT "${test_environment}")

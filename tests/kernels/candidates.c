@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "catalog.h"
 #include "support/candidates.h"
+#include "support/layers.h"
 #include "support/operations.h"
 
 #include <math.h>
@@ -151,6 +152,61 @@ UNIT_TEST(every_matvec_candidate_is_right_for_any_row_length)
     check(cramped(), (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 7, 1, 5000}, any);
 }
 
+static void check_layer(const matvec_layer *layer, device_traits traits, candidate_filter *wanted)
+{
+    candidate_list list;
+    SUCCEED(matvec_layer_candidates(&traits, layer, &list, &why));
+    layer_task task = layer_task_of(layer, matvec_tile_rows(&traits));
+    gpurun_span spans[MATVEC_OPERANDS];
+    for (size_t i = 0; i < MATVEC_OPERANDS; i++) {
+        SUCCEED(device_alloc(dev, task.bytes[i], GPURUN_MEMORY_DEVICE, &spans[i], NULL, &why));
+        SUCCEED(device_upload(dev, spans[i], task.operands[i], &why));
+    }
+    float *y = memory_zeroed(task.bytes[MATVEC_Y], 1);
+    size_t checked = 0;
+    for (const candidate *plan = list.items; plan < list.items + list.count; plan++) {
+        if (!wanted(plan))
+            continue;
+        SUCCEED(device_upload(dev, spans[MATVEC_Y], task.operands[MATVEC_Y], &why));
+        SUCCEED(run_on_spans(dev, plan, spans, MATVEC_OPERANDS, &why));
+        SUCCEED(device_download(dev, spans[MATVEC_Y], y, &why));
+        long miss = layer_first_miss(&task, y);
+        if (miss >= 0)
+            fail_msg("%s (%s) at %jux%ju: element %ld is %.9g, not %.9g", plan->name,
+                     plan->program.steps[0].kernel->name, (uintmax_t)layer->rows,
+                     (uintmax_t)layer->columns, miss, y[miss], task.expected[miss]);
+        checked++;
+    }
+    assert_true(checked > 0);
+    free(y);
+    for (size_t i = 0; i < MATVEC_OPERANDS; i++)
+        device_free(dev, spans[i].buffer);
+    layer_task_free(&task);
+    candidates_clear(&list);
+}
+
+static bool is_largest_group(const candidate *plan)
+{
+    return plan->program.steps[0].kernel->group[0] == 512;
+}
+
+static bool is_smallest_group(const candidate *plan)
+{
+    return plan->program.steps[0].kernel->group[0] == 64;
+}
+
+/* Software drivers take a second to compile each kernel, so they get one of each type. */
+UNIT_TEST(every_layer_candidate_is_right_for_every_type_and_option)
+{
+    bool all = dev->traits.is_gpu || getenv("GPURUN_TEST_ALL_KERNELS");
+    for (const char *const *type = layer_types; *type; type++) {
+        bool dots = element_named(*type)->format && text_has_word(dev->traits.features, "int_dot");
+        matvec_layer layer;
+        for (size_t i = 0; layer_to_try(*type, i, &layer); i++)
+            check_layer(&layer, cramped(), all ? any : dots ? is_largest_group : is_smallest_group);
+    }
+}
+
 UNIT_TEST(every_array_candidate_is_right_for_any_length)
 {
     const uint64_t sizes[] = {1, 4, 4099, 70000};
@@ -173,6 +229,68 @@ UNIT_TEST(the_longest_loops_and_rows_of_groups_are_not_cut_short)
     };
     for (size_t i = 0; i < COUNT_OF(problems); i++)
         check(dev->traits, problems[i], in_the_trial);
+}
+
+extern const char version_2_source[];
+
+UNIT_TEST(the_words_of_the_dialects_second_version_are_right)
+{
+    enum { GROUP = 64, THREADS = 3 * GROUP };
+    uint32_t given[THREADS][4], made[THREADS][8], totals[5] = {0, UINT32_MAX, 0, 5, 0};
+    uint32_t expected_totals[5] = {0, UINT32_MAX, 0, 9, 1};
+    for (uint32_t i = 0; i < THREADS; i++) {
+        memcpy(given[i], &(uint64_t){random_bits(1, i)}, 8);
+        memcpy(&given[i][2], &(float){(float)i}, 4);
+        given[i][3] = (uint32_t)random_bits(2, i) & (i % 3 ? 0xbfffbfff : 0x83ff83ff);
+        expected_totals[0] += given[i][0];
+        expected_totals[1] = (uint32_t)size_min(expected_totals[1], given[i][0]);
+        expected_totals[2] = (uint32_t)size_max(expected_totals[2], given[i][0]);
+    }
+    void *const arrays[] = {given, made, totals};
+    const size_t bytes[] = {sizeof given, sizeof made, sizeof totals};
+    gpurun_span spans[3];
+    for (size_t i = 0; i < 3; i++) {
+        SUCCEED(device_alloc(dev, bytes[i], GPURUN_MEMORY_DEVICE, &spans[i], NULL, &why));
+        SUCCEED(device_upload(dev, spans[i], arrays[i], &why));
+    }
+    const gpurun_kernel_desc source = {.format = "portable",
+                                       .code = version_2_source,
+                                       .code_bytes = strlen(version_2_source),
+                                       .entry = "version_2",
+                                       .group = {GROUP, 1, 1}};
+    candidate plan = {0};
+    program_add_step(&plan.program,
+                     (program_step){.source = &source,
+                                    .groups = {THREADS / GROUP},
+                                    STEP_ARGS(arg_operand(0), arg_operand(1), arg_operand(2))});
+    SUCCEED(run_on_spans(dev, &plan, spans, 3, &why));
+    program_clear(&plan.program);
+    for (size_t i = 0; i < 3; i++) {
+        SUCCEED(device_download(dev, spans[i], arrays[i], &why));
+        device_free(dev, spans[i].buffer);
+    }
+
+    assert_memory_equal(totals, expected_totals, sizeof totals);
+    for (uint32_t i = 0; i < THREADS; i++) {
+        int8_t left[4], right[4];
+        memcpy(left, &given[i][0], 4);
+        memcpy(right, &given[i][1], 4);
+        int dot = left[0] * right[0] + left[1] * right[1] + left[2] * right[2] + left[3] * right[3];
+        uint32_t expected[7] = {(uint8_t)left[i % 4], (uint32_t)left[i % 4],
+                                (uint32_t)(dot - 7), [5] = half_from_float((float)i) | 0xb8000000};
+        memcpy(&expected[3], &(float){2 * (float)i}, 4);
+        memcpy(&expected[4], &(float){half_to_float((uint16_t)(given[i][3] >> i % 2 * 16))}, 4);
+        uint32_t width = made[i][7] >> 8 & 255, lanes_below = 0;
+        for (uint32_t other = i / GROUP * GROUP; other < (i / GROUP + 1) * GROUP; other++) {
+            bool together = made[other][7] >> 16 == made[i][7] >> 16;
+            expected[6] += together ? other : 0;
+            lanes_below += together && (made[other][7] & 255) < (made[i][7] & 255);
+        }
+        for (size_t word = 0; word < COUNT_OF(expected); word++)
+            assert_int_equal(made[i][word], expected[word]);
+        assert_true((made[i][7] & 255) == lanes_below && lanes_below < width);
+        assert_true(width > 1 || !text_has_word(dev->traits.features, "subgroup_sum"));
+    }
 }
 
 static bool open_device(const char *name, fault *why)
@@ -209,8 +327,10 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_product_candidate_is_right_at_the_edges_of_its_tiles),
         cmocka_unit_test(every_matvec_candidate_is_right_for_any_row_length),
+        cmocka_unit_test(every_layer_candidate_is_right_for_every_type_and_option),
         cmocka_unit_test(every_array_candidate_is_right_for_any_length),
         cmocka_unit_test(the_longest_loops_and_rows_of_groups_are_not_cut_short),
+        cmocka_unit_test(the_words_of_the_dialects_second_version_are_right),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     device_close(dev);

@@ -1,15 +1,15 @@
 #ifndef GPURUN_TESTS_SUPPORT_CANDIDATES_H
 #define GPURUN_TESTS_SUPPORT_CANDIDATES_H
 
-#include "operation.h"
+#include "matvec/matvec.h"
 #include "program/executor.h"
 
-/* Runs it once on memory that the test holds. */
+/* Runs it once on memory that the test holds. A layer has the most operands. */
 static inline bool run_on_spans(device *dev, const candidate *plan, const gpurun_span *spans,
                                 size_t count, fault *why)
 {
-    program_buffer buffers[OP_MAX_OPERANDS] = {0};
-    const program_buffer *operands[OP_MAX_OPERANDS] = {0};
+    program_buffer buffers[MATVEC_OPERANDS] = {0};
+    const program_buffer *operands[MATVEC_OPERANDS] = {0};
     for (size_t i = 0; i < count; i++) {
         buffers[i].region.span = spans[i];
         operands[i] = &buffers[i];

@@ -5,6 +5,7 @@
 #include "gemm/gemm.h"
 #include "matvec/matvec.h"
 #include "stream/stream.h"
+#include "suites/operands.h"
 
 #include <inttypes.h>
 
@@ -36,7 +37,7 @@ offload_call call_of(const json_t *params)
                               .has_weights = true,
                               .weights = 1};
     else if (json_text_is(params, "op", "matvec"))
-        call = (offload_call){{&op_matvec, ELEMENT_F32, variant, sides[0], 1, sides[1]},
+        call = (offload_call){{&op_matvec, operands_type(params), variant, sides[0], 1, sides[1]},
                               .has_weights = true};
 
     call.shared = json_text_is(params, "data", "shared");

@@ -19,7 +19,7 @@ typedef struct offload_call {
     double flops, bytes; /* the arithmetic, and each operand once */
 } offload_call;
 
-/* From `op`, `size`, `data` and `variant`. A size with '?' has sides of 0. */
+/* From `op`, `size`, `type`, `data` and `variant`. A size with '?' has sides of 0. */
 offload_call call_of(const json_t *params);
 /* How many numbers that op's size has. */
 unsigned call_dimensions(const char *op_name);

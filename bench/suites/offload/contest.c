@@ -74,7 +74,9 @@ static const result_row *faster_rival(run *session, const plan_case *item, const
     static const char *const variants[] = {"tuned", "library"};
     fault_set(why, OUTCOME_SKIPPED, "unavailable", "no baseline was asked for");
     target *cpu = item->baseline ? run_baseline(session, item->baseline, why) : NULL;
-    size_t count = !cpu ? 0 : json_text_is(item->params, "op", "add") ? 1 : COUNT_OF(variants);
+    bool no_library =
+        json_text_is(item->params, "op", "add") || json_object_get(item->params, "type");
+    size_t count = !cpu ? 0 : no_library ? 1 : COUNT_OF(variants);
     plan_case rivals[COUNT_OF(variants)];
     for (size_t i = 0; i < count; i++) {
         rivals[i] = *item;

@@ -27,9 +27,9 @@ static bool add_operation(experiment *exp, const state *own, fault *why)
     const op_problem *now = &set->problem;
     const op_problem *then = &last_trial.problem;
     bool cold = set->buffers[own->call.weights] == &own->cold_weights;
-    if (!exp->hint && now->op == then->op && now->variant == then->variant && now->m == then->m &&
-        now->n == then->n && now->k == then->k && set->memory == last_trial.memory &&
-        cold == last_trial.cold)
+    if (!exp->hint && now->op == then->op && now->type == then->type &&
+        now->variant == then->variant && now->m == then->m && now->n == then->n &&
+        now->k == then->k && set->memory == last_trial.memory && cold == last_trial.cold)
         exp->hint = last_trial.tile;
     if (!operands_append(exp, set, why))
         return false;
@@ -53,18 +53,18 @@ static bool prepare_buffers(experiment *exp, state *own, fault *why)
     const offload_call *call = &own->call;
     if (call->has_weights && json_text_is(exp->params, "cache", "cold")) {
         bool copied = call->copied[call->weights];
-        own->cold_weights = operands_buffer(exp, &call->problem, call->weights);
-        if (!pool_get(exp, copied ? host_memory(exp) : own->on_device.memory,
-                      own->cold_weights.bytes, &own->pool, why))
+        own->cold_weights = operands_stored(exp, &own->on_device, call->weights);
+        if (!pool_get(exp, copied ? host_memory(exp) : own->on_device.memory, &own->cold_weights,
+                      &own->pool, why))
             return false;
         (copied ? &own->seen : &own->on_device)->buffers[call->weights] = &own->cold_weights;
-        if (!copied)
-            pool_lend(own->pool, &own->cold_weights);
+        if (!copied && !pool_lend(own->pool, &own->cold_weights, why))
+            return false;
     }
     if (!operands_load(exp, &own->on_device, why))
         return false;
     for (size_t i = 0; i < op_operand_count(call->problem.op); i++) {
-        program_buffer array = operands_buffer(exp, &call->problem, i);
+        program_buffer array = operands_stored(exp, &own->on_device, i);
         array.memory = host_memory(exp);
         if (!call->copied[i])
             own->seen.buffers[i] = own->on_device.buffers[i];
@@ -102,8 +102,8 @@ static bool add_steps(experiment *exp, const state *own, fault *why)
 static bool measure_cold(experiment *exp, sample *out, fault *why)
 {
     state *own = exp->state;
-    pool_take(own->pool, &own->cold_weights);
-    return experiment_time(exp, (program_range){0}, out, why);
+    return pool_take(own->pool, &own->cold_weights, why) &&
+           experiment_time(exp, (program_range){0}, out, why);
 }
 
 static bool verify(experiment *exp, fault *why)

@@ -81,6 +81,8 @@ char *crossover_way(const json_t *crossover)
 char *crossover_subject(const json_t *crossover)
 {
     char *text = text_copy(param(crossover, "op"));
+    if (json_object_get(json_object_get(crossover, "params"), "type"))
+        text_append(&text, " %s", param(crossover, "type"));
     const char *size = param(crossover, "size");
     if (size[strspn(size, "?x")])
         text_append(&text, " %s", size);

@@ -70,7 +70,10 @@ static prediction predict_plain(const json_t *model, const offload_call *call)
 /* The caller frees it. */
 static char *correction_key(const json_t *params)
 {
-    return text_format("%s %s", json_get_text(params, "op"), json_get_text(params, "data"));
+    char *key = text_format("%s %s", json_get_text(params, "op"), json_get_text(params, "data"));
+    if (json_get_text(params, "type"))
+        text_append(&key, " %s", json_get_text(params, "type"));
+    return key;
 }
 
 void model_add_correction(json_t *model, const json_t *params, double microseconds)

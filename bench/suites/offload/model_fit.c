@@ -51,7 +51,7 @@ static bool has_settings_of(observations *seen, const result_row *row)
 /* Of the rows for one call, ours and a library's, the faster stands for the device. */
 static void observe_call(observations *seen, const result_row *row)
 {
-    if (!has_settings_of(seen, row))
+    if (!has_settings_of(seen, row) || json_object_get(row->params, "type"))
         return;
     offload_call call = call_of(row->params);
     observation made = {row, terms_of_call(&call), row->host_us.median, true,
@@ -213,7 +213,13 @@ static void fit_device(results *record, const char *device_id)
         for (size_t i = 0; i < record->row_count; i++)
             if (is_plain(&record->rows[i], device_id))
                 observe_part(&seen, &record->rows[i]);
-        json_array_append_new(record->models, model_from(&seen, device_id));
+        json_t *model = model_from(&seen, device_id);
+        /* The terms are f32's. Another type's rows only correct them, for that type. */
+        for (const result_row *row = record->rows; row < record->rows + record->row_count; row++)
+            if (text_equal(row->suite, "offload") && json_object_get(row->params, "type") &&
+                is_plain(row, device_id) && has_settings_of(&seen, row))
+                model_add_correction(model, row->params, row->host_us.median);
+        json_array_append_new(record->models, model);
     }
     json_decref(seen.places);
     free(seen.items);

@@ -16,15 +16,18 @@ bool offload_prepare(experiment *exp, fault *why);
 typedef struct weight_pool {
     program_buffer all;
     uint64_t cursor; /* the offset that was used longest ago */
+    /* The order of packed weights depends on their shape, so a pool of those has copies of one. */
+    matvec_weights packed;
 } weight_pool;
 
 /* Random weights, far more than a cache holds, that all cases in this worker step through: a search
  * would otherwise spend most of its time filling them. */
-bool pool_get(experiment *exp, uint32_t memory, uint64_t bytes, weight_pool **pool, fault *why);
+bool pool_get(experiment *exp, uint32_t memory, const program_buffer *weights, weight_pool **pool,
+              fault *why);
 /* Points `weights` at those that were used longest ago. */
-void pool_take(weight_pool *pool, program_buffer *weights);
+bool pool_take(weight_pool *pool, program_buffer *weights, fault *why);
 /* The same, with the copies for a trial. Later ones begin past what it will have warmed. */
-void pool_lend(weight_pool *pool, program_buffer *weights);
+bool pool_lend(weight_pool *pool, program_buffer *weights, fault *why);
 void pools_forget(void);
 
 /* ---- In the supervisor ---- */

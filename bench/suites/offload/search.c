@@ -51,9 +51,29 @@ static time_summary provisional(time_summary time)
     return time;
 }
 
+/* The nearest that the weights' blocks divide, where it is the length of their rows. */
+static uint64_t possible_size(const plan_case *item, uint64_t size)
+{
+    op_problem problem = call_of(item->params).problem;
+    uint64_t block = problem.k == 0 ? problem.type->block_length : 1;
+    return size_max(size_add(size, block / 2) / block, 1) * block;
+}
+
+static bool has_tried(const size_search *one, uint64_t size)
+{
+    for (size_t i = 0; i < one->found.count; i++)
+        if (one->found.points[i].size == size)
+            return true;
+    return false;
+}
+
 /* Tries that size for each size_search that is still going. False if any could not be decided. */
 static bool try_size(run *session, target *on, size_search *items, size_t count, uint64_t size)
 {
+    size = possible_size(items[0].item, size);
+    for (size_t i = 0; i < count; i++)
+        if (has_tried(&items[i], size))
+            return false;
     challenger *field = memory_zeroed(count, sizeof *field);
     size_t entered = 0;
     for (size_t i = 0; i < count; i++)

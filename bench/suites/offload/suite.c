@@ -15,6 +15,8 @@ static const key_spec keys[] = {
     {"search", KEY_INTERVAL,
      .help = "the range of ?; by default 256..16Mi for add, 16..4096 for matvec, 8..2048 for "
              "gemm, and 1..4096 where other sides are given"},
+    {"type", KEY_CHOICE, .choices = MATVEC_TYPES, .fallback = "f32",
+     .help = "of matvec's W, on both sides; a searched row length is a whole number of its blocks"},
     {"data", KEY_CHOICE, .choices = CALL_WAYS, .fallback = "resident, vectors, all, shared",
      .help = "nothing is copied; all but the weights; everything; or kernels use host-visible "
              "memory in place. add has no weights, so its vectors is all"},
@@ -76,6 +78,11 @@ static draft_verdict refine(case_draft *draft)
             draft_overrule(draft, "data", "all", "add has no weights, so it runs as all");
         draft_overrule(draft, "cache", "warm", "add has no weights");
     }
+    operands_settle_type(draft, !json_text_is(params, "op", "matvec")
+                                    ? "only op = matvec has other types than f32"
+                                : json_text_is(params, "variant", "library")
+                                    ? "only variant = tuned has other types than f32"
+                                    : NULL);
     if (text_has_word("resident shared", json_get_text(params, "data")))
         draft_overrule(draft, "memory", "pageable", "resident and shared data are not copied");
     return DRAFT_KEEP;

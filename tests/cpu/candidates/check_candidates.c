@@ -5,6 +5,7 @@
 #include "cpu/pool.h"
 #include "cpu/processor.h"
 #include "catalog.h"
+#include "support/layers.h"
 #include "support/operations.h"
 
 #include <fenv.h>
@@ -20,7 +21,7 @@ enum { THREADS = 2, SKIPPED = 77 };
 
 static thread_pool *pool;
 static char format[32];
-static char kernels_run[1024];
+static char kernels_run[2048];
 static bool ran_pieces;
 
 typedef struct guarded {
@@ -194,6 +195,41 @@ static void check_matvec(void)
             check((op_problem){&op_matvec, ELEMENT_F32, VARIANT_TUNED, m, 1, k}, 1);
 }
 
+static void check_layer(const matvec_layer *layer)
+{
+    const device_traits traits = {.formats = "native", .compute_units = 3};
+    layer_task task = layer_task_of(layer, matvec_tile_rows(&traits));
+    guarded operands[MATVEC_OPERANDS];
+    for (size_t i = 0; i < MATVEC_OPERANDS; i++)
+        operands[i] = guard(task.bytes[i], 1);
+    candidate_list candidates = {0};
+    matvec_plan_layer(&traits, layer, &candidates);
+    require(candidates.count > 0, "every layer has a candidate");
+    for (candidate *plan = candidates.items; plan < candidates.items + candidates.count; plan++) {
+        for (size_t i = 0; i < MATVEC_OPERANDS; i++)
+            memcpy(operands[i].floats, task.operands[i], task.bytes[i]);
+        run_candidate(plan, operands);
+        long miss = layer_first_miss(&task, operands[MATVEC_Y].floats);
+        if (miss >= 0)
+            fprintf(stderr, "%s at %" PRIu64 "x%" PRIu64 ": [%ld] is %.9g, not %.9g\n", plan->name,
+                    layer->rows, layer->columns, miss, operands[MATVEC_Y].floats[miss],
+                    task.expected[miss]);
+        require(miss < 0, layer->type->name);
+    }
+    candidates_clear(&candidates);
+    for (size_t i = 0; i < MATVEC_OPERANDS; i++)
+        release(operands[i]);
+    layer_task_free(&task);
+}
+
+static void check_layers(void)
+{
+    matvec_layer layer;
+    for (const char *const *type = layer_types; *type; type++)
+        for (size_t i = 0; layer_to_try(*type, i, &layer); i++)
+            check_layer(&layer);
+}
+
 static void check_streams(void)
 {
     /* The last is long enough for stores that bypass the caches. */
@@ -267,6 +303,7 @@ int main(int argc, char **argv)
     require(!pool_create(THREADS, &pool, &(gpurun_error){message, sizeof message}), message);
     check_gemm();
     check_matvec();
+    check_layers();
     check_streams();
     check_other_rows(isa);
     require(ran_pieces, "some tile was cut into pieces");
