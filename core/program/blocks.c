@@ -274,11 +274,9 @@ void block_random(const element_type *type, uint64_t stream, uint64_t first, siz
         const uint64_t last = random_bits(stream, at + words);
         for (size_t i = 8 * words; i < type->block_bytes; i++)
             block[i] = (uint8_t)(last >> i % 8 * 8);
-        const uint16_t sign = (uint16_t)(last >> 48 & 0x8000);
-        const uint16_t scale = (uint16_t)(sign | (14 - range_bits) << 10 | (last >> 48 & 0x3ff));
-        const uint16_t min_scale =
-            (uint16_t)((scale + ((format->code_bits - 1) << 10)) ^ (last & 0x7f));
-        put_scales(format, scale, min_scale, block);
+        const uint32_t scale = (uint32_t)(14 - range_bits) << 10 | (uint32_t)(last >> 48 & 0x83ff);
+        const uint32_t min_scale = scale + ((uint32_t)(format->code_bits - 1) << 10);
+        put_scales(format, (uint16_t)scale, (uint16_t)(min_scale ^ (last & 0x7f)), block);
         block += type->block_bytes;
     }
 }
