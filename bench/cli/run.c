@@ -224,9 +224,9 @@ static int select_devices(invocation *call)
 static bool uses_files(const plan *todo)
 {
     for (size_t i = 0; i < todo->section_count; i++)
-        if (todo->sections[i].case_count &&
-            json_object_get(todo->sections[i].cases[0].attachment, "folder"))
-            return true;
+        for (size_t c = 0; c < todo->sections[i].case_count; c++)
+            if (json_object_get(todo->sections[i].cases[c].attachment, "folder"))
+                return true;
     return false;
 }
 

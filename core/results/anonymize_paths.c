@@ -54,7 +54,7 @@ static bool ends_as_file(const char *text, size_t length)
 {
     static const char *const endings[] = {".c",    ".cl",  ".comp", ".cu",   ".cuh",
                                           ".glsl", ".h",   ".ini",  ".json", ".kernel",
-                                          ".npy",  ".ptx", ".so",   ".spv"};
+                                          ".npy",  ".ptx", ".so",   ".spv",  ".gguf"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t size = strlen(endings[i]);
         if (length > size && strncmp(text + length - size, endings[i], size) == 0)
@@ -122,6 +122,18 @@ static bool starts_value(const path_context *in, const char *at)
     }
     return follows(in, end, "=") && strncmp(at, "in ", 3) != 0 && strncmp(at, "inout ", 6) != 0 &&
            strncmp(at, "out ", 4) != 0;
+}
+
+/* Where a value of the key `model` starts. It may be a folder, which looks like any phrase. */
+static bool starts_model(const path_context *in, const char *at)
+{
+    const char *end = at;
+    while (end > in->text && is_one_of(end[-1], " \t\r\n\""))
+        end--;
+    bool listed = follows(in, end, "=") || follows(in, end, ",");
+    const char *equals = listed ? memrchr(in->text, '=', (size_t)(end - in->text)) : NULL;
+    end = equals ? before_blanks(in, equals) : in->text;
+    return end - in->text >= 5 && strncasecmp(end - 5, "model", 5) == 0;
 }
 
 static bool is_rooted(const char *word)
@@ -218,6 +230,9 @@ static size_t path_length(const path_context *in, const char *at)
     /* "source = My Work/k.cl" */
     size_t value = *at != '-' && starts_value(in, at) ? span(at, ",;=\"\r\n") : 0;
     if (ends_as_file(at, value) && memchr(at, '/', value) && !memmem(at, value, " -", 2))
+        return value;
+    value = starts_model(in, at) ? span(at, ",;\"\r\n") : 0;
+    if (memchr(at, '/', value))
         return value;
     size_t word = first_word(in, at);
     if (word == 0)
