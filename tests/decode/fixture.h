@@ -11,7 +11,11 @@
 static device *dev;
 static fault why;
 
-#define assert_done(call) ((call) ? (void)0 : fail_msg("%s", why.text))
+static inline void assert_done(bool done)
+{
+    if (!done)
+        fail_msg("%s", why.text);
+}
 
 static inline bool open_device(const char *name)
 {
@@ -35,7 +39,8 @@ typedef struct setup {
 
 static inline decoder *load_decoder(setup how)
 {
-    json_t *request = json_pack("{sis{ss*}}", "seed", 1, "decided", "tile.attention", how.attention);
+    json_t *request =
+        json_pack("{sis{ss*}}", "seed", 1, "decided", "tile.attention", how.attention);
     decoder *run = memory_zeroed(1, sizeof *run);
     *run = (decoder){experiment_create(dev, NULL, request), .net.shape = how.shape,
                      .fused = !how.eager, .context = how.context, .capacity = how.context + 2};
@@ -52,9 +57,10 @@ static inline void run_token(decoder *run)
 {
     stopwatch batch = {0};
     sample times;
-    assert_done(
-        program_batch(dev, &run->exp->program, (program_range){0}, (batch_options){0}, &batch, &why) &&
-        decoder_step(run, &batch, &times, &why) && program_check_guards(dev, &run->exp->program, &why));
+    assert_done(program_batch(dev, &run->exp->program, (program_range){0}, (batch_options){0},
+                              &batch, &why) &&
+                decoder_step(run, &batch, &times, &why) &&
+                program_check_guards(dev, &run->exp->program, &why));
     stopwatch_clear(dev, &batch);
 }
 

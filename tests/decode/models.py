@@ -89,7 +89,9 @@ class Model:
             layer = f"blk.{index}"
             x = add(x, self.attention(layer, self.norm(f"{layer}.attn_norm", x), cache))
             x = add(x, self.feed_forward(layer, self.norm(f"{layer}.ffn_norm", x)))
-        return self.linear("token_embd" if self.shape.tied else "output", self.norm("output_norm", x))
+        return self.linear(
+            "token_embd" if self.shape.tied else "output", self.norm("output_norm", x)
+        )
 
 
 def dot(a, b):

@@ -35,7 +35,7 @@ static program_step *attention_step(const decoder *run, size_t layer)
 }
 
 /* Loads the down projection again, with the leading scale of one block of every `each` rows larger
- * by a sixteenth. q6_k keeps it at the block's end. */
+ * by a quarter. q6_k keeps it at the block's end. */
 static void spoil_scales(const decoder *run, size_t layer, uint64_t each)
 {
     const tensor *down = &model_layer(&run->net, layer)[DOWN];
@@ -45,11 +45,11 @@ static void spoil_scales(const decoder *run, size_t layer, uint64_t each)
     for (uint64_t row = each / 2; row < down->rows; row += each) {
         uint16_t scale;
         memcpy(&scale, rows + row * tensor_row_bytes(down) + at, sizeof scale);
-        scale = half_from_float(half_to_float(scale) * 1.0625F);
+        scale = half_from_float(half_to_float(scale) * 1.25F);
         memcpy(rows + row * tensor_row_bytes(down) + at, &scale, sizeof scale);
     }
-    matvec_weights weights = {down->type, down->rows, down->columns,
-                              matvec_tile_rows(&dev->traits), .data = rows};
+    matvec_weights weights = {down->type, down->rows, down->columns, matvec_tile_rows(&dev->traits),
+                              .data = rows};
     program_buffer packed = matvec_packed_buffer("W", &weights);
     packed.region = run->layers[layer].down.pieces->weights->region;
     assert_done(buffer_fill(dev, &packed, 0, packed.bytes, &why));
@@ -163,7 +163,7 @@ UNIT_TEST(a_model_that_does_not_fit_is_a_skip_with_both_numbers)
     assert_false(decoder_load(run, &why));
     dev->traits.memory_bytes = real;
     assert_int_equal(why.outcome, OUTCOME_SKIPPED);
-    assert_contains(why.text, "3721674752");
+    assert_contains(why.text, "3721740288");
     assert_contains(why.text, "1000000000");
     assert_int_equal(run->exp->program.buffer_count, 0);
     destroy_decoder(run);

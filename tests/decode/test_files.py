@@ -65,7 +65,9 @@ class Files(harness.TestCase):
         (self.folder / "config.json").write_text(text, encoding="utf-8-sig")
         self.assertEqual(self.case(self.folder), first)
         scaled = self.case(self.config(rope_scaling=LLAMA_3, rope_theta=5e5))
-        self.assertEqual(self.case(self.config(rope_parameters={**LLAMA_3, "rope_theta": 5e5})), scaled)
+        self.assertEqual(
+            self.case(self.config(rope_parameters={**LLAMA_3, "rope_theta": 5e5})), scaled
+        )
         self.assertNotEqual(self.case(self.config(rope_theta=5e5)), scaled)
 
     def test_presets_and_prompts_have_one_spelling(self):

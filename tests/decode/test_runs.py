@@ -94,17 +94,25 @@ class Runs(harness.TestCase):
         self.assertAlmostEqual(sum(parts) / time, 1, places=4)
         self.assertGreaterEqual(min(parts), 0)
 
-    def test_the_report_rates_it_against_stream_and_says_what_limits_it(self):
-        results = self.results("[decode]\nmodel = tiny\n[stream]\nsize = 1k\nop = copy\n", "--backend=cpu")
-        decode, stream = results["results"]
-        self.assertNotIn("bandwidth_share", decode["metrics"], "a cache's rate is no roof")
-        stream["notes"] = []
-        path = self.folder / "results.json"
-        path.write_text(json.dumps(results))
-        page = gpurun("compare", "--format=markdown", path)
-        self.assertEqual(page.returncode, 0, page.stderr)
-        done = gpurun("--backend=cpu", *harness.BRIEF, "--format=html", config="[decode]\nmodel = tiny\n")
-        self.assertRegex(done.stdout, r"runs tiny in q4_0 at \d+ tokens/s \(context 0, fused, direct\), limited by")
+    def test_bandwidth_is_rated_against_a_stream_that_is_no_caches(self):
+        for size in ("1k", "20Mi"):
+            config = f"[decode]\nmodel = tiny\n[stream]\nsize = {size}\nop = copy\n"
+            decode, stream = self.results(config, "--backend=cpu", *ONCE)["results"]
+            if any(note["code"] == "in_cache" for note in stream["notes"]):
+                self.assertNotIn("bandwidth_share", decode["metrics"])
+            else:
+                share = value(decode, "bandwidth") / value(stream, "bandwidth")
+                self.assertAlmostEqual(value(decode, "bandwidth_share") / share, 100, places=2)
+
+    def test_the_finding_names_the_largest_part(self):
+        page = self.folder / "page.html"
+        (row,) = self.rows("cpu", "model = tiny\ncontext = 0", f"--output={page}")
+        parts = {"weights": "the weights", "attention": "attention"}
+        parts["launch_and_wait"] = "12 launches and the wait"
+        largest = max(parts, key=lambda part: value(row, part))
+        share = 100 * value(row, largest) / row["host_us"]["median"]
+        sentence = f"(context 0, fused, direct), limited by {parts[largest]}, at {share:.0f}%"
+        self.assertIn(sentence, page.read_text())
 
     def test_rows_that_a_type_does_not_divide_fall_back_with_a_note(self):
         config = {
@@ -119,8 +127,12 @@ class Runs(harness.TestCase):
         (self.folder / "config.json").write_text(json.dumps(config))
         rows = self.rows("cpu", f"model = {self.folder}\ntype = q4_k, q6_k, f16")
         notes = [{n["code"]: n["text"] for n in row["notes"]}.get("fallback") for row in rows]
-        sentence = "rows of 96 are {} and rows of 72 are f16, since {}'s blocks of 256 don't divide them"
-        self.assertEqual(notes, [sentence.format("q5_0", "q4_k"), sentence.format("q8_0", "q6_k"), None])
+        sentence = (
+            "rows of 96 are {} and rows of 72 are f16, since {}'s blocks of 256 don't divide them"
+        )
+        self.assertEqual(
+            notes, [sentence.format("q5_0", "q4_k"), sentence.format("q8_0", "q6_k"), None]
+        )
 
     def test_anonymous_results_have_no_folder(self):
         folder = self.folder / "alice" / "secret plans"
@@ -131,7 +143,13 @@ class Runs(harness.TestCase):
         for place in (folder, folder.parent):
             (place / "config.json").write_text(json.dumps(config))
         relative = "alice/secret plans"
-        for given in (folder / "m.gguf", folder, f"{relative}/m.gguf", relative, "alice/", "alice"):
+        for given in (
+            folder / "m.gguf",
+            folder,
+            f"{relative}/m.gguf",
+            f"tiny, {relative}",
+            "alice/",
+        ):
             with self.subTest(given):
                 args = ("--backend=cpu", "--anonymous", "--format=json", *harness.BRIEF)
                 done = gpurun(*args, config=f"[decode]\nmodel = {given}\n", cwd=self.folder)

@@ -13,7 +13,7 @@
 
 #define LISTED_LOGITS 5
 #define TOKENS_A_STEP 5 /* that must fit in `timeout`, besides a prompt's */
-#define FEW_LAYERS 3     /* with no more, one layer is no quick stand-in for a token */
+#define FEW_LAYERS 3    /* with no more, one layer is no quick stand-in for a token */
 #define SPLIT_SECONDS 0.01
 #define SPLIT_RUNS 200 /* at most */
 
@@ -56,7 +56,8 @@ static bool step_at(decoder *run, uint64_t position, fault *why)
     stopwatch batch = {0};
     sample ignored;
     bool ran = decoder_move_to(run, position, why) && decoder_add_steps(run, &steps, why) &&
-               make_batch(run->exp, &steps, &batch, why) && decoder_step(run, &batch, &ignored, why);
+               make_batch(run->exp, &steps, &batch, why) &&
+               decoder_step(run, &batch, &ignored, why);
     stopwatch_clear(run->exp->device, &batch);
     program_destroy(run->exp->device, &steps);
     return ran;
@@ -73,8 +74,8 @@ static bool record_token(const decoder *run, fault *why)
         uint64_t best = 0;
         for (uint64_t i = 1; i < count; i++)
             best = logits[i] > logits[best] ? i : best;
-        json_array_append_new(largest, json_pack("[If]", (json_int_t)best,
-                                                 round(logits[best] * 1e5) / 1e5));
+        json_array_append_new(largest,
+                              json_pack("[If]", (json_int_t)best, round(logits[best] * 1e5) / 1e5));
         logits[best] = -INFINITY;
     }
     json_t *chosen = run->exp->row.chosen;
@@ -96,7 +97,8 @@ static bool follow_prompt(decoder *run, const prompt *given, fault *why)
     for (uint64_t position = 0; position < prompt_steps(given); position++) {
         if (position < given->count)
             run->token = given->tokens[position];
-        if (!step_at(run, position, why) || (position + 1 >= given->count && !record_token(run, why)))
+        if (!step_at(run, position, why) ||
+            (position + 1 >= given->count && !record_token(run, why)))
             return false;
     }
     return decoder_check(run, false, why) && decoder_reset_caches(run, why) &&
@@ -197,7 +199,8 @@ static void describe(experiment *exp, const decoder *run)
         launches += exp->program.steps[i].kind == STEP_LAUNCH;
     row_set_metric(&exp->row, "launches", launches, "calls", NULL);
     device_describe_kernel(exp->device, exp->program.steps[1].kernel, exp->row.chosen);
-    row_note(&exp->row, "repacked", "the weights were repacked at upload; rates count the format's bytes");
+    row_note(&exp->row, "repacked",
+             "the weights are repacked before their upload; rates count the format's bytes");
     experiment_note_cache(exp, (uint64_t)exp->row.work.bytes);
 }
 
@@ -219,7 +222,8 @@ static bool has_time(experiment *exp, const decode_case *state, fault *why)
         seconds = tokens * times.host_ns * 1e-9 * (double)net->shape.layers * products / in_layers;
     }
     return seconds <= timeout ||
-           fault_skip(why, "time_limit", "its first layer predicts %s for %.0f tokens; timeout is %s",
+           fault_skip(why, "time_limit",
+                      "its first layer predicts %s for %.0f tokens; timeout is %s",
                       text_seconds(seconds).text, tokens, text_seconds(timeout).text);
 }
 

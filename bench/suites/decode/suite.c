@@ -31,7 +31,7 @@ static bool check_prompt(const char *text, value_error *why)
 {
     prompt read;
     return (prompt_read(text, &read) && read.count > 0) ||
-           value_refuse(why, "a prompt is 1 to %d token ids, as in \"1 504 3575\", not " QUOTED,
+           value_refuse(why, "a prompt is 1 to %d token ids, as in \"1 504 3575\", not '%.60s'",
                         DECODE_MAX_PROMPT, text);
 }
 
@@ -50,8 +50,8 @@ static const key_spec keys[] = {
 };
 
 /* What a case needs of a model: its `name` and `vocabulary`, any `window`, a file's `path` and
- * `hash`, and whether it is `typed`. The hash says which model it is, so a case is the same wherever
- * the file lies, and its name has no folder in it. */
+ * `hash`, and whether it is `typed`. The hash says which model it is, so a case is the same
+ * wherever the file lies, and its name has no folder in it. */
 static json_t *describe(const char *given, const char *folder, fault *why)
 {
     model net = {0};
@@ -59,10 +59,11 @@ static json_t *describe(const char *given, const char *folder, fault *why)
     json_t *facts = NULL;
     if (!path || model_from_path(path, &net, why)) {
         uint64_t count = model_parameters(&net), unit = count >= 10000000 ? 1000000 : 1000;
-        json_t *name = !path         ? json_text(net.family)
-                       : net.mapping ? json_text(basename(given))
-                                     : json_sprintf("%s-%" PRIu64 "%c", net.family,
-                                                    (count + unit / 2) / unit, unit > 1000 ? 'M' : 'k');
+        json_t *name = !path ? json_text(net.family)
+                       : net.mapping
+                           ? json_text(basename(given))
+                           : json_sprintf("%s-%" PRIu64 "%c", net.family, (count + unit / 2) / unit,
+                                          unit > 1000 ? 'M' : 'k');
         facts = json_pack("{sosb}", "name", name, "typed", net.mapping != NULL);
         json_set_count(facts, "vocabulary", net.shape.vocabulary);
         json_set_count(facts, "window", net.shape.window);
@@ -95,7 +96,8 @@ static draft_verdict refine_positions(case_draft *draft, const json_t *facts)
         if (given.tokens[i] >= vocabulary)
             return reject(draft, "prompt",
                           text_format("prompt: %s has no token %" PRIu64 "; its last is %" PRIu64,
-                                      json_get_text(facts, "name"), given.tokens[i], vocabulary - 1));
+                                      json_get_text(facts, "name"), given.tokens[i],
+                                      vocabulary - 1));
     char *spelt = NULL;
     for (size_t i = 0; i < given.count; i++)
         text_append(&spelt, "%s%" PRIu64, i ? " " : "", given.tokens[i]);
@@ -110,7 +112,8 @@ static draft_verdict refine_positions(case_draft *draft, const json_t *facts)
         return DRAFT_KEEP;
     const char *key = seen == timed ? "context" : "prompt";
     return reject(draft, key,
-                  text_format("%s: a token would see %" PRIu64 ", past %s's sliding window of %" PRIu64,
+                  text_format("%s: a token would see %" PRIu64
+                              ", past %s's sliding window of %" PRIu64,
                               key, seen, json_get_text(facts, "name"), window));
 }
 
@@ -130,7 +133,8 @@ static draft_verdict refine(case_draft *draft)
     json_object_set(draft->params, "model", json_object_get(facts, "name"));
     if (json_object_get(facts, "path")) {
         json_object_set(draft->params, "hash", json_object_get(facts, "hash"));
-        draft->attachment = json_pack("{sO}", "path", json_object_get(facts, "path"));
+        draft->attachment = json_pack("{sOso}", "path", json_object_get(facts, "path"), "folder",
+                                      json_text(draft->folder));
     }
     return refine_positions(draft, facts);
 }
@@ -147,14 +151,18 @@ const suite suite_decode = {
     .summary = "a language model's tokens a second, and where their time goes",
     .details =
         "One unit of work is one token of a Llama, Mistral, Qwen2 or SmolLM model: the embedding,\n"
-        "every layer over an f16 cache of `context` tokens, the logits, and the greedy token, which\n"
+        "every layer over an f16 cache of `context` tokens, the logits, and the greedy token, "
+        "which\n"
         "the host reads before the next begins. docs/decode.md is the manual.\n"
         "\n"
-        "Check: each layer against a double-precision reference, from the device's own inputs; then\n"
+        "Check: each layer against a double-precision reference, from the device's own inputs; "
+        "then\n"
         "the logits and the token. Of a large model, seeded rows and heads.\n"
         "\n"
-        "Columns: a token's time on the host's clock; tokens a second; GB/s of weights and cache, and\n"
-        "its share of what `stream` measured in the same run; launches a token; and the time's split\n"
+        "Columns: a token's time on the host's clock; tokens a second; GB/s of weights and cache, "
+        "and\n"
+        "its share of what `stream` measured in the same run; launches a token; and the time's "
+        "split\n"
         "into weights, attention, and launch and wait.",
     .method = 1,
     .rates_on_host = true,

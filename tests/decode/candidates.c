@@ -1,4 +1,4 @@
-/* decode.shapes BACKEND: every attention kernel, at the edges of its tiles, heads and packs. */
+/* decode.candidates BACKEND: every attention kernel, at the edges of its tiles, heads and packs. */
 #include "decode/fixture.h"
 
 #include "attention/attention.h"
@@ -32,10 +32,18 @@ UNIT_TEST(every_attention_kernel_is_right)
         candidate_list candidates = {0};
         attention_plan(&dev->traits, problem, &candidates);
         assert_done(candidates_keep_feasible(&dev->traits, &candidates, &why));
-        model_shape shape = {1, 40, 24, problem->heads, problem->kv_heads, problem->head_size, 1030,
-                             .rotates_halves = problem->rotates_halves, .biased = i % 2};
+        model_shape shape = {1,
+                             40,
+                             24,
+                             problem->heads,
+                             problem->kv_heads,
+                             problem->head_size,
+                             1030,
+                             .rotates_halves = problem->rotates_halves,
+                             .biased = i % 2};
         for (size_t c = 0; c < candidates.count; c++)
-            check((setup){shape, "f16", problem->position, !problem->fused, candidates.items[c].name});
+            check((setup){shape, "f16", problem->position, !problem->fused,
+                          candidates.items[c].name});
         candidates_clear(&candidates);
     }
 }
