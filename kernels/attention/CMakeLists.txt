@@ -1,12 +1,14 @@
-function(attend threads heads)
-    gpurun_portable_kernel(attend_${threads}_h${heads} attend.kernel DIALECT 2 GROUP ${threads}
-        SHARED 1024*${heads}+2048+44*${heads}*${threads} CONSTANTS HEADS=${heads})
+function(attend threads heads chunks)
+    gpurun_portable_kernel(attend_${threads}_h${heads}_c${chunks} attend.kernel DIALECT 2
+        GROUP ${threads} SHARED 1024*${heads}+2048+44*${heads}*${threads}
+        CONSTANTS HEADS=${heads} CHUNKS=${chunks})
 endfunction()
 
-attend(128 1)
-attend(128 4)
-attend(256 1)
-attend( 64 1)
+attend(128 1  8)
+attend(128 1 16)
+attend(128 4  8)
+attend(256 1  8)
+attend( 64 1  8)
 
 gpurun_portable_kernel(join_tiles_256 join_tiles.kernel GROUP 256 SHARED 24*256)
 gpurun_portable_kernel(join_tiles_64 join_tiles.kernel GROUP 64 SHARED 24*64)

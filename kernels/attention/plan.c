@@ -25,12 +25,14 @@ static const kernel_row *join_kernel(const device_traits *traits)
     return traits->is_gpu && plan_allows(traits, wide) ? wide : catalog_find("join_tiles_64");
 }
 
-/* Named POSITIONSxQUERIES: what one group takes. */
+/* Named POSITIONSxQUERIESxELEMENTS: what one group takes, and how much of a head at once. */
 static candidate *add_tiled(const device_traits *traits, const attention_problem *problem,
                             const kernel_row *row, uint64_t span, uint64_t pack,
                             candidate_list *out)
 {
-    candidate *added = candidates_add(out, "%ux%u", (unsigned)span, (unsigned)pack);
+    unsigned at_once = CHUNK * catalog_constant(row, "CHUNKS");
+    candidate *added = candidates_add(out, "%ux%ux%u", (unsigned)span, (unsigned)pack,
+                                      at_once ? at_once : (unsigned)problem->head_size);
     uint64_t tiles = size_div_up(problem->position + 1, span);
     uint64_t quads = problem->head_size / 4;
     step_arg records = arg_operand(ATTENTION_RESULT);
@@ -101,7 +103,9 @@ void attention_plan(const device_traits *traits, const attention_problem *proble
         uint32_t pack = catalog_constant(row, "HEADS");
         if (text_equal(row->entry, "attend"))
             add_tiled(traits, problem, row, row->group[0], pack, out)->reserve =
-                !is_likely(traits, problem, row->group[0], pack);
+                !is_likely(traits, problem, row->group[0], pack) ||
+                CHUNK * (uint64_t)catalog_constant(row, "CHUNKS") >
+                    size_round_up(problem->head_size, 64);
     }
 }
 
