@@ -11,8 +11,8 @@
  *            q6_k: for each unit, its runs' two scales
  *   halves   the block's scale, and its mins' scale if it has one
  *
- * On a GPU a row's field stays whole, for a thread to load. On the CPU, where a vector's lanes are
- * rows, the rows take turns a word, a number or a scale at a time. */
+ * The rows take turns within a field. On a GPU a turn is what a thread loads: up to 16 bytes, or 4
+ * of scales. On the CPU, where a vector's lanes are rows, it is a word, a number or a scale. */
 #include "matvec/matvec.h"
 
 #include "base/sizes.h"
@@ -82,44 +82,56 @@ static void put_codes(cursor *at, int bits, const uint8_t *codes)
     put(at, bytes, sizeof bytes, 4);
 }
 
-static void put_high(cursor *at, int bits, const uint8_t *codes)
+/* Returns how many words a unit has. */
+static size_t gather_high(int bits, const uint8_t *codes, uint32_t *high)
 {
-    uint32_t words[UNIT_COLUMNS / 4], high[2] = {0};
+    uint32_t words[UNIT_COLUMNS / 4], own[2] = {0};
     memcpy(words, codes, sizeof words);
 #pragma GCC unroll 8
     for (size_t i = 0; i < UNIT_COLUMNS / 4; i++) {
         if (bits == 5)
-            high[0] |= (words[i] >> 4 & 0x01010101) << i;
+            own[0] |= (words[i] >> 4 & 0x01010101) << i;
         else
-            high[i / 4] |= (words[i] >> 4 & 0x03030303) << i % 4 * 2;
+            own[i / 4] |= (words[i] >> 4 & 0x03030303) << i % 4 * 2;
     }
-    if (bits == 5)
-        put(at, high, 4, 4);
-    else
-        put(at, high, 8, 4);
+    memcpy(high, own, sizeof own);
+    return (size_t)bits - 4;
+}
+
+static void put_scales_and_mins(cursor *at, const block_fields *fields)
+{
+    uint8_t bytes[12] = {0};
+    for (size_t unit = 0; unit < 8; unit++) {
+        bytes[unit] = (uint8_t)(fields->scales[2 * unit] | fields->mins[2 * unit] << 6);
+        bytes[8 + unit / 2] |= (uint8_t)(fields->mins[2 * unit] >> 2 << unit % 2 * 4);
+    }
+    for (size_t i = 0; i < sizeof bytes; i += 4)
+        put(at, bytes + i, 4, 1);
+    put(at, (uint16_t[]){fields->scale, fields->min_scale}, 4, 2);
 }
 
 static void put_block(cursor at, const element_type *type, const uint8_t *block)
 {
     const block_format *format = type->format;
-    const size_t length = type->block_length, runs = length / BLOCK_RUN;
     block_fields fields;
     block_unpack(type, block, &fields);
-    for (size_t first = 0; first < length; first += UNIT_COLUMNS)
+    uint32_t high[ELEMENT_MAX_BLOCK / BLOCK_RUN];
+    size_t high_words = 0;
+    for (size_t first = 0; first < type->block_length; first += UNIT_COLUMNS) {
         put_codes(&at, format->code_bits, fields.codes + first);
-    for (size_t first = 0; format->code_bits % 4 && first < length; first += UNIT_COLUMNS)
-        put_high(&at, format->code_bits, fields.codes + first);
+        if (format->code_bits % 4)
+            high_words += gather_high(format->code_bits, fields.codes + first, high + high_words);
+    }
+    if (high_words == 1)
+        put(&at, high, 4, 4);
+    for (size_t i = 0; i + 4 <= high_words; i += 4)
+        put(&at, high + i, 16, 4);
     if (format->has_mins) {
-        for (size_t run = 0; run < runs; run += 2)
-            put(&at, &(uint8_t){(uint8_t)(fields.scales[run] | fields.mins[run] << 6)}, 1, 1);
-        for (size_t run = 0; run < runs; run += 4)
-            put(&at, &(uint8_t){(uint8_t)(fields.mins[run] >> 2 | fields.mins[run + 2] >> 2 << 4)},
-                1, 1);
-        put(&at, (uint16_t[]){fields.scale, fields.min_scale}, 4, 2);
+        put_scales_and_mins(&at, &fields);
         return;
     }
-    for (size_t run = 0; format->most_scale > 1 && run < runs; run += 2)
-        put(&at, fields.scales + run, 2, 1);
+    for (size_t run = 0; format->most_scale > 1 && run < sizeof fields.scales; run += 4)
+        put(&at, fields.scales + run, 4, 1);
     put(&at, &fields.scale, 2, 2);
 }
 

@@ -13,6 +13,7 @@
 #define MOST_ROWS 64 /* of a group: by then fetching x is a small part of its work */
 /* A compute unit has enough loads in flight with so many threads, and room for no more. */
 #define THREADS_A_UNIT 1024
+#define FEWEST_LANES 4 /* as in the kernel */
 #define TRIED_ROWS 3 /* choices of rows that the search tries for each size of group */
 
 static uint32_t options_of(const matvec_layer *layer)
@@ -108,15 +109,16 @@ static void plan_kernel(const device_traits *traits, const matvec_layer *layer,
 {
     const uint32_t fewest = GPU_TILE_ROWS * (uint32_t)sides_of(layer);
     const uint64_t wave = plan_units(traits) * THREADS_A_UNIT / row->group[0];
+    const uint64_t most = size_min(MOST_ROWS, row->group[0] / FEWEST_LANES);
     uint32_t likeliest = fewest;
-    while (likeliest < MOST_ROWS && layer->rows * sides_of(layer) > wave * likeliest)
+    while (likeliest < most && layer->rows * sides_of(layer) > wave * likeliest)
         likeliest *= 2;
     add_portable(traits, layer, row, likeliest, reserve, out);
     uint32_t offered = 1;
     for (uint32_t apart = 2; apart <= MOST_ROWS / GPU_TILE_ROWS; apart *= 2) {
         const uint32_t choices[] = {likeliest / apart, likeliest * apart};
         for (size_t i = 0; i < 2; i++)
-            if (choices[i] >= fewest && choices[i] <= MOST_ROWS)
+            if (choices[i] >= fewest && choices[i] <= most)
                 add_portable(traits, layer, row, choices[i],
                              reserve || offered++ >= (traits->is_gpu ? TRIED_ROWS : 1), out);
     }
