@@ -24,6 +24,7 @@ enum {
     KEY_LOOSE_SHAPE = 1U << 3, /* 1 to `dimensions` numbers, kept as given */
     KEY_SEARCHABLE = 1U << 4,  /* a shape's number may be '?' */
     KEY_PER_BACKEND = 1U << 5, /* the name that the user adds to a prefix is a backend's */
+    KEY_LATECOMER = 1U << 6,   /* added since 1.0.0: [global]'s goes to a suite that had it first */
 };
 
 /* What is wrong with a value; it quotes the value. */

@@ -172,6 +172,16 @@ static bool mean_the_same(const key_spec *a, const key_spec *b)
     return a == b || (a->choices && text_equal(a->choices, b->choices));
 }
 
+static bool has_earlier_taker(const loader *in, const char *key)
+{
+    for (size_t i = 0; i < in->workload_count; i++) {
+        const key_spec *spec = keys_find(in->workloads[i].suite->keys, key);
+        if (spec && !(spec->flags & KEY_LATECOMER))
+            return true;
+    }
+    return false;
+}
+
 /* Hands a suite's key in [global] to the suites whose sections would take it. */
 static void inherit_entry(loader *in, document_entry *entry)
 {
@@ -181,7 +191,8 @@ static void inherit_entry(loader *in, document_entry *entry)
     for (size_t i = 0; i < in->workload_count; i++) {
         const workload *one = &in->workloads[i];
         const key_spec *spec = keys_find(one->suite->keys, entry->key);
-        if (!spec || spec->flags & KEY_PREFIX)
+        if (!spec || spec->flags & KEY_PREFIX ||
+            (spec->flags & KEY_LATECOMER && has_earlier_taker(in, entry->key)))
             continue;
         known = true;
         needed |= !one->section->dropped;
