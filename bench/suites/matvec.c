@@ -13,7 +13,7 @@ static const key_spec keys[] = {
      .help = "of W: N, or ROWSxCOLS"},
     {"variant", KEY_CHOICE, .choices = "naive tuned library", .fallback = "naive, tuned",
      .help = "whose kernel runs"},
-    {"type", KEY_CHOICE, .choices = MATVEC_TYPES, .fallback = "f32",
+    {"type", KEY_CHOICE, KEY_LATECOMER, .choices = MATVEC_TYPES, .fallback = "f32",
      .help = "of W, for tuned; a row length that the type's blocks don't divide is skipped"},
     {"cache", KEY_CHOICE, .choices = "warm cold", .fallback = "warm",
      .help = "cold steps through at least 512 MiB of copies of W, as a model's layers would"},

@@ -13,6 +13,9 @@ batch = 5
 size = 17x33x9, 64
 [matvec]
 size = 13x70, 64
+[matvec quantised]
+size = 13x256
+type = q4_k
 [alloc]
 size = 1000
 [transfer]

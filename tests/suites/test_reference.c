@@ -1,5 +1,6 @@
 #include "base/memory.h"
 #include "base/random.h"
+#include "program/blocks.h"
 #include "suites/reference.h"
 
 #include "support/operations.h"
@@ -125,6 +126,60 @@ UNIT_TEST(two_swapped_columns_fail_whatever_the_seed)
     discard(&done);
 }
 
+enum { ROWS = 8, COLUMNS = 4096 };
+
+/* Whether a float loop on those blocks passes for the seeded ones. It rounds x to `levels`. */
+static bool blocks_pass(const element_type *type, const uint8_t *blocks, uint64_t seed,
+                        float levels)
+{
+    float x[COLUMNS], y[ROWS];
+    random_floats(seed, 0, COLUMNS, x);
+    random_floats(2, 0, ROWS, y);
+    for (float *run = x; run < x + COLUMNS; run += MATVEC_X_RUN) {
+        float largest = 0;
+        for (size_t i = 0; i < MATVEC_X_RUN; i++)
+            largest = fmaxf(largest, fabsf(run[i]));
+        for (size_t i = 0; i < MATVEC_X_RUN; i++)
+            run[i] = rintf(run[i] * (levels / largest)) * (largest / levels);
+    }
+    double weights[ELEMENT_MAX_BLOCK];
+    for (size_t i = 0; i < (size_t)ROWS * COLUMNS; i++) {
+        if (i % type->block_length == 0)
+            type->decode(type, blocks + element_bytes(type, i), weights);
+        y[i / COLUMNS] += (float)weights[i % type->block_length] * x[i % COLUMNS];
+    }
+    const float_source sources[] = {{type, .stream = 1},
+                                    {ELEMENT_F32, .stream = seed},
+                                    {ELEMENT_F32, .stream = 2},
+                                    {.held.host = y}};
+    fault why;
+    return reference_check(&(op_problem){&op_matvec, type, 0, ROWS, 1, COLUMNS}, sources, 1, &why);
+}
+
+UNIT_TEST(one_block_whose_scale_is_a_tenth_off_fails_and_so_does_a_coarser_x)
+{
+    for (const element_type *type = element_types; type->name; type++) {
+        if (!type->format)
+            continue;
+        uint8_t *blocks = memory_zeroed(element_bytes(type, (uint64_t)ROWS * COLUMNS), 1);
+        element_random(type, 1, 0, (size_t)ROWS * COLUMNS, blocks);
+        for (uint64_t seed = 3; seed < 40; seed++)
+            assert_true(blocks_pass(type, blocks, seed, MATVEC_X_LEVELS));
+        assert_false(blocks_pass(type, blocks, 3, 63));
+        blocks[element_bytes(type, COLUMNS + 512) + type->format->scale_at] ^= 0x80;
+        assert_false(blocks_pass(type, blocks, 3, MATVEC_X_LEVELS));
+        free(blocks);
+    }
+}
+
+UNIT_TEST(only_an_x_at_a_tie_may_round_either_way)
+{
+    double x[MATVEC_X_RUN] = {-254, 5, 5.1, -0.9}, doubt[MATVEC_X_RUN];
+    reference_round_x(x, doubt, MATVEC_X_RUN);
+    assert_memory_equal(x, ((double[]){-254, 5, 6}), 3 * sizeof *x);
+    assert_memory_equal(doubt, ((double[]){0, 1, 0, 0}), 4 * sizeof *x);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +187,8 @@ int main(void)
         cmocka_unit_test(a_last_element_that_is_off_or_not_finite_fails),
         cmocka_unit_test(one_wrong_element_of_a_copy_is_named_wherever_it_lies),
         cmocka_unit_test(two_swapped_columns_fail_whatever_the_seed),
+        cmocka_unit_test(one_block_whose_scale_is_a_tenth_off_fails_and_so_does_a_coarser_x),
+        cmocka_unit_test(only_an_x_at_a_tie_may_round_either_way),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -15,7 +15,7 @@ static const key_spec keys[] = {
     {"search", KEY_INTERVAL,
      .help = "the range of ?; by default 256..16Mi for add, 16..4096 for matvec, 8..2048 for "
              "gemm, and 1..4096 where other sides are given"},
-    {"type", KEY_CHOICE, .choices = MATVEC_TYPES, .fallback = "f32",
+    {"type", KEY_CHOICE, KEY_LATECOMER, .choices = MATVEC_TYPES, .fallback = "f32",
      .help = "of matvec's W, on both sides; a searched row length is a whole number of its blocks"},
     {"data", KEY_CHOICE, .choices = CALL_WAYS, .fallback = "resident, vectors, all, shared",
      .help = "nothing is copied; all but the weights; everything; or kernels use host-visible "
