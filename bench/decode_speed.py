@@ -14,7 +14,7 @@ from pathlib import Path
 
 import gguf_writer
 from gguf_writer import Shape
-from running import SOURCE, CannotRun, execute, table
+from running import SOURCE, CannotRun, Finished, Json, execute, table
 
 TOKENS = 128  # that llama-bench generates, so its mean context is half as many past the depth
 LLAMA_1B = Shape("llama", 16, 2048, 8192, 32, 8, 128256, tied=True, rotary_base=5e5)
@@ -37,6 +37,7 @@ class Pair:
     mode: str
     ours: float
     theirs: float
+    bytes_beyond_file: int  # of the host's memory, at its peak
 
     @property
     def ratio(self) -> float:
@@ -64,25 +65,30 @@ def their_rate(options: argparse.Namespace, path: Path, depth: int, on_cpu: bool
     return float(max(statistics.median(run["samples_ts"]) for run in runs))
 
 
-def our_rate(
-    options: argparse.Namespace, path: Path, depth: int, backend: str
-) -> tuple[float, str]:
-    """The better mode's."""
-    config = (
-        f"[backend cpu]\nthreads = {options.threads}\n"
-        f'[decode]\nmodel = "{path.resolve()}"\ncontext = {depth + TOKENS // 2}\n'
-        f"mode = {'direct' if backend == 'cpu' else 'direct, replay'}\ntime = 2s\ntimeout = 120s\n"
-    )
+def our_best(options: argparse.Namespace, backend: str, keys: str) -> tuple[Json, Finished]:
+    """The fastest row of a section."""
+    config = f"[backend cpu]\nthreads = {options.threads}\n[decode]\ntimeout = 120s\n{keys}\n"
     command = [options.gpurun, f"--backend={backend}", "--format=json", "-"]
-    results = json.loads(execute(command, config, allowed=(0, 1)).output)
+    done = execute(command, config, allowed=(0, 1))
+    results = json.loads(done.output)
     if backend != "cpu" and any(device["kind"] != "gpu" for device in results["devices"]):
         raise CannotRun(f"the {backend} device is no GPU")
     rows = results["results"]
     good = [row for row in rows if row["status"] == "ok"]
     bad = [row for row in rows if row["status"] in ("wrong", "failed")]
     if bad or not good:
-        raise CannotRun(f"{path.name} on {backend}: {(bad or rows)[0]['reason']}")
-    return max((row["metrics"]["token_rate"]["value"], row["params"]["mode"]) for row in good)
+        raise CannotRun(f"{rows[0]['params']['model']} on {backend}: {(bad or rows)[0]['reason']}")
+    return min(good, key=lambda row: row["host_us"]["median"]), done
+
+
+def our_side(
+    options: argparse.Namespace, path: Path, depth: int, backend: str, theirs: float
+) -> Pair:
+    keys = f'model = "{path.resolve()}"\ncontext = {depth + TOKENS // 2}\ntime = 2s\n'
+    modes = "direct" if backend == "cpu" else "direct, replay"
+    row, done = our_best(options, backend, f"{keys}mode = {modes}")
+    rate, beyond = row["metrics"]["token_rate"]["value"], done.peak_bytes - path.stat().st_size
+    return Pair(backend, path.stem, depth, row["params"]["mode"], rate, theirs, beyond)
 
 
 def measure(options: argparse.Namespace, folder: Path) -> list[Pair]:
@@ -95,8 +101,7 @@ def measure(options: argparse.Namespace, folder: Path) -> list[Pair]:
                 path, on_cpu = model_file(folder, name), backend == "cpu"
                 if on_cpu not in theirs:
                     theirs[on_cpu] = their_rate(options, path, depth, on_cpu)
-                ours, mode = our_rate(options, path, depth, backend)
-                pairs.append(Pair(backend, name, depth, mode, ours, theirs[on_cpu]))
+                pairs.append(our_side(options, path, depth, backend, theirs[on_cpu]))
     return pairs
 
 
@@ -129,6 +134,21 @@ def report(pairs: list[Pair]) -> bool:
     return bool(lines) and all(line[-1] == "met" for line in lines)
 
 
+def report_setup(options: argparse.Namespace, pairs: list[Pair]) -> bool:
+    beyond = max((pair.bytes_beyond_file for pair in pairs), default=0) / 1e9
+    figures = [("GB of host memory beyond the file's size", beyond, 1)]
+    for backend in options.on if TOO_LARGE_FOR_CPU in options.model else ():
+        if backend != "cpu":
+            _, done = our_best(options, backend, "model = llama-2-7b\nsamples = 1\nwarmup = 0")
+            figures.append((f"seconds to one checked 7B token on {backend}", done.seconds, 20))
+    lines = [
+        [what, f"{found:.2f}", str(most), "met" if found <= most else "missed"]
+        for what, found, most in figures
+    ]
+    table("Setting up", "The worst of the runs.", ["", "measured", "most", "verdict"], lines)
+    return all(line[-1] == "met" for line in lines)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, epilog="The exit status is 1 unless every target is met."
@@ -146,7 +166,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        return 0 if report(measure(options, folder)) else 1
+        pairs = measure(options, folder)
+    return 0 if all([report(pairs), report_setup(options, pairs)]) else 1
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ attend(128 1  8)
 attend(128 1 16)
 attend(128 4  8)
 attend(256 1  8)
-attend( 64 1  8)
+attend( 64 1  1) # for software, where unrolling only costs time to compile
 
 gpurun_portable_kernel(join_tiles_256 join_tiles.kernel GROUP 256 SHARED 24*256)
 gpurun_portable_kernel(join_tiles_64 join_tiles.kernel GROUP 64 SHARED 24*64)

@@ -10,7 +10,7 @@
 #define NATIVE_SPAN 512  /* positions in a tile at most, as in cpu.c */
 #define NATIVE_LEAST 32  /* positions that are worth a tile */
 #define NATIVE_PACK 8    /* queries in a group at most, as in cpu.c */
-#define ATTEND_LOOPS 400 /* that a thread runs at most, with the narrowest head */
+#define ATTEND_LOOPS 800 /* that a thread runs at most, with the narrowest head */
 
 uint64_t attention_key_run(const device_traits *traits, uint64_t head_size)
 {

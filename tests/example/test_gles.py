@@ -16,6 +16,8 @@ size = 13x70, 64
 [matvec quantised]
 size = 13x256
 type = q4_k
+[decode]
+model = tiny
 [alloc]
 size = 1000
 [transfer]
@@ -62,7 +64,7 @@ class Example(harness.TestCase):
     def test_it_runs_every_suite(self):
         rows = self.results(EVERY_SUITE, f"--plugin={PLUGIN}", "--backend=gles")["results"]
         self.assertEqual([row for row in rows if row["status"] != "ok"], [])
-        self.assertEqual(len({row["suite"] for row in rows}), 12)
+        self.assertEqual(len({row["suite"] for row in rows}), 13)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,6 @@
 #define LISTED_LOGITS 5
 #define TOKENS_A_STEP 5 /* that must fit in `timeout`, besides a prompt's */
 #define FEW_LAYERS 3    /* with no more, one layer is no quick stand-in for a token */
-#define SPLIT_SECONDS 0.01
-#define SPLIT_RUNS 200 /* at most */
 
 typedef struct decode_case {
     decoder run;
@@ -107,6 +105,12 @@ static bool follow_prompt(decoder *run, const prompt *given, fault *why)
 
 /* ---- The split ---- */
 
+/* Many runs if they are quick, a few if they are slow, and one if they are very slow. */
+static bool is_enough(size_t runs, double seconds)
+{
+    return runs >= 200 || (runs >= 5 && seconds > 0.01) || (runs >= 1 && seconds > 0.25);
+}
+
 /* Tokens of empty kernels, and tokens with only attention real, take turns. What is left of the
  * row's time is the weights', so a slow device need not run whole tokens for this. */
 static bool measure_split(decoder *run, fault *why)
@@ -122,8 +126,7 @@ static bool measure_split(decoder *run, fault *why)
              make_batch(exp, &steps[i], &batches[i], why) &&
              decoder_step(run, &batches[i], &times[i], why);
     ok = ok && wake_device(exp->device, exp->waker, why);
-    for (double end = clock_seconds() + SPLIT_SECONDS;
-         ok && bare.count < SPLIT_RUNS && (bare.count == 0 || clock_seconds() < end);) {
+    for (double start = clock_seconds(); ok && !is_enough(bare.count, clock_seconds() - start);) {
         ok = decoder_step(run, &batches[0], &times[0], why) &&
              decoder_step(run, &batches[1], &times[1], why);
         series_add(&bare, times[0].host_ns * 1e-3);
