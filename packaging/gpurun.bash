@@ -24,6 +24,7 @@ _gpurun() {
     --format) _gpurun_offer -W "table json csv markdown html gbench" -- "$current" ;;
     --stat) _gpurun_offer -W "median mean min" -- "$current" ;;
     --metric) _gpurun_offer -W "host device" -- "$current" ;;
+    --type) _gpurun_offer -W "f32 f16 bf16 q8_0 q4_0 q5_0 q4_k q5_k q6_k" -- "$current" ;;
     --op) _gpurun_offer -W "add matvec gemm" -- "$current" ;;
     --data) _gpurun_offer -W "resident vectors all shared" -- "$current" ;;
     suites | --section)

@@ -10,7 +10,7 @@ enum {
     PARTS = ROWS / LANES, /* vectors that hold a tile's rows */
     RUN = 16,
     LINE = 64,    /* bytes: a word of each row */
-    AHEAD = 2048, /* bytes between a prefetch and its use */
+    AHEAD = 8192, /* bytes between a prefetch and its use: over two of the largest bundles */
 };
 
 typedef struct weight_format {
@@ -37,32 +37,32 @@ static float sum_of_squares(const float *x, size_t k)
     return vector_sum4(sums, sums, sums, sums)[0];
 }
 
-static void round_run(const float *restrict x, const float *restrict norm, x_run *restrict out)
+SPECIALIZED int32_t bits_of(float value)
 {
-    float values[RUN];
-    memcpy(values, x, sizeof values);
-    if (norm)
-        for (size_t i = 0; i < RUN; i++)
-            values[i] *= norm[i];
-    /* Magnitudes are in the order of their bits, and compilers vectorise a maximum of those. */
-    int32_t bits[RUN], most = 0, total = 0;
-    memcpy(bits, values, sizeof bits);
-    for (size_t i = 0; i < RUN; i++)
-        most = (bits[i] & INT32_MAX) > most ? bits[i] & INT32_MAX : most;
+    int32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Written for compilers to vectorise, which they do for a maximum of integers but not of floats. */
+SPECIALIZED void round_run(const float *restrict x, const float *restrict norm, x_run *restrict out)
+{
+    int32_t most = bits_of(1e-30F), total = 0; /* the least that keeps the factor finite */
+    for (size_t i = 0; i < RUN; i++) {
+        int32_t size = bits_of(norm ? x[i] * norm[i] : x[i]) & INT32_MAX;
+        most = size > most ? size : most;
+    }
     float largest;
     memcpy(&largest, &most, sizeof largest);
-    largest = largest < 1e-30F ? 1e-30F : largest; /* keeps the factor finite */
-    /* Beside 1.5 * 2^23 a float counts in ones, so its low byte is the rounded number. */
     const float factor = 127 / largest;
-    for (size_t i = 0; i < RUN; i++)
-        values[i] = values[i] * factor + 0x1.8p23F;
-    memcpy(bits, values, sizeof bits);
-    int8_t bytes[RUN];
+    int8_t *bytes = (int8_t *)out->bytes;
     for (size_t i = 0; i < RUN; i++) {
-        bytes[i] = (int8_t)bits[i];
-        total += (bits[i] & 0x7fffff) - 0x400000;
+        /* Beside 1.5 * 2^23 a float counts in ones. */
+        int32_t rounded =
+            (bits_of((norm ? x[i] * norm[i] : x[i]) * factor + 0x1.8p23F) & 0x7fffff) - 0x400000;
+        bytes[i] = (int8_t)rounded;
+        total += rounded;
     }
-    memcpy(out->bytes, bytes, sizeof bytes);
     out->step = largest * (1.0F / 127);
     out->sum = out->step * (float)total;
 }
@@ -196,6 +196,7 @@ SPECIALIZED void tile_products(weight_format format, const uint8_t *w, size_t ti
     } else {
         const size_t bundles = k / (format.block_units * UNIT_COLUMNS);
         for (size_t i = 0; i < bundles; i++)
+#pragma GCC unroll 2
             for (size_t part = 0; part < PARTS; part++)
                 sums[part] +=
                     bundle_product(format, w + (tile * bundles + i) * bundle_bytes(format),
@@ -219,8 +220,10 @@ static void run_layer(const gpurun_native_range *range, bool quantised, tile_fun
     memcpy(&epsilon, range->args[12], sizeof epsilon);
 
     const float scale = norm ? 1 / sqrtf(sum_of_squares(x, k) / (float)k + epsilon) : 1;
-    for (size_t p = 0; quantised && p < k; p += RUN)
-        round_run(x + p, norm ? norm + p : NULL, (x_run *)range->shared + p / RUN);
+    for (size_t p = 0; quantised && norm && p < k; p += RUN)
+        round_run(x + p, norm + p, (x_run *)range->shared + p / RUN);
+    for (size_t p = 0; quantised && !norm && p < k; p += RUN)
+        round_run(x + p, NULL, (x_run *)range->shared + p / RUN);
     if (!quantised)
         copy_floats(x, norm, k, range->shared);
 
