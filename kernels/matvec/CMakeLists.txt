@@ -16,6 +16,7 @@ gpurun_native_kernels(matvec FROM cpu.c)
 
 # Rows matvec_TYPE_THREADS. A quantised type also has matvec_TYPE_THREADS_dot, for devices with
 # instructions for DOT_BYTES. The largest groups are for NVIDIA's GPUs, which all have them.
+# A thread has 64 bytes or so in flight, which leaves it within 64 registers.
 function(packed_matvec type bits block_units loads)
     string(COMPARE EQUAL ${type} bf16 bfloat)
     set(constants BITS=${bits} BLOCK_UNITS=${block_units} LOADS=${loads} BFLOAT=${bfloat})
@@ -32,9 +33,9 @@ function(packed_matvec type bits block_units loads)
     endforeach()
 endfunction()
 
-packed_matvec(f32  32 1 8  64 256)
-packed_matvec(f16  16 1 8  64 256 512)
-packed_matvec(bf16 16 1 8  64 256 512)
+packed_matvec(f32  32 1 4  64 256)
+packed_matvec(f16  16 1 4  64 256 512)
+packed_matvec(bf16 16 1 4  64 256 512)
 packed_matvec(q8_0  8 1 2  64 256 256_dot 512_dot)
 packed_matvec(q4_0  4 1 4  64 256 256_dot 512_dot)
 packed_matvec(q5_0  5 1 4  64 256 256_dot 512_dot)

@@ -13,8 +13,9 @@
 #define MOST_ROWS 64 /* of a group: by then fetching x is a small part of its work */
 /* A compute unit has enough loads in flight with so many threads, and room for no more. */
 #define THREADS_A_UNIT 1024
-#define FEWEST_LANES 4 /* as in the kernel */
-#define TRIED_ROWS 3 /* choices of rows that the search tries for each size of group */
+#define STEP_BYTES 3400 /* of a row, that 256 threads take in one step, at most */
+#define FEWEST_LANES 4  /* as in the kernel */
+#define TRIED_ROWS 3    /* choices of rows that the search tries for each size of group */
 
 static uint32_t options_of(const matvec_layer *layer)
 {
@@ -128,7 +129,8 @@ static void plan_portable(const device_traits *traits, const matvec_layer *layer
                           candidate_list *out)
 {
     /* A long row takes fewer steps in a large group, which counts while rows are few. */
-    bool long_rows = layer->columns > 4096 && layer->rows <= plan_units(traits) * 2 * GPU_TILE_ROWS;
+    bool long_rows = element_bytes(layer->type, layer->columns) > STEP_BYTES &&
+                     layer->rows <= plan_units(traits) * 2 * GPU_TILE_ROWS;
     const char *const kinds[] = {long_rows ? "_512_dot" : "_256_dot",
                                  long_rows ? "_256_dot" : "_512_dot", long_rows ? "_512" : "_256",
                                  long_rows ? "_256" : "_512", "_64"};

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
+#include "catalog.h"
 #include "support/layers.h"
 
 UNIT_TEST(pieces_of_seeded_weights_are_the_whole_of_the_same_bytes_packed)
@@ -85,6 +86,20 @@ UNIT_TEST(a_layer_that_cannot_run_is_a_skip_with_the_cause)
     }
 }
 
+UNIT_TEST(no_kernel_of_version_2_is_offered_to_a_prelude_of_version_1)
+{
+    size_t offered = 0;
+    const kernel_row *row;
+    for (size_t i = 0; (row = catalog_at(i)); i++) {
+        for (const kernel_image *image = row->images; image->format; image++) {
+            if (strcmp(image->format, "portable") == 0)
+                assert_true(!strstr(image->code, "_OF_WORD") && !strstr(image->code, "uint4"));
+            offered += strcmp(image->format, "portable:2") == 0;
+        }
+    }
+    assert_true(offered > 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -92,6 +107,7 @@ int main(void)
         cmocka_unit_test(whole_tiles_take_the_formats_own_bytes),
         cmocka_unit_test(a_layer_first_tries_one_wave_of_groups_that_the_device_can_run),
         cmocka_unit_test(a_layer_that_cannot_run_is_a_skip_with_the_cause),
+        cmocka_unit_test(no_kernel_of_version_2_is_offered_to_a_prelude_of_version_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
