@@ -157,7 +157,7 @@ def main() -> int:
     add("--on", nargs="+", choices=TARGETS, default=list(TARGETS), help="only these backends")
     add("--model", nargs="+", choices=MODELS, default=list(MODELS), help="only these models")
     add("--depth", nargs="+", type=int, default=[0, 4096], help="tokens before llama-bench's 128")
-    add("--llama-bench", default="llama-bench", help="built with CUDA, unless --on is cpu")
+    add("--llama-bench", default="llama-bench", help="built for this CPU, and with CUDA for a GPU")
     add("--gpurun", type=Path, default=SOURCE / "build/gpurun", help="the program")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="on the CPU, for both")
     add("--repetitions", type=int, default=5, help="of llama-bench (%(default)s)")
