@@ -58,7 +58,7 @@ def their_rate(options: argparse.Namespace, path: Path, depth: int, on_cpu: bool
     """The better of its two kinds of attention."""
     command = [options.llama_bench, "-m", path, "-p", 0, "-n", TOKENS, "-d", depth, "-o", "json"]
     command += ["-fa", "0,1", "-r", options.repetitions]
-    command += ["-dev", "none", "-ngl", 0, "-t", options.threads] if on_cpu else ["-ngl", 99]
+    command += ["-ngl", 0, "-t", options.threads] if on_cpu else ["-ngl", 99]
     runs = json.loads(execute(command).output)
     if not on_cpu and not ("CUDA" in runs[0]["backends"] and runs[0]["gpu_info"]):
         raise CannotRun("the GPU targets need a llama-bench that runs on CUDA")

@@ -121,6 +121,8 @@ class Server(http.client.HTTPConnection):
     def logits(self, tokens: list[int]) -> dict[int, float]:
         """Of the next token, less a constant, the largest first."""
         reply = self.ask("/completion", prompt=tokens, n_predict=1, n_probs=LISTED, temperature=0)
+        if "completion_probabilities" not in reply:
+            raise CannotRun("llama-server gives no logits for a token that is half a character")
         listed = reply["completion_probabilities"][0]["top_logprobs"]
         return {each["id"]: each["logprob"] for each in listed}
 
