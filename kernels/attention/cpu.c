@@ -32,10 +32,9 @@ static void store_halves(const float *from, size_t count, uint16_t *to)
 
 SPECIALIZED vector load_halves(const uint16_t *from, size_t count)
 {
-    uint16_t padded[LANES] = {0};
-    if (count < LANES)
-        from = memcpy(padded, from, count * sizeof *from);
-    return vector_of_halves((const uint8_t *)from);
+    uint8_t padded[LANES * sizeof *from] = {0};
+    return vector_of_halves(count < LANES ? memcpy(padded, from, count * sizeof *from)
+                                          : (const void *)from);
 }
 
 static void turn(const float *x, const float *turns, size_t size, bool halves, float *out)
