@@ -32,7 +32,9 @@ PROMPTS = (
     "def fibonacci(n):\n    if n <",
     "Once upon a time, in a village by the sea, there lived an old fisherman who",
 )
-TYPES = ("F16", "Q8_0", "Q4_0", "Q5_0", "Q4_K_M", "Q5_K_M", "Q6_K")
+TYPES = ("F16", "Q8_0", "Q4_0", "Q5_0", "Q4_K_M", "Q5_K", "Q6_K")
+# Most of this model's rows are too short for K blocks, and Q5_K_M would give them q5_1.
+RECIPES = {"Q5_K": (["--tensor-type", "ffn_down=q5_k"], "Q5_0")}
 LISTED = 400  # tokens whose logits llama.cpp is asked for; ours must be among them
 F16_ERROR = 0.02  # of a logit: llama.cpp also rounds its activations to halves
 # Ours from theirs on one file, over theirs from f16. In q8_0 the rounding of activations, which
@@ -195,7 +197,9 @@ def judge(type_name: str, rows: list[Json], same: Server, f16: Server) -> list[s
 
 def compare(options: argparse.Namespace, folder: Path) -> Iterator[list[str]]:
     def quantised(type_name: str, name: str) -> Path:
-        execute([options.llama / "llama-quantize", folder / "bf16.gguf", folder / name, type_name])
+        flags, base = RECIPES.get(type_name, ([], type_name))
+        files = [folder / "bf16.gguf", folder / name]
+        execute([options.llama / "llama-quantize", *flags, *files, base])
         return folder / name
 
     convert(options.model, folder / "bf16.gguf")
