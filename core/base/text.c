@@ -29,6 +29,19 @@ char *text_format(const char *format, ...)
     return text;
 }
 
+void text_append(char **text, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *more = format_list(format, args);
+    va_end(args);
+    size_t length = *text ? strlen(*text) : 0;
+    size_t size = strlen(more) + 1;
+    *text = memory_resize(*text, length + size, 1);
+    memcpy(*text + length, more, size);
+    free(more);
+}
+
 size_t text_decode(const char *text, uint32_t *character)
 {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};

@@ -9,6 +9,8 @@
 /* The caller frees what these return. text_copy(NULL) is NULL. */
 char *text_copy(const char *text);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
+/* Grows `*text`, which the caller frees; NULL starts empty. An argument may point into it. */
+__attribute__((format(printf, 2, 3))) void text_append(char **text, const char *format, ...);
 /* Bytes that are not UTF-8 become U+FFFD. */
 __attribute__((returns_nonnull)) char *text_valid(const char *text);
 /* Valid, and with '?' for what could steer a terminal; line ends stay only if `multiline`. */
