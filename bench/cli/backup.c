@@ -88,7 +88,7 @@ static bool would_be_missed(const char *path, const results *successor, bool if_
     results *record;
     fault why;
     if (!journal_read_results(path, (results_thrift){.no_metrics = true}, &record, &why))
-        return if_foreign || !strstr(why.text, "not a gpurun results file");
+        return if_foreign || !text_equal(why.code, "foreign");
     bool missed = has_rows_beyond(record, successor);
     results_destroy(record);
     return missed;

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/flags.h"
-#include "results/anonymize.h"
+#include "cli/anonymize.h"
 #include "results/journal.h"
 
 #include <dirent.h>
@@ -129,9 +129,7 @@ static void make_labels_unique(inputs *list)
         while (json_object_get(taken, *label)) {
             size_t uses = json_get_count(taken, *label) + 1;
             json_set_count(taken, *label, uses);
-            char *longer = text_format("%s #%zu", *label, uses);
-            free(*label);
-            *label = longer;
+            text_append(label, " #%zu", uses);
         }
         json_set_count(taken, *label, 1);
     }

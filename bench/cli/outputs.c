@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/backup.h"
-#include "results/anonymize.h"
+#include "cli/anonymize.h"
 #include "results/journal.h"
 
 #include <math.h>
@@ -23,7 +23,7 @@ typedef struct output {
     bool live;  /* takes snapshots */
     bool stale; /* the last attempt to write it failed */
     file_lock lock;
-    char *predecessor; /* where the file that it replaced is kept, or NULL */
+    char *backup; /* where the file that it replaced is kept, or NULL */
     journal *log;
 } output;
 
@@ -45,21 +45,15 @@ static char *expand_path(const char *pattern)
     uname(&system);
     unsigned long rank = 0;
     launcher_rank(&rank);
-    char *path = NULL;
-    size_t length;
-    FILE *out = open_memstream(&path, &length);
-    if (!out)
-        memory_exhausted();
+    char *path = text_copy("");
     for (const char *at = pattern; *at; at++) {
         if (at[0] != '%' || !at[1] || !strchr("hr%", at[1]))
-            fputc(*at, out);
+            text_append(&path, "%c", *at);
         else if (*++at == 'r')
-            fprintf(out, "%lu", rank);
+            text_append(&path, "%lu", rank);
         else
-            fputs(*at == 'h' ? system.nodename : "%", out);
+            text_append(&path, "%s", *at == 'h' ? system.nodename : "%");
     }
-    if (fclose(out) != 0)
-        memory_exhausted();
     return path;
 }
 
@@ -118,7 +112,7 @@ void outputs_destroy(outputs *files)
         output *file = &files->files[i];
         journal_close(file->log, false);
         file_unlock(&file->lock);
-        free(file->predecessor);
+        free(file->backup);
         free(file->path);
     }
     free(files->files);
@@ -195,7 +189,7 @@ static bool is_worthy(const results *record)
 
 static bool write_file(const outputs *files, output *file, const results *record)
 {
-    if (!file->live && !is_worthy(record) && !backup_keep(file->path, &file->predecessor))
+    if (!file->live && !is_worthy(record) && !backup_keep(file->path, &file->backup))
         return false;
     fault why;
     bool written = file_replace(file->path, write_contents,
@@ -244,13 +238,13 @@ static bool snapshot(outputs *files, const results *record)
     return !files->refused;
 }
 
-static void settle_predecessors(const outputs *files, const results *record)
+static void settle_backups(const outputs *files, const results *record)
 {
     bool cut_short = files->refused && !record->complete;
     for (size_t i = 0; i < files->count; i++) {
         const output *file = &files->files[i];
-        if (file->predecessor && (file->stale || (file->live && cut_short)))
-            backup_restore(file->path, file->predecessor);
+        if (file->backup && (file->stale || (file->live && cut_short)))
+            backup_restore(file->path, file->backup);
         else if (file->lock.path && !file->stale && is_worthy(record))
             backup_forget(file->path);
     }
@@ -262,7 +256,7 @@ bool outputs_begin(outputs *files, const results *record)
     for (size_t i = 0; !files->refused && i < files->count; i++) {
         output *file = &files->files[i];
         if (file->live && !(files->continuing && file->path == first))
-            files->refused = !backup_keep(file->path, &file->predecessor);
+            files->refused = !backup_keep(file->path, &file->backup);
     }
     /* In this order, since a resumed run's journal has rows that the old file lacks. */
     if (!files->refused)
@@ -274,7 +268,7 @@ bool outputs_begin(outputs *files, const results *record)
             note_refusal(files, &why);
     }
     if (files->refused)
-        settle_predecessors(files, record);
+        settle_backups(files, record);
     return !files->refused;
 }
 
@@ -310,6 +304,6 @@ bool outputs_finish(outputs *files, const results *record)
         files->files[i].log = NULL;
     }
     saved &= write_files(files, record, false);
-    settle_predecessors(files, record);
+    settle_backups(files, record);
     return saved;
 }

@@ -9,7 +9,7 @@
 #include "cli/run_flags.h"
 #include "cli/source.h"
 #include "config/values.h"
-#include "results/anonymize.h"
+#include "cli/anonymize.h"
 #include "runner/selection.h"
 
 #include <math.h>

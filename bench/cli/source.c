@@ -7,7 +7,7 @@
 #include "config/load.h"
 #include "base/ascii.h"
 #include "plugin/plugin.h"
-#include "results/anonymize.h"
+#include "cli/anonymize.h"
 #include "results/journal.h"
 #include "runner/suite.h"
 
@@ -16,7 +16,7 @@
 
 extern const char quick_config[];
 
-/* Passes over byte order marks, and the zeros of UTF-16. */
+/* In UTF-16 too, so that such a file is refused for that, and not for its size. */
 static bool starts_as_json(const char *text, size_t bytes)
 {
     size_t at = 0;
@@ -41,11 +41,8 @@ static bool is_results_file(const char *path)
 static bool read_results(const char *path, const char *piped, size_t bytes, results **record)
 {
     fault why;
-    FILE *in = piped ? fmemopen((void *)piped, bytes, "r") : NULL;
-    bool read = in ? results_read_stream(in, path, record, &why)
-                   : journal_read_results(path, (results_thrift){0}, record, &why);
-    if (in)
-        fclose(in);
+    bool read = piped ? results_parse(piped, bytes, path, (results_thrift){0}, record, &why)
+                      : journal_read_results(path, (results_thrift){0}, record, &why);
     if (read && !(*record)->config)
         read = fault_fail(&why, "file", "%s holds no config", path);
     if (!read)
@@ -60,10 +57,9 @@ static void add_override(json_t *overrides, const json_t *flags, const char *key
     char *override = NULL;
     for (size_t i = 0; i < json_array_size(values); i++) {
         const char *value = json_string_value(json_array_get(values, i));
-        char *longer =
-            override ? text_format("%s, %s", override, value) : text_format("--%s=%s", key, value);
-        free(override);
-        override = longer;
+        if (i == 0)
+            text_append(&override, "--%s=", key);
+        text_append(&override, "%s%s", i ? ", " : "", value);
     }
     if (override)
         json_array_append_new(overrides, json_text(override));
@@ -79,10 +75,8 @@ static char *backend_names(const json_t *flags)
     char *names = text_copy("");
     for (size_t i = 0; i < json_array_size(paths); i++) {
         char *name = plugin_name_of(json_string_value(json_array_get(paths, i)));
-        char *longer = text_format("%s%s%s", names, i ? " " : "", ascii_to_lower(name));
+        text_append(&names, "%s%s", i ? " " : "", ascii_to_lower(name));
         free(name);
-        free(names);
-        names = longer;
     }
     json_decref(paths);
     return names;
@@ -198,7 +192,8 @@ static void add_real_names(json_t *names, const results *resumed, const plan_cas
 {
     result_row real = {.section = text_copy(item->section),
                        .suite = text_copy(item->suite->name),
-                       .case_name = plan_case_name(item)};
+                       .case_name = plan_case_name(item),
+                       .params = json_incref(item->params)};
     result_row saved = row_anonymized(resumed, &real);
     char *key = name_key(&saved);
     json_object_set_new_nocheck(

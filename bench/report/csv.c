@@ -6,11 +6,16 @@
 #include "report/figures.h"
 #include "report/layouts.h"
 #include "report/readings.h"
-#include "results/emit.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
+
+/* The columns that are members of the JSON, under their own names. */
+#define DEVICE_MEMBERS "backend name kind driver"
+#define ROW_MEMBERS "section label suite method case status reason_code reason check"
+#define WORK_MEMBERS "ops flops bytes"
+#define TIME_MEMBERS "median mean min p95 ci_low ci_high samples"
 
 typedef struct csv {
     FILE *out;
@@ -76,25 +81,33 @@ static void put_owned(csv *file, char *text)
 static void put_number(csv *file, double value)
 {
     next_field(file);
-    if (isfinite(value))
-        emit_number(value, file->out);
+    if (value >= 0 && value < 0x1p63 && value == floor(value))
+        fprintf(file->out, "%llu", (unsigned long long)value);
+    else if (isfinite(value))
+        fprintf(file->out, "%.9g", value);
 }
 
 static void put_value(csv *file, const json_t *value)
 {
     if (json_is_number(value))
         put_number(file, json_number_value(value));
+    else if (json_is_string(value))
+        put_text(file, json_string_value(value));
     else
         put_owned(file, json_as_text(value));
 }
 
+/* `names` are separated by spaces. */
 static void put_names(csv *file, const char *prefix, const char *names)
 {
-    for (const char *at = names; *at; at += strspn(at, " ")) {
-        size_t length = strcspn(at, " ");
-        put_owned(file, text_format("%s%.*s", prefix, (int)length, at));
-        at += length;
-    }
+    for (char name[64]; text_next_word(&names, name, sizeof name);)
+        put_owned(file, text_format("%s%s", prefix, name));
+}
+
+static void put_members(csv *file, const json_t *object, const char *names)
+{
+    for (char name[64]; text_next_word(&names, name, sizeof name);)
+        put_value(file, json_object_get(object, name));
 }
 
 void csv_write_objects(const json_t *objects, const char *names, FILE *out)
@@ -103,13 +116,7 @@ void csv_write_objects(const json_t *objects, const char *names, FILE *out)
     put_names(&file, "", names);
     end_line(&file);
     for (size_t i = 0; i < json_array_size(objects); i++) {
-        for (const char *at = names; *at; at += strspn(at, " ")) {
-            size_t length = strcspn(at, " ");
-            char *name = text_format("%.*s", (int)length, at);
-            put_value(&file, json_object_get(json_array_get(objects, i), name));
-            free(name);
-            at += length;
-        }
+        put_members(&file, json_array_get(objects, i), names);
         end_line(&file);
     }
 }
@@ -137,12 +144,11 @@ static extras find_extras(const results *record)
 
 static void put_header(csv *file, const extras *more)
 {
-    static const char *const times[] = {"host_us_", "submit_us_", "device_us_"};
     put_names(file, "",
-              "host device backend name kind driver section label suite method case status "
-              "reason_code reason check notes chosen ops flops bytes");
-    for (size_t i = 0; i < COUNT_OF(times); i++)
-        put_names(file, times[i], "median mean min p95 ci_low ci_high samples");
+              "host device " DEVICE_MEMBERS " " ROW_MEMBERS " notes chosen " WORK_MEMBERS);
+    put_names(file, "host_us_", TIME_MEMBERS);
+    put_names(file, "submit_us_", TIME_MEMBERS);
+    put_names(file, "device_us_", TIME_MEMBERS);
     put_names(file, "", "rate_clock gflop_per_s gb_per_s");
     for (void *at = json_object_iter(more->params); at;
          at = json_object_iter_next(more->params, at))
@@ -153,72 +159,60 @@ static void put_header(csv *file, const extras *more)
     end_line(file);
 }
 
-static void put_time(csv *file, const result_row *row, const time_summary *time)
+static void put_time(csv *file, json_t *object, const time_summary *time)
 {
-    bool exists = row->status == OUTCOME_OK && time_exists(time);
-    double low = time_has_interval(time) ? time->ci_low : NAN;
-    double high = time_has_interval(time) ? time->ci_high : NAN;
-    double figures[] = {time->median, time->mean,           time->min, time->p95, low,
-                        high,         (double)time->samples};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        put_number(file, exists ? figures[i] : NAN);
+    if (!time_has_interval(time)) {
+        json_object_del(object, "ci_low");
+        json_object_del(object, "ci_high");
+    }
+    put_members(file, object, TIME_MEMBERS);
 }
 
 static char *notes_text(const result_row *row)
 {
     char *text = NULL;
-    for (size_t i = 0; i < json_array_size(row->notes); i++)
-        list_append(&text, "; ", text_copy(json_get_text(json_array_get(row->notes, i), "text")));
+    for (size_t i = 0; i < json_array_size(row->notes); i++) {
+        const char *note = json_get_text(json_array_get(row->notes, i), "text");
+        if (note)
+            text_append(&text, "%s%s", text ? "; " : "", note);
+    }
     return text;
 }
 
 static char *chosen_text(const result_row *row)
 {
     char *text = NULL;
-    for (void *at = json_object_iter(row->chosen); at;
-         at = json_object_iter_next(row->chosen, at)) {
-        list_append(&text, " ", text_copy(json_object_iter_key(at)));
-        list_append(&text, "=", json_as_text(json_object_iter_value(at)));
+    const char *key;
+    json_t *value;
+    json_object_foreach (row->chosen, key, value) {
+        char *shown = json_as_text(value);
+        text_append(&text, "%s%s%s%s", text ? " " : "", key, shown ? "=" : "", shown ? shown : "");
+        free(shown);
     }
     return text;
 }
 
-static void put_identity(csv *file, const results *record, const json_t *device,
-                         const result_row *row)
+static void put_saved(csv *file, const results *record, const json_t *device, const result_row *row)
 {
     const json_t *host = json_object_get(device, "host");
-    const char *texts[] = {
-        json_get_text(host ? host : record->host, "name"),
-        row->device,
-        json_get_text(device, "backend"),
-        json_get_text(device, "name"),
-        json_get_text(device, "kind"),
-        json_get_text(device, "driver"),
-        row->section,
-        row->label,
-        row->suite,
-    };
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        put_text(file, texts[i]);
-    put_number(file, row->method);
-    put_text(file, row->case_name);
-}
-
-static void put_row(csv *file, const result_row *row, const extras *more,
-                    const report_options *options)
-{
-    put_text(file, outcome_name(row->status));
-    put_text(file, row->reason_code);
-    put_text(file, row->reason);
-    put_text(file, row->check ? row->check : "none");
+    json_t *object = row_to_json(row);
+    put_members(file, host ? host : record->host, "name");
+    put_members(file, object, "device");
+    put_members(file, device, DEVICE_MEMBERS);
+    put_members(file, object, ROW_MEMBERS);
     put_owned(file, notes_text(row));
     put_owned(file, chosen_text(row));
-    put_number(file, row->work.ops);
-    put_number(file, row->work.flops);
-    put_number(file, row->work.bytes);
-    put_time(file, row, &row->host_us);
-    put_time(file, row, &row->submit_us);
-    put_time(file, row, &row->device_us);
+    put_members(file, json_object_get(object, "work"), WORK_MEMBERS);
+    put_time(file, json_object_get(object, "host_us"), &row->host_us);
+    put_time(file, json_object_get(object, "submit_us"), &row->submit_us);
+    put_time(file, json_object_get(object, "device_us"), &row->device_us);
+    json_decref(object);
+}
+
+/* What follows from the options, and the columns that differ from file to file. */
+static void put_derived(csv *file, const result_row *row, const extras *more,
+                        const report_options *options)
+{
     report_metric clock = row_clock(row, options);
     double time = time_figure(row_time(row, clock), options->stat);
     put_text(file, isnan(time) ? NULL : clock_name(clock));
@@ -239,8 +233,8 @@ void csv_write(const results *record, const report_options *options, FILE *out)
     put_header(&file, &more);
     for (size_t i = 0; i < record->row_count && !ferror(out); i++) {
         const result_row *row = &record->rows[i];
-        put_identity(&file, record, json_object_get(more.devices, row->device), row);
-        put_row(&file, row, &more, options);
+        put_saved(&file, record, json_object_get(more.devices, row->device), row);
+        put_derived(&file, row, &more, options);
         end_line(&file);
     }
     json_decref(more.params);

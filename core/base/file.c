@@ -15,32 +15,38 @@ static bool refused(const char *verb, const char *path, int cause, fault *why)
     return fault_fail(why, "file", "cannot %s %s: %s", verb, path, strerror(cause));
 }
 
+int file_load(const char *path, size_t limit, char **bytes, size_t *size)
+{
+    *bytes = NULL;
+    *size = 0;
+    FILE *in = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
+    if (!in)
+        return errno;
+    struct stat status;
+    bool is_sized = fstat(fileno(in), &status) == 0 && S_ISREG(status.st_mode);
+    int cause = is_sized && (size_t)status.st_size > limit ? EFBIG : 0;
+    for (size_t capacity = 1 << 16; !cause && (!*bytes || !feof(in)); capacity *= 2) {
+        size_t wanted = capacity <= limit ? capacity : limit + 1;
+        *bytes = memory_resize(*bytes, wanted + 1, 1);
+        *size += fread(*bytes + *size, 1, wanted - *size, in);
+        (*bytes)[*size] = '\0';
+        cause = ferror(in) ? errno : *size > limit ? EFBIG : 0;
+    }
+    if (in != stdin)
+        fclose(in);
+    if (cause) {
+        free(*bytes);
+        *bytes = NULL;
+    }
+    return cause;
+}
+
 bool file_read(const char *path, size_t limit, char **bytes, size_t *size, fault *why)
 {
-    FILE *in = fopen(path, "rbe");
-    if (!in)
-        return refused("read", path, errno, why);
-    char *data = NULL;
-    size_t length = 0;
-    for (size_t capacity = 1 << 16; length <= limit; capacity *= 2) {
-        size_t wanted = capacity <= limit ? capacity : limit + 1;
-        data = memory_resize(data, wanted + 1, 1);
-        length += fread(data + length, 1, wanted - length, in);
-        if (length < wanted)
-            break;
-    }
-    int cause = ferror(in) ? errno : 0;
-    fclose(in);
-    if (cause || length > limit) {
-        free(data);
-        return cause ? refused("read", path, cause, why)
-                     : fault_fail(why, "file", "%s is over the limit of %s", path,
-                                  text_bytes(limit).text);
-    }
-    data[length] = '\0';
-    *bytes = data;
-    *size = length;
-    return true;
+    int cause = file_load(path, limit, bytes, size);
+    if (cause == EFBIG)
+        return fault_fail(why, "file", "%s is over the limit of %s", path, text_bytes(limit).text);
+    return !cause || refused("read", path, cause, why);
 }
 
 char *file_line(const char *path, const char *prefix)
@@ -106,12 +112,12 @@ char *file_resolve(const char *path)
 }
 
 /* The new file, beside the one that it will replace. */
-typedef struct draft {
+typedef struct replacement {
     char *target, *path;
     int descriptor;
-} draft;
+} replacement;
 
-static void draft_discard(draft *file)
+static void replacement_discard(replacement *file)
 {
     if (file->descriptor >= 0)
         close(file->descriptor);
@@ -122,9 +128,9 @@ static void draft_discard(draft *file)
 }
 
 /* Returns an errno value. */
-static int draft_open(const char *path, draft *file)
+static int replacement_open(const char *path, replacement *file)
 {
-    *file = (draft){.target = realpath(path, NULL), .descriptor = -1};
+    *file = (replacement){.target = realpath(path, NULL), .descriptor = -1};
     if (!file->target && (errno != ENOENT || !*path))
         return errno;
     if (!file->target)
@@ -157,11 +163,11 @@ bool file_check_writable(const char *path, fault *why)
 {
     if (file_is_stream(path))
         return access(path, W_OK) == 0 || refused("write", path, errno, why);
-    draft file;
-    int cause = draft_open(path, &file);
+    replacement file;
+    int cause = replacement_open(path, &file);
     if (!cause && write(file.descriptor, "", 1) != 1)
         cause = errno;
-    draft_discard(&file);
+    replacement_discard(&file);
     return !cause || refused("write", path, cause, why);
 }
 
@@ -240,8 +246,8 @@ bool file_replace(const char *path, file_writer write, const void *context, faul
         int cause = out ? fill(out, false, write, context) : errno;
         return !cause || refused("write", path, cause, why);
     }
-    draft file;
-    int cause = draft_open(path, &file);
+    replacement file;
+    int cause = replacement_open(path, &file);
     if (!cause && file.path) {
         FILE *out = fdopen(file.descriptor, "w");
         if (!out)
@@ -251,7 +257,7 @@ bool file_replace(const char *path, file_writer write, const void *context, faul
         if (!cause && rename(file.path, file.target) != 0)
             cause = errno;
     }
-    draft_discard(&file);
+    replacement_discard(&file);
     return !cause || refused("write", path, cause, why);
 }
 

@@ -6,7 +6,9 @@
 
 #include <stdio.h>
 
-/* `*bytes` has a NUL after it; the caller frees it. */
+/* "-" is standard input. `*bytes` has a NUL after it; the caller frees it. The first returns an
+ * errno value, which is EFBIG over the limit. */
+int file_load(const char *path, size_t limit, char **bytes, size_t *size);
 bool file_read(const char *path, size_t limit, char **bytes, size_t *size, fault *why);
 /* The rest of the first line that begins with `prefix`, trimmed, or NULL: for /proc and /sys. */
 char *file_line(const char *path, const char *prefix);

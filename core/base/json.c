@@ -1,9 +1,10 @@
 #include "base/json.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 const char *json_get_text(const json_t *object, const char *key)
 {
@@ -66,4 +67,54 @@ json_t *json_ensure(json_t *object, const char *key, json_type type)
     if (!member || json_typeof(member) != type)
         json_object_set_new(object, key, type == JSON_ARRAY ? json_array() : json_object());
     return json_object_get(object, key);
+}
+
+/* Jansson escapes no control character above the space. Returns the end of the string. */
+static const char *write_string(const char *text, FILE *out)
+{
+    const unsigned char *at = (const unsigned char *)text;
+    do {
+        if (*at == '\\')
+            putc_unlocked(*at++, out);
+        bool is_c1 = at[0] == 0xc2 && at[1] < 0xa0;
+        at += is_c1;
+        if (is_c1 || *at == 0x7f)
+            fprintf(out, "\\u%04x", *at);
+        else
+            putc_unlocked(*at, out);
+    } while (*++at != '"');
+    putc_unlocked('"', out);
+    return (const char *)at + 1;
+}
+
+/* Jansson has one precision for all reals: at 15 it loses bits, and at 17 it writes 0.1 as
+ * 0.10000000000000001. Returns the end of the number. */
+static const char *write_number(const char *text, FILE *out)
+{
+    size_t length = strspn(text, "0123456789.e+-");
+    char brief[32] = "";
+    double value = length > 16 && memchr(text, '.', length) ? strtod(text, NULL) : 0;
+    if (value != 0)
+        snprintf(brief, sizeof brief, "%.15g", value);
+    if (strpbrk(brief, ".e") && strtod(brief, NULL) == value)
+        fputs_unlocked(brief, out);
+    else
+        fwrite_unlocked(text, 1, length, out);
+    return text + length;
+}
+
+void json_write(const json_t *value, FILE *out)
+{
+    char *text = json_dumps(value, JSON_ENCODE_ANY);
+    if (!text)
+        memory_exhausted();
+    for (const char *at = text; *at;) {
+        if (*at == '"')
+            at = write_string(at, out);
+        else if (*at >= '0' && *at <= '9')
+            at = write_number(at, out);
+        else
+            putc_unlocked(*at++, out);
+    }
+    free(text);
 }

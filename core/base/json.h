@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 const char *json_get_text(const json_t *object, const char *key);
 bool json_text_is(const json_t *object, const char *key, const char *text);
@@ -22,5 +23,8 @@ json_t *json_text(const char *text);
 void json_set_text(json_t *object, const char *key, const char *text);
 void json_set_real(json_t *object, const char *key, double value);
 void json_set_count(json_t *object, const char *key, uint64_t value);
+
+/* On one line, with each real as short as it can be and still exact, and no control character. */
+void json_write(const json_t *value, FILE *out);
 
 #endif

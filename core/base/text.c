@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,7 +11,7 @@ char *text_copy(const char *text)
     return text ? memcpy(memory_resize(NULL, size, 1), text, size) : NULL;
 }
 
-__attribute__((format(printf, 1, 0))) static char *format_list(const char *format, va_list args)
+char *text_format_list(const char *format, va_list args)
 {
     char *text = NULL;
     if (vasprintf(&text, format, args) < 0)
@@ -24,7 +23,7 @@ char *text_format(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *text = format_list(format, args);
+    char *text = text_format_list(format, args);
     va_end(args);
     return text;
 }
@@ -33,7 +32,7 @@ void text_append(char **text, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *more = format_list(format, args);
+    char *more = text_format_list(format, args);
     va_end(args);
     size_t length = *text ? strlen(*text) : 0;
     size_t size = strlen(more) + 1;
@@ -162,7 +161,7 @@ void text_complain(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char *message = format_list(format, args);
+    char *message = text_format_list(format, args);
     va_end(args);
     char *printable = text_printable(message, true);
     fprintf(stderr, "gpurun: %s\n", printable);

@@ -2,6 +2,7 @@
 #ifndef GPURUN_BASE_TEXT_H
 #define GPURUN_BASE_TEXT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -9,6 +10,8 @@
 /* The caller frees what these return. text_copy(NULL) is NULL. */
 char *text_copy(const char *text);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
+__attribute__((format(printf, 1, 0), returns_nonnull)) char *text_format_list(const char *format,
+                                                                              va_list args);
 /* Grows `*text`, which the caller frees; NULL starts empty. An argument may point into it. */
 __attribute__((format(printf, 2, 3))) void text_append(char **text, const char *format, ...);
 /* Bytes that are not UTF-8 become U+FFFD. */

@@ -102,8 +102,8 @@ static bool recover_row(const char *line, json_t *places, results *record)
     json_t *object = json_loads(line, 0, NULL);
     result_row row = {0};
     fault ignored;
-    bool whole = object && row_from_json(object, &row, &ignored) && row.device && row.section &&
-                 row.suite && row.case_name && results_device(record, row.device);
+    bool whole = object && row_from_json(object, &row, &ignored) && !row_missing_name(&row) &&
+                 results_device(record, row.device);
     json_decref(object);
     if (!whole) {
         row_clear(&row);
@@ -164,11 +164,9 @@ bool journal_recover(const char *path, results *record, fault *why)
 
 bool journal_read_results(const char *path, results_thrift thrift, results **record, fault *why)
 {
-    bool piped = strcmp(path, "-") == 0;
-    if (piped ? !results_read_stream(stdin, "standard input", record, why)
-              : !results_read_thriftily(path, thrift, record, why))
+    if (!results_read_with(path, thrift, record, why))
         return false;
-    if (journal_recover(piped ? "/dev/stdin" : path, *record, why))
+    if (journal_recover(text_equal(path, "-") ? "/dev/stdin" : path, *record, why))
         return true;
     results_destroy(*record);
     *record = NULL;

@@ -1,15 +1,37 @@
-#include "results/results.h"
+/* The record of a run, and its file. */
+#include "results/fields.h"
 
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/sizes.h"
 #include "base/text.h"
 
-#include <math.h>
-#include <stdarg.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 
-/* Beyond any real figure, and near enough that no product or ratio of two overflows. */
-#define LEAST_AMOUNT 1e-30
-#define MOST_AMOUNT 1e120
+#define LIMIT_VARIABLE "GPURUN_MAX_RESULTS_MIB"
+#define DEFAULT_LIMIT_MIB 256
+#define MOST_SHARED 65536
+
+static const field record_fields[] = {
+    {"format", .type = FIELD_APART},
+    {"format_version", .type = FIELD_APART},
+    {"complete", FIELD_FLAG, .offset = offsetof(results, complete), FIELD_REQUIRED},
+    {"gpurun_version", FIELD_TEXT, .offset = offsetof(results, gpurun_version)},
+    {"started", FIELD_TEXT, .offset = offsetof(results, started)},
+    {"title", FIELD_TEXT, .offset = offsetof(results, title)},
+    {"unit", FIELD_TEXT, .offset = offsetof(results, unit)},
+    {"repeat", FIELD_COUNT, .offset = offsetof(results, repeat), FIELD_SPARSE},
+    {"host", FIELD_OBJECT, .offset = offsetof(results, host)},
+    {"config", FIELD_TEXT, .offset = offsetof(results, config)},
+    {"devices", FIELD_OBJECTS, .offset = offsetof(results, devices), FIELD_REQUIRED},
+    {"unavailable", FIELD_OBJECTS, .offset = offsetof(results, unavailable)},
+    {"results", FIELD_APART, .flags = FIELD_REQUIRED},
+    {"crossovers", FIELD_OBJECTS, .offset = offsetof(results, crossovers)},
+    {"models", FIELD_OBJECTS, .offset = offsetof(results, models)},
+    {0},
+};
 
 results *results_create(void)
 {
@@ -25,21 +47,11 @@ results *results_create(void)
 results *results_copy(const results *record)
 {
     results *copy = memory_zeroed(1, sizeof *copy);
-    *copy = (results){
-        .complete = record->complete,
-        .gpurun_version = text_copy(record->gpurun_version),
-        .started = text_copy(record->started),
-        .title = text_copy(record->title),
-        .unit = text_copy(record->unit),
-        .config = text_copy(record->config),
-        .repeat = record->repeat,
-        .unknown = json_deep_copy(record->unknown),
-        .host = json_deep_copy(record->host),
-        .devices = json_deep_copy(record->devices),
-        .unavailable = json_deep_copy(record->unavailable),
-        .crossovers = json_deep_copy(record->crossovers),
-        .models = json_deep_copy(record->models),
-    };
+    *copy = *record;
+    fields_unshare(record_fields, copy);
+    copy->unknown = json_deep_copy(record->unknown);
+    copy->rows = NULL;
+    copy->row_count = 0;
     for (size_t i = 0; i < record->row_count; i++)
         *ARRAY_PUSH(copy->rows, copy->row_count) = row_copy(&record->rows[i]);
     return copy;
@@ -52,42 +64,9 @@ void results_destroy(results *record)
     for (size_t i = 0; i < record->row_count; i++)
         row_clear(&record->rows[i]);
     free(record->rows);
-    free(record->gpurun_version);
-    free(record->started);
-    free(record->title);
-    free(record->unit);
-    free(record->config);
-    json_decref(record->host);
-    json_decref(record->devices);
-    json_decref(record->unavailable);
-    json_decref(record->crossovers);
-    json_decref(record->models);
+    fields_free(record_fields, record);
     json_decref(record->unknown);
     free(record);
-}
-
-static void round_figure(double *value)
-{
-    char digits[32];
-    snprintf(digits, sizeof digits, "%.9g", *value);
-    *value = strtod(digits, NULL);
-}
-
-static void round_time(time_summary *time)
-{
-    double *figures[] = {&time->median, &time->mean,   &time->min,
-                         &time->p95,    &time->ci_low, &time->ci_high};
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        round_figure(figures[i]);
-    for (size_t i = 0; i < time->run_count; i++)
-        round_figure(&time->runs[i]);
-}
-
-void row_round_times(result_row *row)
-{
-    round_time(&row->host_us);
-    round_time(&row->submit_us);
-    round_time(&row->device_us);
 }
 
 result_row *results_add(results *record, result_row *row)
@@ -110,183 +89,200 @@ const json_t *results_device(const results *record, const char *id)
     return NULL;
 }
 
-bool amount_in_range(double amount)
+/* An item a line, so that files diff and grep well. With no `array`, the items are the rows, each
+ * made as it is written: a cluster has 300,000. */
+static void write_items(const json_t *array, const results *record, FILE *out)
 {
-    return amount >= LEAST_AMOUNT && amount <= MOST_AMOUNT;
-}
-
-bool time_exists(const time_summary *time)
-{
-    return time->samples > 0 && amount_in_range(time->median) && time->min >= 0 &&
-           time->ci_low >= 0 &&
-           isfinite(time->median + time->mean + time->min + time->p95 + time->ci_low +
-                    time->ci_high);
-}
-
-bool time_has_interval(const time_summary *time)
-{
-    return time->workers ? time->workers > 1
-                         : time->samples >= TIME_FEWEST_SAMPLES || time->run_count > 1;
-}
-
-bool time_surely_less(const time_summary *first, const time_summary *second)
-{
-    double margin = time_has_interval(first) && time_has_interval(second) ? 1 : 1.5;
-    return first->ci_high * margin < second->ci_low;
-}
-
-static void clear_measurements(result_row *row)
-{
-    free(row->host_us.runs);
-    free(row->submit_us.runs);
-    free(row->device_us.runs);
-    row->host_us = row->submit_us = row->device_us = (time_summary){0};
-    json_decref(row->metrics);
-    json_decref(row->unfinished);
-    row->metrics = row->unfinished = NULL;
-}
-
-void row_clear(result_row *row)
-{
-    clear_measurements(row);
-    free(row->device);
-    free(row->section);
-    free(row->label);
-    free(row->suite);
-    free(row->case_name);
-    free(row->reason);
-    free(row->reason_code);
-    free(row->check);
-    free(row->baseline_device);
-    free(row->baseline_case);
-    json_decref(row->params);
-    json_decref(row->notes);
-    json_decref(row->chosen);
-    json_decref(row->unknown);
-    *row = (result_row){0};
-}
-
-static time_summary copy_time(time_summary time)
-{
-    const double *runs = time.runs;
-    time.runs = time.run_count ? memory_zeroed(time.run_count, sizeof *runs) : NULL;
-    for (size_t i = 0; i < time.run_count; i++)
-        time.runs[i] = runs[i];
-    return time;
-}
-
-result_row row_copy(const result_row *row)
-{
-    return (result_row){
-        .device = text_copy(row->device),
-        .section = text_copy(row->section),
-        .label = text_copy(row->label),
-        .suite = text_copy(row->suite),
-        .case_name = text_copy(row->case_name),
-        .method = row->method,
-        .params = json_deep_copy(row->params),
-        .status = row->status,
-        .reason = text_copy(row->reason),
-        .reason_code = text_copy(row->reason_code),
-        .check = text_copy(row->check),
-        .notes = json_deep_copy(row->notes),
-        .chosen = json_deep_copy(row->chosen),
-        .work = row->work,
-        .host_us = copy_time(row->host_us),
-        .submit_us = copy_time(row->submit_us),
-        .device_us = copy_time(row->device_us),
-        .metrics = json_deep_copy(row->metrics),
-        .baseline_device = text_copy(row->baseline_device),
-        .baseline_case = text_copy(row->baseline_case),
-        .unfinished = json_deep_copy(row->unfinished),
-        .unknown = json_deep_copy(row->unknown),
-    };
-}
-
-void row_set_fault(result_row *row, const fault *why)
-{
-    clear_measurements(row);
-    free(row->reason);
-    free(row->reason_code);
-    row->status = why->outcome;
-    row->reason = text_copy(why->text);
-    row->reason_code = text_copy(why->code);
-}
-
-static json_t *find_note(const result_row *row, const char *code)
-{
-    size_t index;
-    json_t *note;
-    json_array_foreach (row->notes, index, note) {
-        if (json_text_is(note, "code", code))
-            return note;
+    size_t count = array ? json_array_size(array) : record->row_count;
+    fputc('[', out);
+    for (size_t i = 0; i < count && !ferror(out); i++) {
+        json_t *row = array ? NULL : row_to_json(&record->rows[i]);
+        fputs(i ? ",\n    " : "\n    ", out);
+        json_write(array ? json_array_get(array, i) : row, out);
+        json_decref(row);
     }
-    return NULL;
+    fputs(count ? "\n  ]" : "]", out);
 }
 
-void row_remove_note(result_row *row, const char *code)
+bool results_write(const results *record, FILE *out)
 {
-    for (size_t i = json_array_size(row->notes); i-- > 0;)
-        if (json_text_is(json_array_get(row->notes, i), "code", code))
-            json_array_remove(row->notes, i);
-}
-
-const char *row_note_text(const result_row *row, const char *code)
-{
-    return json_get_text(find_note(row, code), "text");
-}
-
-void row_note(result_row *row, const char *code, const char *format, ...)
-{
-    char *text = NULL;
-    va_list args;
-    va_start(args, format);
-    if (vasprintf(&text, format, args) < 0)
-        memory_exhausted();
-    va_end(args);
-
-    json_t *note = find_note(row, code);
-    if (!note) {
-        if (!row->notes)
-            row->notes = json_array();
-        note = json_object();
-        json_set_text(note, "code", code);
-        json_array_append_new(row->notes, note);
+    json_t *object = fields_to_json(record_fields, record, record->unknown);
+    json_set_text(object, "format", RESULTS_FORMAT);
+    json_set_count(object, "format_version", RESULTS_FORMAT_VERSION);
+    json_set_text(object, "unit", record->unit ? record->unit : "auto");
+    const char *name, *before = "{\n  ";
+    json_t *value;
+    json_object_foreach (object, name, value) {
+        json_t *key = json_text(name);
+        fputs(before, out);
+        json_write(key, out);
+        json_decref(key);
+        fputs(": ", out);
+        if (json_is_array(value) || text_equal(name, "results"))
+            write_items(json_is_array(value) ? value : NULL, record, out);
+        else
+            json_write(value, out);
+        before = ",\n  ";
     }
-    json_set_text(note, "text", text);
+    fputs("\n}\n", out);
+    json_decref(object);
+    return fflush(out) == 0 && !ferror(out);
+}
+
+static void share(json_t *shared, json_t **value)
+{
+    char *spelling = shared && *value ? json_dumps(*value, JSON_COMPACT) : NULL;
+    json_t *earlier = spelling ? json_incref(json_object_get(shared, spelling)) : NULL;
+    if (earlier) {
+        json_decref(*value);
+        *value = earlier;
+    } else if (spelling && json_object_size(shared) < MOST_SHARED) {
+        json_object_set_nocheck(shared, spelling, *value);
+    }
+    free(spelling);
+}
+
+static void slim_row(result_row *row, results_thrift thrift)
+{
+    share(thrift.shared, &row->params);
+    share(thrift.shared, &row->notes);
+    share(thrift.shared, &row->chosen);
+    if (thrift.no_rates) {
+        json_object_del(row->metrics, "compute");
+        json_object_del(row->metrics, "bandwidth");
+    }
+    if (thrift.no_metrics) {
+        json_decref(row->metrics);
+        json_decref(row->unknown);
+        row->metrics = row->unknown = NULL;
+    }
+}
+
+/* Fills in `ids`, an object. */
+static bool check_devices(const json_t *devices, json_t *ids, fault *why)
+{
+    for (size_t i = 0; i < json_array_size(devices); i++) {
+        const json_t *device = json_array_get(devices, i);
+        const char *id = json_get_text(device, "id");
+        if (!id || !json_get_text(device, "backend"))
+            return fields_refuse(why, "device %zu lacks its \"id\" or \"backend\"", i + 1);
+        if (json_object_get(ids, id))
+            return fields_refuse(why, "device %s is listed twice", id);
+        json_object_set_new(ids, id, json_true());
+    }
+    return true;
+}
+
+static bool read_rows(const json_t *rows, const json_t *ids, results_thrift thrift, results *record,
+                      fault *why)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        result_row *row = ARRAY_PUSH(record->rows, record->row_count);
+        if (!row_from_json(json_array_get(rows, i), row, why))
+            return fields_refuse(why, "%s, in row %zu", why->text, i + 1);
+        if (row_missing_name(row))
+            return fields_refuse(why, "\"%s\" is missing, in row %zu", row_missing_name(row),
+                                 i + 1);
+        if (!json_object_get(ids, row->device))
+            return fields_refuse(why, "row %zu is of %s, which \"devices\" lacks", i + 1,
+                                 row->device);
+        slim_row(row, thrift);
+    }
+    return json_is_array(rows) || fields_refuse(why, "expected an array, in \"results\"");
+}
+
+static bool read_record(const json_t *object, results_thrift thrift, results *record, fault *why)
+{
+    double version = json_get_real(object, "format_version");
+    if (!json_text_is(object, "format", RESULTS_FORMAT))
+        return fault_fail(why, "foreign", "not a gpurun results file: its \"format\" is not \"%s\"",
+                          RESULTS_FORMAT);
+    if (version > RESULTS_FORMAT_VERSION)
+        return fields_refuse(why,
+                             "format version %g is newer than this gpurun reads (%d); upgrade it",
+                             version, RESULTS_FORMAT_VERSION);
+    if (version != RESULTS_FORMAT_VERSION)
+        return fields_refuse(why, "expected %d, in \"format_version\"", RESULTS_FORMAT_VERSION);
+    json_t *ids = json_object();
+    bool valid = fields_from_json(record_fields, object, record, &record->unknown, why) &&
+                 check_devices(record->devices, ids, why) &&
+                 read_rows(json_object_get(object, "results"), ids, thrift, record, why);
+    json_decref(ids);
+    return valid;
+}
+
+static bool refuse_syntax(const char *text, size_t bytes, const json_error_t *error,
+                          const char *name, fault *why)
+{
+    enum json_error_code code = json_error_code(error);
+    if (bytes == 0)
+        return fields_refuse(why, "%s: the file is empty", name);
+    /* A cut inside a word or a character is only a bad token to Jansson. */
+    const char *close = memrchr(text, '}', bytes);
+    bool unclosed = *text == '{' && (!close || close - text + 1 < error->position);
+    if (memchr(text, '\0', size_min(bytes, 4)))
+        return fields_refuse(why, "%s: this is UTF-16 or binary data; save it as UTF-8", name);
+    if (code == json_error_stack_overflow)
+        return fields_refuse(why, "%s:%d: values are nested too deep", name, error->line);
+    if (code == json_error_premature_end_of_input ||
+        (unclosed && code != json_error_end_of_input_expected))
+        return fields_refuse(why, "%s:%d: the file is truncated", name, error->line);
+    if (!memmem(text, bytes, "\"" RESULTS_FORMAT "\"", strlen(RESULTS_FORMAT) + 2))
+        return fault_fail(why, "foreign", "%s:%d: not a gpurun results file: %s", name, error->line,
+                          error->text);
+    return fields_refuse(why, "%s:%d: %s", name, error->line,
+                         code == json_error_invalid_utf8
+                             ? "a string is not UTF-8; save the file as UTF-8"
+                             : error->text);
+}
+
+bool results_parse(const char *text, size_t bytes, const char *name, results_thrift thrift,
+                   results **record, fault *why)
+{
+    *record = NULL;
+    size_t mark = bytes >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t error;
+    json_t *object = json_loadb(text + mark, bytes - mark, JSON_REJECT_DUPLICATES, &error);
+    if (!object)
+        return refuse_syntax(text + mark, bytes - mark, &error, name, why);
+    results *read = results_create();
+    if (read_record(object, thrift, read, why)) {
+        *record = read;
+    } else {
+        fault_set(why, why->outcome, why->code, "%s: %s", name, why->text);
+        results_destroy(read);
+    }
+    json_decref(object);
+    return *record != NULL;
+}
+
+bool results_read_with(const char *path, results_thrift thrift, results **record, fault *why)
+{
+    *record = NULL;
+    const char *name = text_equal(path, "-") ? "standard input" : path;
+    const char *limit = getenv(LIMIT_VARIABLE);
+    uint64_t mib = DEFAULT_LIMIT_MIB;
+    if (limit && *limit)
+        mib = limit[strspn(limit, "0123456789")] ? 0 : strtoull(limit, NULL, 10);
+    if (mib == 0)
+        return fields_refuse(
+            why, "%s: " LIMIT_VARIABLE " takes a whole number above 0, not '%.40s'", name, limit);
+    char *text;
+    size_t bytes;
+    int cause = file_load(path, size_mul(mib, MIB), &text, &bytes);
+    if (cause == EFBIG)
+        return fields_refuse(why,
+                             "%s: the file is over the limit of %" PRIu64 " MiB, which %s raises",
+                             name, mib, LIMIT_VARIABLE);
+    if (cause)
+        return fields_refuse(why, "%s: %s", name,
+                             cause == EISDIR ? "is a folder, not a results file" : strerror(cause));
+    bool valid = results_parse(text, bytes, name, thrift, record, why);
     free(text);
+    return valid;
 }
 
-void row_note_is_about(result_row *row, const char *code, const char *clock)
+bool results_read(const char *path, results **record, fault *why)
 {
-    json_set_text(find_note(row, code), "clock", clock);
-}
-
-void row_set_metric(result_row *row, const char *name, double value, const char *unit,
-                    const char *clock)
-{
-    bool is_rate = unit && strstr(unit, "/s");
-    if (!isfinite(value) || (is_rate && value <= 0)) {
-        json_object_del(row->metrics, name);
-        return;
-    }
-    round_figure(&value);
-    json_t *metric = json_object();
-    json_set_real(metric, "value", value);
-    json_set_text(metric, "unit", unit ? unit : "");
-    json_set_text(metric, "clock", clock);
-    if (!row->metrics)
-        row->metrics = json_object();
-    json_object_set_new(row->metrics, name, metric);
-}
-
-bool row_distrusts_timer(const result_row *row)
-{
-    const char *verdict = row_note_text(row, "verdict");
-    return verdict && strncmp(verdict, "not ", 4) == 0;
-}
-
-bool row_is_probe(const result_row *row)
-{
-    return json_get_text(row->chosen, "probe") && row->status <= OUTCOME_SKIPPED;
+    return results_read_with(path, (results_thrift){0}, record, why);
 }

@@ -45,8 +45,7 @@ typedef struct result_row {
     char *baseline_device, *baseline_case;
     /* While more workers are to measure it, what they need of the earlier ones; else NULL. */
     json_t *unfinished;
-    /* Members that a later version or a script added, to be written back: {PART: {...}}, where
-     * the row's own are part "". Or NULL. */
+    /* Members that a later version or a script added, to be written back; or NULL. */
     json_t *unknown;
 } result_row;
 
@@ -72,9 +71,6 @@ void results_destroy(results *record);
 /* Takes over what the row holds. The pointer lasts until the next row is added. */
 result_row *results_add(results *record, result_row *row);
 const json_t *results_device(const results *record, const char *id);
-/* Removes host names, UUIDs and paths wherever they stand. The host's name is learnt from the
- * record, so a record that still grows should be copied first. */
-void results_anonymize(results *record);
 
 /* Frees what the row holds and zeroes it. Its JSON members may be NULL, which reads as empty. */
 void row_clear(result_row *row);
@@ -118,24 +114,30 @@ static inline time_summary time_without_runs(time_summary time)
     return time;
 }
 
+/* The row and its JSON share their params, notes and other trees. */
 json_t *row_to_json(const result_row *row);
 /* Overwrites `row`, and leaves it zeroed on failure. */
 bool row_from_json(const json_t *object, result_row *row, fault *why);
-/* False on a write error, with errno set. */
-bool results_write(const results *record, FILE *out);
-/* `why` names the file and the cause. */
-bool results_read(const char *path, results **record, fault *why);
-/* The same from a stream, which messages call `name`. */
-bool results_read_stream(FILE *in, const char *name, results **record, fault *why);
+/* Which it lacks of the names that a saved row needs, or NULL. A worker's row has none yet. */
+const char *row_missing_name(const result_row *row);
 
-/* Savings for a reader of many files. */
+/* Savings for a reader of many files. Zeroed, it keeps everything. */
 typedef struct results_thrift {
     /* An object, the same for all files: equal params, notes and chosen become one value, which
      * must then not be changed. */
     json_t *shared;
-    bool no_metrics; /* nor unknown members */
+    bool no_metrics; /* nor a row's unknown members */
     bool no_rates;   /* leave out the metrics that follow from `work` */
 } results_thrift;
-bool results_read_thriftily(const char *path, results_thrift thrift, results **record, fault *why);
+
+/* False on a write error, with errno set. */
+bool results_write(const results *record, FILE *out);
+/* "-" is standard input. `why` names the file and the cause, and its code is "foreign" if the file
+ * surely holds no results. */
+bool results_read(const char *path, results **record, fault *why);
+bool results_read_with(const char *path, results_thrift thrift, results **record, fault *why);
+/* The same from memory, which messages call `name`. */
+bool results_parse(const char *text, size_t bytes, const char *name, results_thrift thrift,
+                   results **record, fault *why);
 
 #endif

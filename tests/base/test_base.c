@@ -14,6 +14,17 @@ UNIT_TEST(foreign_text_cannot_steer_a_terminal)
     free(text);
 }
 
+UNIT_TEST(a_string_grows_from_nothing_and_from_itself)
+{
+    char *text = NULL;
+    text_append(&text, "%s", "");
+    assert_string_equal(text, "");
+    text_append(&text, "a%d", 1);
+    text_append(&text, ", %s", text);
+    assert_string_equal(text, "a1, a1");
+    free(text);
+}
+
 UNIT_TEST(words_match_whole)
 {
     assert_true(text_has_word("ptx:sm_90a ptx", "ptx"));
@@ -51,6 +62,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(foreign_text_cannot_steer_a_terminal),
+        cmocka_unit_test(a_string_grows_from_nothing_and_from_itself),
         cmocka_unit_test(words_match_whole),
         cmocka_unit_test(size_overflow_sticks_at_the_maximum),
         cmocka_unit_test(any_part_of_a_random_stream_can_be_made_again),

@@ -2,16 +2,13 @@
 #include "fuzz.h"
 
 #include "analysis/analysis.h"
+#include "cli/anonymize.h"
 #include "report/report.h"
 
 static bool read_bytes(const void *bytes, size_t size, results **record)
 {
-    FILE *in = size ? fmemopen((void *)bytes, size, "r") : NULL;
     fault why;
-    bool read = in && results_read_stream(in, "fuzz.json", record, &why);
-    if (in)
-        fclose(in);
-    return read;
+    return results_parse(bytes, size, "fuzz.json", (results_thrift){0}, record, &why);
 }
 
 static void assert_round_trip(const results *record)

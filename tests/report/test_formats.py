@@ -181,13 +181,11 @@ class Input(samples.TestCase):
         content = {**json.loads(KEPT.read_text(encoding="utf-8")), "title": "µs 🚀"}
         plain = self.show(content)
         text = json.dumps(dict(reversed(content.items())), indent="\t", ensure_ascii=False)
-        for saved in (
-            text.replace("\n", "\r\n").encode("utf-8-sig"),
-            text.encode("utf-16"),
-            b"\xfe\xff" + text.encode("utf-16-be"),
-        ):
+        (self.folder / "saved.json").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+        self.assertEqual(self.compare("saved.json"), plain)
+        for saved in (text.encode("utf-16"), b"\xfe\xff" + text.encode("utf-16-be")):
             (self.folder / "saved.json").write_bytes(saved)
-            self.assertEqual(self.compare("saved.json"), plain)
+            self.assertIn("save it as UTF-8", self.compare("saved.json", status=2))
 
     def test_every_bad_file_is_named_with_its_cause(self):
         good = json.dumps(record([row("gemm", {}, 5)]))
@@ -197,7 +195,7 @@ class Input(samples.TestCase):
             "other.json": ('{"context": {}, "benchmarks": []}', "not a gpurun results file"),
             "config.json": ("[gemm]\n", "not a gpurun results file"),
             "newer.json": (good.replace('_version": 1', '_version": 2'), "version 2 is newer"),
-            "deep.json": ('{"host": ' + "[" * 100000, "64 deep"),
+            "deep.json": ('{"host": ' + "[" * 100000, "too deep"),
         }
         for name, (text, _) in files.items():
             (self.folder / name).write_text(text)

@@ -50,11 +50,12 @@ static void assert_recovers(results *record, const char *expected)
 {
     fault why;
     assert_true(journal_recover(path, record, &why));
-    char found[200] = "";
-    for (size_t i = 0, at = 0; i < record->row_count; i++)
-        at += (size_t)snprintf(found + at, sizeof found - at, "%s/%s=%g ", record->rows[i].section,
-                               record->rows[i].case_name, record->rows[i].host_us.median);
+    char *found = NULL;
+    for (size_t i = 0; i < record->row_count; i++)
+        text_append(&found, "%s/%s=%g ", record->rows[i].section, record->rows[i].case_name,
+                    record->rows[i].host_us.median);
     assert_string_equal(found, expected);
+    free(found);
     results_destroy(record);
 }
 

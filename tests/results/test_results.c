@@ -50,10 +50,8 @@ static char *written(results *record)
 
 static results *parsed(const char *text, size_t size, fault *why)
 {
-    FILE *in = fmemopen((void *)text, size, "r");
     results *record;
-    results_read_stream(in, "x.json", &record, why);
-    fclose(in);
+    results_parse(text, size, "x.json", (results_thrift){0}, &record, why);
     return record;
 }
 
@@ -112,6 +110,38 @@ UNIT_TEST(figures_that_mean_nothing_are_not_written)
     free(text);
 }
 
+UNIT_TEST(numbers_are_written_short_and_exact_and_strings_stay_whole)
+{
+    results *record = sample_record();
+    record->rows[0].work.bytes = 1.0 / 3;
+    record->rows[0].chosen = json_pack("{s[fffff]ss}", "reals", 0.1, 0.1 + 0.2, -1e-5, 2.0, 1e14,
+                                       "text", "\"0.10000000000000001\\\x7f\xc2\x9b\xc2\xb5");
+    char *text = written(record);
+    assert_contains(text, "[0.1, 0.30000000000000004, -1e-05, 2.0, 100000000000000.0]");
+    assert_contains(text, "\"\\\"0.10000000000000001\\\\\\u007f\\u009b\xc2\xb5\"");
+    assert_contains(text, "{\"ops\": 1, \"flops\": 137438953472, \"bytes\": 0.333333333}");
+    free(text);
+}
+
+UNIT_TEST(only_what_surely_holds_no_results_is_foreign)
+{
+    static const char utf16[] = "\xff\xfe{\0\"\0f\0";
+    fault why;
+    assert_null(parsed(utf16, sizeof utf16 - 1, &why));
+    assert_contains(why.text, "save it as UTF-8");
+    assert_string_equal(why.code, "bad-results");
+    static const char *const texts[][2] = {
+        {"{\"format\": \"gpurun-results\",, }", "bad-results"},
+        {"{\"form", "bad-results"},
+        {"{\"benchmarks\": []}", "foreign"},
+        {"host,device\r\n", "foreign"},
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        assert_null(parsed(texts[i][0], strlen(texts[i][0]), &why));
+        assert_string_equal(why.code, texts[i][1]);
+    }
+}
+
 UNIT_TEST(every_truncation_is_called_one)
 {
     char *text = written(sample_record());
@@ -130,21 +160,22 @@ UNIT_TEST(each_fault_of_a_file_is_named)
         {"\"format\": \"gpurun-results\",", "", "not a gpurun results file"},
         {"gpurun-results", "other", "not a gpurun results file"},
         {"\"format_version\": 1", "\"format_version\": 2", "format version 2 is newer"},
-        {"\"median\": 12.5", "\"median\": -1", "x.json:16: -1 is negative, in \"median\""},
+        {"\"median\": 12.5", "\"median\": -1",
+         "x.json: -1 is negative, in \"median\", in \"host_us\", in row 1"},
         {"\"median\": 12.5", "\"median\": 0", "zero"},
-        {"\"median\": 12.5", "\"median\": NaN", "expected a number"},
-        {"\"median\": 12.5", "\"median\": 1e999", "too large"},
+        {"\"median\": 12.5", "\"median\": NaN", "x.json:16: invalid token near 'NaN'"},
+        {"\"median\": 12.5", "\"median\": 1e999", "overflow"},
         {"\"median\": 12.5", "\"median\": \"12.5\"", "expected a number"},
-        {"\"median\": 12.5", "\"median\": 12,5", "expected a string"},
-        {"\"median\": 12.5", "\"median\": 1, \"median\": 2", "given twice"},
+        {"\"median\": 12.5", "\"median\": 12,5", "expected near '5'"},
+        {"\"median\": 12.5", "\"median\": 1, \"median\": 2", "duplicate object key"},
         {"\"median\": 12.5,", "", "\"median\" is missing"},
         {"\"status\": \"ok\"", "\"status\": \"wrong\"", "a wrong row has times"},
         {"\"status\": \"ok\"", "\"status\": \"fine\"", "\"fine\" is not ok"},
         {"\"suite\": \"gemm\",", "", "\"suite\" is missing"},
         {"\"device\": \"cuda:0\"", "\"device\": \"cuda:1\"", "cuda:1, which \"devices\" lacks"},
-        {"caf\xc3\xa9", "caf\xe9", "not UTF-8"},
-        {"caf\xc3\xa9", "\\ud83d", "half of a UTF-16 pair"},
-        {"\n}\n", "\n}\n{}", "expected the end of the file"},
+        {"caf\xc3\xa9", "caf\xe9", "save the file as UTF-8"},
+        {"caf\xc3\xa9", "\\ud83d", "invalid Unicode"},
+        {"\n}\n", "\n}\n{}", "end of file expected"},
     };
     char *good = written(sample_record());
     for (size_t i = 0; i < COUNT_OF(faults); i++) {
@@ -157,20 +188,20 @@ UNIT_TEST(each_fault_of_a_file_is_named)
     free(good);
 }
 
-UNIT_TEST(unknown_members_may_nest_64_deep_and_no_more)
+UNIT_TEST(values_may_nest_2048_deep_and_no_more)
 {
     char *good = written(sample_record());
-    char opens[65] = {0}, closes[65] = {0};
-    memset(opens, '[', 64);
-    memset(closes, ']', 64);
-    for (int depth = 63; depth <= 64; depth++) {
+    char opens[2049] = {0}, closes[2049] = {0};
+    memset(opens, '[', 2048);
+    memset(closes, ']', 2048);
+    for (int depth = 2047; depth <= 2048; depth++) {
         char *member = text_format("\"new\": %.*s%.*s, \"host\"", depth, opens, depth, closes);
         char *text = replaced(good, "\"host\"", member);
         fault why;
         results *record = parsed(text, strlen(text), &why);
-        assert_int_equal(record != NULL, depth == 63);
+        assert_int_equal(record != NULL, depth == 2047);
         if (!record)
-            assert_contains(why.text, "64 deep");
+            assert_contains(why.text, "too deep");
         results_destroy(record);
         free(text);
         free(member);
@@ -178,8 +209,7 @@ UNIT_TEST(unknown_members_may_nest_64_deep_and_no_more)
     free(good);
 }
 
-/* Jansson is the oracle: what it refuses as JSON, we refuse. */
-UNIT_TEST(damaged_files_are_refused_or_read_as_json)
+UNIT_TEST(damaged_files_are_refused_or_written_back_alike)
 {
     char *good = written(sample_record());
     size_t size = strlen(good), accepted = 0;
@@ -191,10 +221,14 @@ UNIT_TEST(damaged_files_are_refused_or_read_as_json)
         fault why;
         results *record = parsed(text, size, &why);
         if (record) {
-            json_t *tree = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
-            assert_non_null(tree);
-            assert_true(text_equal(record->title, json_get_text(tree, "title")));
-            json_decref(tree);
+            char *once = written(results_copy(record));
+            results *again = parsed(once, strlen(once), &why);
+            assert_non_null(again);
+            assert_true(text_equal(record->title, again->title));
+            char *twice = written(again);
+            assert_string_equal(twice, once);
+            free(twice);
+            free(once);
             accepted++;
         }
         results_destroy(record);
@@ -210,10 +244,12 @@ int main(void)
         cmocka_unit_test(a_record_survives_writing_and_reading),
         cmocka_unit_test(a_row_without_names_passes_through_json),
         cmocka_unit_test(figures_that_mean_nothing_are_not_written),
+        cmocka_unit_test(numbers_are_written_short_and_exact_and_strings_stay_whole),
+        cmocka_unit_test(only_what_surely_holds_no_results_is_foreign),
         cmocka_unit_test(every_truncation_is_called_one),
         cmocka_unit_test(each_fault_of_a_file_is_named),
-        cmocka_unit_test(unknown_members_may_nest_64_deep_and_no_more),
-        cmocka_unit_test(damaged_files_are_refused_or_read_as_json),
+        cmocka_unit_test(values_may_nest_2048_deep_and_no_more),
+        cmocka_unit_test(damaged_files_are_refused_or_written_back_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

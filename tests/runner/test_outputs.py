@@ -54,7 +54,7 @@ class Outputs(interrupted.TestCase):
         harness.gpurun(*ON_SCRIPTED, "--repeat=2", f"--output={self.output}", self.config)
         saved = self.saved()
         unfinished = json.dumps({**saved, "complete": False, "results": saved["results"][:1]})
-        self.output.write_text(unfinished, encoding="utf-16")
+        self.output.write_text(unfinished, encoding="utf-8-sig")
         done = harness.gpurun(PLUGIN, f"--resume={self.output}", "--repeat=3")
         self.assertEqual(done.returncode, 2)
         self.assertIn("started with 2", done.stderr)

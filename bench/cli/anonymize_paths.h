@@ -1,7 +1,7 @@
 /* Finds paths in free text, such as configs, compilers' options and their messages. Where in doubt
  * it takes too much; but units and the expressions of a config are never paths. */
-#ifndef GPURUN_RESULTS_ANONYMIZE_PATHS_H
-#define GPURUN_RESULTS_ANONYMIZE_PATHS_H
+#ifndef GPURUN_CLI_ANONYMIZE_PATHS_H
+#define GPURUN_CLI_ANONYMIZE_PATHS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "base/text.h"
-#include "results/anonymize.h"
+#include "cli/anonymize.h"
 
 #include "support/unit.h"
 
@@ -78,6 +78,7 @@ UNIT_TEST(a_host_named_like_a_keyword_spoils_no_join)
     json_set_text(record->host, "config_folder", "/home/Ann Lee");
     result_row ours = {.suite = text_copy("gemm"), .case_name = text_copy("gemm library=cuda")};
     result_row theirs = {.suite = text_copy("kernel"),
+                         .params = json_pack("{ss}", "hash", "76d893b132f772f2"),
                          .case_name = text_copy("kernel define.ON=cuda source.cuda=k.cu")};
     results_add(record, &ours);
     results_add(record, &theirs);

@@ -1,4 +1,4 @@
-#include "results/anonymize_paths.h"
+#include "cli/anonymize_paths.h"
 
 #include "base/memory.h"
 #include "base/text.h"

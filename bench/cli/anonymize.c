@@ -1,9 +1,8 @@
-/* --anonymous: what could name a person or a machine is taken out of every string. */
-#include "results/anonymize.h"
+#include "cli/anonymize.h"
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "results/anonymize_paths.h"
+#include "cli/anonymize_paths.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -38,20 +37,19 @@ static size_t uuid_length(const char *text)
     return sizeof shape - 1;
 }
 
-static size_t hide_word(const char *text, const secrets *known, FILE *out)
+/* The length of the secret that starts `text`, or 0. */
+static size_t word_to_hide(const char *text, const secrets *known, const char **stand_in)
 {
     for (size_t i = 0; i < known->count; i++) {
         size_t length = strlen(known->items[i].text);
         if (strncasecmp(text, known->items[i].text, length) == 0 && !is_word_byte(text[length]) &&
             !(known->spare_keys && text[length] == '=')) {
-            fputs(known->items[i].stand_in, out);
+            *stand_in = known->items[i].stand_in;
             return length;
         }
     }
-    size_t length = uuid_length(text);
-    if (length)
-        fputs("<uuid>", out);
-    return length;
+    *stand_in = "<uuid>";
+    return uuid_length(text);
 }
 
 static bool may_tell(const char *text, const secrets *known)
@@ -68,23 +66,20 @@ static char *scrubbed(const char *text, const secrets *known)
     if (!may_tell(text, known))
         return text_copy(text);
     char *clean = NULL;
-    size_t size;
-    FILE *out = open_memstream(&clean, &size);
-    if (!out)
-        memory_exhausted();
+    const char *rest = text;
     const path_context in = {text, known->config, known->from_vendor};
     for (const char *at = text; *at;) {
+        const char *stand_in = "<path>";
         size_t hidden = path_to_hide(&in, at);
-        if (hidden)
-            fputs("<path>", out);
-        else if (at == text || !is_word_byte(at[-1]))
-            hidden = hide_word(at, known, out);
-        if (!hidden)
-            fputc(*at, out);
+        if (!hidden && (at == text || !is_word_byte(at[-1])))
+            hidden = word_to_hide(at, known, &stand_in);
+        if (hidden) {
+            text_append(&clean, "%.*s%s", (int)(at - rest), rest, stand_in);
+            rest = at + hidden;
+        }
         at += hidden ? hidden : 1;
     }
-    if (fclose(out) != 0)
-        memory_exhausted();
+    text_append(&clean, "%s", rest);
     return clean;
 }
 
@@ -158,9 +153,9 @@ static void drop_unknown(json_t **unknown)
 static void scrub_row(result_row *row, const secrets *known)
 {
     /* Files are joined on these, which must not depend on what the host was called, unless it is
-     * the user who wrote them. */
+     * the user who wrote them: a case that is built from a user's files has their hash. */
     secrets joined = *known;
-    joined.count = text_equal(row->suite, "kernel") ? known->count : 0;
+    joined.count = json_object_get(row->params, "hash") ? known->count : 0;
     joined.spare_keys = true;
     scrub_text(&row->case_name, &joined);
     scrub_text(&row->baseline_case, &joined);
