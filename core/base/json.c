@@ -69,6 +69,72 @@ json_t *json_ensure(json_t *object, const char *key, json_type type)
     return json_object_get(object, key);
 }
 
+typedef struct cursor {
+    const char *at, *end;
+} cursor;
+
+/* Steps over spaces, and then over `mark` if that is next. EOF stands for the end. */
+static bool next_is(cursor *in, int mark)
+{
+    while (in->at < in->end && *in->at && strchr(" \t\r\n", *in->at))
+        in->at++;
+    if (in->at == in->end || (unsigned char)*in->at != mark)
+        return in->at == in->end && mark == EOF;
+    in->at++;
+    return true;
+}
+
+static json_t *next_value(cursor *in)
+{
+    json_error_t error;
+    json_t *value =
+        json_loadb(in->at, (size_t)(in->end - in->at),
+                   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &error);
+    in->at += value ? error.position : 0;
+    return value;
+}
+
+static json_t *next_items(cursor *in, void (*take)(const json_t *item, void *context),
+                          void *context)
+{
+    for (bool first = true; !next_is(in, ']'); first = false) {
+        json_t *item = first || next_is(in, ',') ? next_value(in) : NULL;
+        if (!item)
+            return NULL;
+        take(item, context);
+        json_decref(item);
+    }
+    return json_array();
+}
+
+json_t *json_parse_long(const char *text, size_t bytes, const char *list,
+                        void (*take)(const json_t *item, void *context), void *context,
+                        json_error_t *error)
+{
+    cursor in = {text, text + bytes};
+    json_t *object = json_object();
+    bool valid = next_is(&in, '{');
+    for (bool first = true; valid && !next_is(&in, '}'); first = false) {
+        json_t *key = first || next_is(&in, ',') ? next_value(&in) : NULL;
+        const char *name = json_string_value(key);
+        valid = name && !json_object_get(object, name) && next_is(&in, ':');
+        if (valid) {
+            bool is_list = text_equal(name, list) && next_is(&in, '[');
+            json_t *value = is_list ? next_items(&in, take, context) : next_value(&in);
+            valid = json_object_set_new(object, name, value) == 0;
+        }
+        json_decref(key);
+    }
+    if (valid && next_is(&in, EOF))
+        return object;
+    json_decref(object);
+    /* For Jansson's account of what is wrong, and where. */
+    json_t *whole = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, error);
+    object = whole ? json_object() : NULL;
+    json_decref(whole);
+    return object;
+}
+
 /* Jansson escapes no control character above the space. Returns the end of the string. */
 static const char *write_string(const char *text, FILE *out)
 {

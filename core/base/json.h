@@ -24,6 +24,12 @@ void json_set_text(json_t *object, const char *key, const char *text);
 void json_set_real(json_t *object, const char *key, double value);
 void json_set_count(json_t *object, const char *key, uint64_t value);
 
+/* Parses an object whose member `list` is a long array. Each of its items goes to `take` and is
+ * dropped, since a tree needs nine times the room of its text; the array is left empty. Other
+ * JSON gives an empty object, and what is not JSON, or has a member twice, gives NULL. */
+json_t *json_parse_long(const char *text, size_t bytes, const char *list,
+                        void (*take)(const json_t *item, void *context), void *context,
+                        json_error_t *error);
 /* On one line, with each real as short as it can be and still exact, and no control character. */
 void json_write(const json_t *value, FILE *out);
 

@@ -158,40 +158,52 @@ static void slim_row(result_row *row, results_thrift thrift)
     }
 }
 
-/* Fills in `ids`, an object. */
-static bool check_devices(const json_t *devices, json_t *ids, fault *why)
+typedef struct row_intake {
+    results *record;
+    results_thrift thrift;
+    fault *why;
+    bool valid;
+} row_intake;
+
+static void take_row(const json_t *object, void *context)
 {
-    for (size_t i = 0; i < json_array_size(devices); i++) {
-        const json_t *device = json_array_get(devices, i);
+    row_intake *in = context;
+    if (!in->valid)
+        return;
+    result_row *row = ARRAY_PUSH(in->record->rows, in->record->row_count);
+    size_t number = in->record->row_count;
+    if (!row_from_json(object, row, in->why))
+        in->valid = fields_refuse(in->why, "%s, in row %zu", in->why->text, number);
+    else if (row_missing_name(row))
+        in->valid =
+            fields_refuse(in->why, "\"%s\" is missing, in row %zu", row_missing_name(row), number);
+    slim_row(row, in->thrift);
+}
+
+static bool check_devices(const results *record, fault *why)
+{
+    json_t *ids = json_object();
+    bool valid = true;
+    for (size_t i = 0; valid && i < json_array_size(record->devices); i++) {
+        const json_t *device = json_array_get(record->devices, i);
         const char *id = json_get_text(device, "id");
         if (!id || !json_get_text(device, "backend"))
-            return fields_refuse(why, "device %zu lacks its \"id\" or \"backend\"", i + 1);
-        if (json_object_get(ids, id))
-            return fields_refuse(why, "device %s is listed twice", id);
-        json_object_set_new(ids, id, json_true());
+            valid = fields_refuse(why, "device %zu lacks its \"id\" or \"backend\"", i + 1);
+        else if (json_object_get(ids, id))
+            valid = fields_refuse(why, "device %s is listed twice", id);
+        else
+            json_object_set_new(ids, id, json_true());
     }
-    return true;
+    for (size_t i = 0; valid && i < record->row_count; i++)
+        if (!json_object_get(ids, record->rows[i].device))
+            valid = fields_refuse(why, "row %zu is of %s, which \"devices\" lacks", i + 1,
+                                  record->rows[i].device);
+    json_decref(ids);
+    return valid;
 }
 
-static bool read_rows(const json_t *rows, const json_t *ids, results_thrift thrift, results *record,
-                      fault *why)
-{
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        result_row *row = ARRAY_PUSH(record->rows, record->row_count);
-        if (!row_from_json(json_array_get(rows, i), row, why))
-            return fields_refuse(why, "%s, in row %zu", why->text, i + 1);
-        if (row_missing_name(row))
-            return fields_refuse(why, "\"%s\" is missing, in row %zu", row_missing_name(row),
-                                 i + 1);
-        if (!json_object_get(ids, row->device))
-            return fields_refuse(why, "row %zu is of %s, which \"devices\" lacks", i + 1,
-                                 row->device);
-        slim_row(row, thrift);
-    }
-    return json_is_array(rows) || fields_refuse(why, "expected an array, in \"results\"");
-}
-
-static bool read_record(const json_t *object, results_thrift thrift, results *record, fault *why)
+/* The format is judged before the rows, which may be another format's. */
+static bool finish_record(const json_t *object, const row_intake *rows, fault *why)
 {
     double version = json_get_real(object, "format_version");
     if (!json_text_is(object, "format", RESULTS_FORMAT))
@@ -203,12 +215,12 @@ static bool read_record(const json_t *object, results_thrift thrift, results *re
                              version, RESULTS_FORMAT_VERSION);
     if (version != RESULTS_FORMAT_VERSION)
         return fields_refuse(why, "expected %d, in \"format_version\"", RESULTS_FORMAT_VERSION);
-    json_t *ids = json_object();
-    bool valid = fields_from_json(record_fields, object, record, &record->unknown, why) &&
-                 check_devices(record->devices, ids, why) &&
-                 read_rows(json_object_get(object, "results"), ids, thrift, record, why);
-    json_decref(ids);
-    return valid;
+    if (!rows->valid ||
+        !fields_from_json(record_fields, object, rows->record, &rows->record->unknown, why))
+        return false;
+    if (!json_is_array(json_object_get(object, "results")))
+        return fields_refuse(why, "expected an array, in \"results\"");
+    return check_devices(rows->record, why);
 }
 
 static bool refuse_syntax(const char *text, size_t bytes, const json_error_t *error,
@@ -239,21 +251,19 @@ static bool refuse_syntax(const char *text, size_t bytes, const json_error_t *er
 bool results_parse(const char *text, size_t bytes, const char *name, results_thrift thrift,
                    results **record, fault *why)
 {
-    *record = NULL;
     size_t mark = bytes >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     json_error_t error;
-    json_t *object = json_loadb(text + mark, bytes - mark, JSON_REJECT_DUPLICATES, &error);
-    if (!object)
-        return refuse_syntax(text + mark, bytes - mark, &error, name, why);
-    results *read = results_create();
-    if (read_record(object, thrift, read, why)) {
-        *record = read;
-    } else {
+    row_intake rows = {results_create(), thrift, why, .valid = true};
+    json_t *object = json_parse_long(text + mark, bytes - mark, "results", take_row, &rows, &error);
+    bool valid = object ? finish_record(object, &rows, why)
+                        : refuse_syntax(text + mark, bytes - mark, &error, name, why);
+    if (object && !valid)
         fault_set(why, why->outcome, why->code, "%s: %s", name, why->text);
-        results_destroy(read);
-    }
+    if (!valid)
+        results_destroy(rows.record);
     json_decref(object);
-    return *record != NULL;
+    *record = valid ? rows.record : NULL;
+    return valid;
 }
 
 bool results_read_with(const char *path, results_thrift thrift, results **record, fault *why)

@@ -175,6 +175,12 @@ UNIT_TEST(each_fault_of_a_file_is_named)
         {"\"device\": \"cuda:0\"", "\"device\": \"cuda:1\"", "cuda:1, which \"devices\" lacks"},
         {"caf\xc3\xa9", "caf\xe9", "save the file as UTF-8"},
         {"caf\xc3\xa9", "\\ud83d", "invalid Unicode"},
+        {"\"complete\": true,", "\"complete\": true, \"complete\": true,", "duplicate object key"},
+        {"\"complete\": true,", "\"complete\": true", "x.json:5: '}' expected"},
+        {"\"results\": [", "\"results\": [,", "unexpected token near ','"},
+        {"\"results\": [", "\"results\": [7,", "expected an object, in row 1"},
+        {"\"results\": [", "\"results\": 7, \"other\": [", "expected an array"},
+        {"\n}\n", ",\n}\n", "string or '}' expected"},
         {"\n}\n", "\n}\n{}", "end of file expected"},
     };
     char *good = written(sample_record());
@@ -188,18 +194,18 @@ UNIT_TEST(each_fault_of_a_file_is_named)
     free(good);
 }
 
-UNIT_TEST(values_may_nest_2048_deep_and_no_more)
+UNIT_TEST(a_member_may_nest_2048_deep_and_no_more)
 {
     char *good = written(sample_record());
-    char opens[2049] = {0}, closes[2049] = {0};
-    memset(opens, '[', 2048);
-    memset(closes, ']', 2048);
-    for (int depth = 2047; depth <= 2048; depth++) {
+    char opens[2050] = {0}, closes[2050] = {0};
+    memset(opens, '[', 2049);
+    memset(closes, ']', 2049);
+    for (int depth = 2048; depth <= 2049; depth++) {
         char *member = text_format("\"new\": %.*s%.*s, \"host\"", depth, opens, depth, closes);
         char *text = replaced(good, "\"host\"", member);
         fault why;
         results *record = parsed(text, strlen(text), &why);
-        assert_int_equal(record != NULL, depth == 2047);
+        assert_int_equal(record != NULL, depth == 2048);
         if (!record)
             assert_contains(why.text, "too deep");
         results_destroy(record);
@@ -221,10 +227,14 @@ UNIT_TEST(damaged_files_are_refused_or_written_back_alike)
         fault why;
         results *record = parsed(text, size, &why);
         if (record) {
+            json_t *tree = json_loads(text, 0, NULL);
+            assert_non_null(tree);
+            assert_int_equal(record->row_count, json_array_size(json_object_get(tree, "results")));
+            assert_true(text_equal(record->title, json_get_text(tree, "title")));
+            json_decref(tree);
             char *once = written(results_copy(record));
             results *again = parsed(once, strlen(once), &why);
             assert_non_null(again);
-            assert_true(text_equal(record->title, again->title));
             char *twice = written(again);
             assert_string_equal(twice, once);
             free(twice);
@@ -248,7 +258,7 @@ int main(void)
         cmocka_unit_test(only_what_surely_holds_no_results_is_foreign),
         cmocka_unit_test(every_truncation_is_called_one),
         cmocka_unit_test(each_fault_of_a_file_is_named),
-        cmocka_unit_test(values_may_nest_2048_deep_and_no_more),
+        cmocka_unit_test(a_member_may_nest_2048_deep_and_no_more),
         cmocka_unit_test(damaged_files_are_refused_or_written_back_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
