@@ -167,7 +167,7 @@ static double longest_timeout(const plan *todo)
     return longest;
 }
 
-/* The config's reader has done this already, unless --plugin brought names that it can't know. */
+/* Loading the config has done this already, unless --plugin brought names that it can't know. */
 static bool check_backend_sections(invocation *call)
 {
     char *names = backend_set_names(call->backends);

@@ -4,12 +4,11 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/flags.h"
-#include "config/load.h"
 #include "base/ascii.h"
 #include "plugin/plugin.h"
 #include "cli/anonymize.h"
 #include "results/journal.h"
-#include "runner/suite.h"
+#include "suites/registry.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -62,7 +61,7 @@ static void add_override(json_t *overrides, const json_t *flags, const char *key
         text_append(&override, "%s%s", i ? ", " : "", value);
     }
     if (override)
-        json_array_append_new(overrides, json_text(override));
+        json_array_append_new(overrides, json_string_nocheck(override));
     free(override);
 }
 
@@ -82,6 +81,16 @@ static char *backend_names(const json_t *flags)
     return names;
 }
 
+suite_keys *source_suites(void)
+{
+    suite_keys *list = NULL;
+    size_t count = 0;
+    for (const suite *each; (each = suite_at(count));)
+        *ARRAY_PUSH(list, count) =
+            (suite_keys){each->name, each->keys, each->baseline, each->refine, each};
+    return memory_grow(list, count, sizeof *list);
+}
+
 static bool load_plan(const json_t *flags, plan_request request, run_source *source)
 {
     json_t *overrides = json_array();
@@ -93,7 +102,10 @@ static bool load_plan(const json_t *flags, plan_request request, run_source *sou
     request.folder = source->folder;
     char *backends = backend_names(flags);
     request.backends = backends;
+    suite_keys *suites = source_suites();
+    request.suites = suites;
     bool loaded = plan_load(&request, &source->plan, stderr);
+    free(suites);
     free(backends);
     json_decref(overrides);
     return loaded;

@@ -3,7 +3,7 @@
 #ifndef GPURUN_CLI_SOURCE_H
 #define GPURUN_CLI_SOURCE_H
 
-#include "config/plan.h"
+#include "config/load.h"
 #include "results/results.h"
 
 typedef struct run_source {
@@ -13,6 +13,8 @@ typedef struct run_source {
     results *resumed; /* the unfinished run, or NULL */
 } run_source;
 
+/* The suites of this build, for plan_load. The caller frees the list. */
+suite_keys *source_suites(void);
 /* `resume_path` is NULL without --resume. False after a message; clear `source` either way. */
 bool source_load(const json_t *flags, const char *resume_path, run_source *source);
 void source_clear(run_source *source);

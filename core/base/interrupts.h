@@ -1,5 +1,5 @@
 /* The processors that serve a PCI device's interrupts. A thread that runs on one pays for the
- * handler: in a virtual machine, 33 us on each of Vulkan's 13 us launches. */
+ * handler: in a virtual machine, 33 us on each launch of 13 us. */
 #ifndef GPURUN_BASE_INTERRUPTS_H
 #define GPURUN_BASE_INTERRUPTS_H
 

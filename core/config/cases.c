@@ -3,9 +3,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "config/load.h"
 #include "base/ascii.h"
-#include "runner/suite.h"
 
 #include <string.h>
 
@@ -15,7 +13,7 @@ typedef struct axis {
     size_t item;
     uint64_t step;
     uint64_t nth;   /* among all its values */
-    size_t tracked; /* its number in the usage record, or SIZE_MAX */
+    size_t tracked; /* its number in the record of unused values, or SIZE_MAX */
 } axis;
 
 typedef struct axes {
@@ -29,10 +27,10 @@ static void add_axis(axes *list, const setting *key)
         ARRAY_PUSH(list->items, list->count)->key = key;
 }
 
-static axes axes_of(const suite *workload, const scope *keys)
+static axes axes_of(const suite_keys *kind, const scope *keys)
 {
     axes list = {0};
-    for (const key_spec *spec = workload->keys; spec && spec->name; spec++) {
+    for (const key_spec *spec = kind->keys; spec && spec->name; spec++) {
         if (!(spec->flags & KEY_PREFIX))
             add_axis(&list, scope_find(keys, spec->name));
         for (size_t i = 0; spec->flags & KEY_PREFIX && i < keys->count; i++)
@@ -61,9 +59,9 @@ static bool axes_advance(const axes *list)
     return false;
 }
 
-uint64_t cases_count(const suite *workload, const scope *keys, const setting **longest)
+uint64_t cases_count(const suite_keys *kind, const scope *keys, const setting **longest)
 {
-    axes list = axes_of(workload, keys);
+    axes list = axes_of(kind, keys);
     uint64_t count = 1;
     *longest = NULL;
     for (size_t i = 0; i < list.count; i++) {
@@ -76,7 +74,7 @@ uint64_t cases_count(const suite *workload, const scope *keys, const setting **l
     return count;
 }
 
-static json_t *params_of(const axes *list, const char **label)
+static json_t *params_of(const axes *list, json_t **label)
 {
     json_t *params = json_object();
     *label = NULL;
@@ -86,7 +84,7 @@ static json_t *params_of(const axes *list, const char **label)
         if (json_object_set_new_nocheck(params, one->key->name,
                                         setting_value(one->key, item, one->step)) != 0)
             memory_exhausted();
-        if (!*label && item->label && *item->label)
+        if (!*label)
             *label = item->label;
     }
     if (json_get_real(params, "idle") == 0)
@@ -107,16 +105,16 @@ static void track_values(const axes *list, const case_context *context)
 {
     for (axis *one = list->items; one < list->items + list->count; one++) {
         const bool judged = one->key->given && (context->all_sections || !one->key->inherited);
-        one->tracked = judged ? usage_track(context->values, one->key) : SIZE_MAX;
+        one->tracked = judged ? unused_track(context->values, one->key) : SIZE_MAX;
     }
 }
 
-static void note_values(const axes *list, const case_draft *draft, bool kept, usage *values)
+static void note_values(const axes *list, const case_draft *draft, bool kept, unused_values *values)
 {
     for (const axis *one = list->items; one < list->items + list->count; one++)
         if (one->tracked != SIZE_MAX)
-            usage_note(values, one->tracked, one->nth,
-                       kept ? json_get_text(draft->overruled, one->key->name) : draft->message);
+            unused_note(values, one->tracked, one->nth,
+                        kept ? json_get_text(draft->overruled, one->key->name) : draft->message);
 }
 
 static sampling sampling_of(const scope *keys)
@@ -132,11 +130,11 @@ static sampling sampling_of(const scope *keys)
     };
 }
 
-static char *baseline_of(const suite *workload, const scope *keys)
+static char *baseline_of(const suite_keys *kind, const scope *keys)
 {
     const char *name = json_string_value(scope_value(keys, "baseline"));
     if (!name)
-        return text_copy(workload->baseline);
+        return text_copy(kind->baseline);
     return ascii_same(name, "none") ? NULL : ascii_to_lower(text_copy(name));
 }
 
@@ -152,6 +150,7 @@ static json_t *given_keys(const scope *keys)
 
 typedef struct expansion {
     plan_section *section;
+    const char *suite_name;
     const scope *keys;
     place at;
     complaints *log;
@@ -165,59 +164,50 @@ static place place_of_key(const expansion *work, const char *name)
     return key && key->given ? key->at : work->at;
 }
 
-/* One copy of each, since a range's label stands on all its cases. */
-static const char *kept_label(const expansion *work, const char *label)
-{
-    plan_section *section = work->section;
-    if (!label)
-        return NULL;
-    if (!section->labels)
-        section->labels = json_object();
-    const char *key = (const char *)&label;
-    if (!json_object_getn(section->labels, key, sizeof label))
-        json_object_setn_new_nocheck(section->labels, key, sizeof label, json_text(label));
-    return json_string_value(json_object_getn(section->labels, key, sizeof label));
-}
-
 /* Takes over the draft's params and attachment, unless an equal case is there already. */
-static void keep_draft(expansion *work, case_draft *draft, const char *label)
+static void keep_draft(expansion *work, case_draft *draft, json_t *label)
 {
     plan_section *section = work->section;
     plan_case item = work->model;
     item.params = draft->params;
     item.attachment = draft->attachment;
-    char *name = plan_case_name(&item);
+    item.label = json_string_value(label);
+    char *name = case_name(work->suite_name, item.params, item.attachment);
     const json_t *earlier = json_object_get(work->index_by_name, name);
     if (!earlier) {
         json_set_count(work->index_by_name, name, section->case_count);
-        item.label = kept_label(work, label);
+        json_array_append(section->labels, label);
         *ARRAY_PUSH(section->cases, section->case_count) = item;
         draft->params = draft->attachment = NULL;
-    } else if (label && !text_equal(label, section->cases[json_integer_value(earlier)].label)) {
+    } else if (label &&
+               !text_equal(item.label, section->cases[json_integer_value(earlier)].label)) {
         complain_mildly(work->log, work->at,
-                        QUOTED " is the same case as an earlier one, and is measured once", label);
+                        QUOTED " is the same case as an earlier one, and is measured once",
+                        item.label);
     }
     free(name);
 }
 
-void cases_make(plan_section *section, const scope *keys, place at, const case_context *context)
+void cases_make(plan_section *section, const suite_keys *kind, const scope *keys, place at,
+                const case_context *context)
 {
     complaints *log = context->log;
-    const suite *workload = section->suite;
-    section->baseline = baseline_of(workload, keys);
-    expansion work = {section, keys, at, log, .index_by_name = json_object()};
-    work.model = (plan_case){.suite = workload,
+    section->suite = kind->suite;
+    section->labels = json_array();
+    section->baseline = baseline_of(kind, keys);
+    expansion work = {section, kind->name, keys, at, log, .index_by_name = json_object()};
+    work.model = (plan_case){.suite = kind->suite,
                              .section = section->name,
                              .sampling = sampling_of(keys),
                              .baseline = section->baseline};
     json_t *given = given_keys(keys);
     json_t *memo = json_object();
-    axes list = axes_of(workload, keys);
+    axes list = axes_of(kind, keys);
     track_values(&list, context);
     case_draft objection = {0};
     draft_verdict verdict;
     do {
-        const char *label;
+        json_t *label;
         json_t *quoted = quoted_keys(&list);
         case_draft draft = {.params = params_of(&list, &label),
                             .folder = context->folder,
@@ -226,7 +216,7 @@ void cases_make(plan_section *section, const scope *keys, place at, const case_c
                             .backend_options = context->backend_options,
                             .memo = memo,
                             .overruled = json_object()};
-        verdict = workload->refine ? workload->refine(&draft) : DRAFT_KEEP;
+        verdict = kind->refine ? kind->refine(&draft) : DRAFT_KEEP;
         note_values(&list, &draft, verdict == DRAFT_KEEP, context->values);
         if (verdict == DRAFT_KEEP)
             keep_draft(&work, &draft, label);

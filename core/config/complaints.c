@@ -5,8 +5,6 @@
 #include "base/ascii.h"
 #include "config/values.h"
 
-#include <stdarg.h>
-
 enum { MOST_ERRORS = 1000, MOST_WARNINGS = 1000 };
 
 typedef struct complaint {
@@ -18,14 +16,14 @@ typedef struct complaint {
 __attribute__((format(printf, 4, 0))) static void
 record(complaints *log, place at, const char *kind, const char *format, va_list args)
 {
-    char message[1024];
-    vsnprintf(message, sizeof message, format, args);
+    char *message = text_format_list(format, args);
     char *text = at.option ? text_format("gpurun: %.120s: %s%s", at.option, kind, message)
                  : at.line ? text_format("%s:%u: %s%s", log->file, at.line, kind, message)
                            : text_format("%s: %s%s", log->file, kind, message);
     complaint item = {at.line, log->count, text_printable(text, false)};
     *ARRAY_PUSH(log->items, log->count) = item;
     free(text);
+    free(message);
 }
 
 bool complaints_full(const complaints *log)

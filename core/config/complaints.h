@@ -8,7 +8,7 @@
 /* A line of the file, or an option. Both zero: the file as a whole. */
 typedef struct place {
     unsigned line;
-    const char *option; /* "--set gemm.size=0" */
+    const char *option; /* "--set global.time=0" */
 } place;
 
 typedef struct complaints {

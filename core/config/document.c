@@ -3,14 +3,14 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/decode.h"
+#include "config/plain_text.h"
 #include "base/ascii.h"
 
 #include <string.h>
 
 enum { MOST_LISTED_BYTES = 400 };
 
-/* "MatVec   llm" is "matvec llm". */
+/* "Suite   My Name" is "suite My Name". */
 static char *section_name(const char *header)
 {
     char *name = ascii_trimmed(header, strlen(header));
@@ -54,14 +54,13 @@ static place place_of_option(document *doc, const char *option, const char *valu
 
 static void complain_no_section(const document *doc, place at, const char *name, complaints *log)
 {
-    char list[MOST_LISTED_BYTES + 100] = "";
-    size_t used = 0;
+    char *list = text_copy(doc->section_count ? "" : " none");
     size_t listed = 0;
-    for (; listed < doc->section_count && used < MOST_LISTED_BYTES; listed++)
-        used += (size_t)snprintf(list + used, sizeof list - used, " [%.80s]",
-                                 doc->sections[listed].name);
-    complain(log, at, "the config has no such section as " QUOTED " to run; it has%s%s", name,
-             listed ? list : " none", listed < doc->section_count ? " and more" : "");
+    for (; listed < doc->section_count && strlen(list) < MOST_LISTED_BYTES; listed++)
+        text_append(&list, " [%.80s]", doc->sections[listed].name);
+    complain(log, at, "the config has no such section as " QUOTED " to run; it has%s%s", name, list,
+             listed < doc->section_count ? " and more" : "");
+    free(list);
 }
 
 /* No comment starts on a command line, so a value that seems to hold one is quoted. NULL if that
@@ -100,7 +99,7 @@ void document_override(document *doc, const char *setting, complaints *log)
     const char *flag = ascii_prefix(setting, "--");
     place at = place_of_option(doc, flag ? "" : "--set ", setting);
     char *whole = text_format("%s%s", flag ? "global." : "", flag ? flag : setting);
-    char *text = decode_text(whole, strlen(whole), at, log);
+    char *text = plain_text(whole, strlen(whole), at, log);
     free(whole);
     if (!text)
         return;
@@ -150,36 +149,26 @@ void document_select(document *doc, const json_t *names, bool (*selectable)(cons
     }
 }
 
-static void write_section(const document_section *section, FILE *out)
-{
-    fprintf(out, "[%s]\n", section->name);
-    for (size_t i = 0; i < section->entry_count; i++) {
-        const document_entry *entry = &section->entries[i];
-        /* After a space, the value of title=#1 would be a comment. */
-        const char *equals = strchr(";#", *entry->value) ? "=" : " = ";
-        if (!entry->dropped)
-            fprintf(out, "%s%s%s\n", entry->key, equals, entry->value);
-    }
-}
-
 char *document_write(const document *doc)
 {
-    char *text = NULL;
-    size_t bytes;
-    FILE *out = open_memstream(&text, &bytes);
-    if (!out)
-        memory_exhausted();
-    const char *gap = "";
+    char *text = text_copy("");
     for (size_t i = 0; i < doc->section_count; i++) {
-        if (doc->sections[i].dropped)
+        const document_section *section = &doc->sections[i];
+        if (section->dropped)
             continue;
-        fputs(gap, out);
-        write_section(&doc->sections[i], out);
-        gap = "\n";
+        text_append(&text, "%s[%s]\n", *text ? "\n" : "", section->name);
+        for (size_t e = 0; e < section->entry_count; e++) {
+            const document_entry *entry = &section->entries[e];
+            /* After a space, the value of title=#1 would be a comment. */
+            const char *equals = strchr(";#", *entry->value) ? "=" : " = ";
+            if (!entry->dropped)
+                text_append(&text, "%s%s%s\n", entry->key, equals, entry->value);
+        }
     }
-    if (fclose(out) != 0)
-        memory_exhausted();
-    return text;
+    /* A comment that touches its value is still there, and may hold any bytes. */
+    char *valid = text_valid(text);
+    free(text);
+    return valid;
 }
 
 void document_clear(document *doc)

@@ -15,7 +15,7 @@ typedef struct document_entry {
 
 typedef struct document_section {
     char *kind; /* the first word, in lower case: a suite, global or backend */
-    char *name; /* "matvec llm" */
+    char *name; /* "SUITE my name" */
     place at;
     document_entry *entries; /* those of the file, then those of --set */
     size_t entry_count;
@@ -29,8 +29,8 @@ typedef struct document {
     json_t *options; /* the text that places point to */
 } document;
 
-/* `text` is from decode_text. */
-void document_read(document *doc, const char *text, complaints *log);
+/* `text` is from plain_text, and is overwritten. */
+void document_parse(document *doc, char *text, complaints *log);
 /* Applies one --set. */
 void document_override(document *doc, const char *setting, complaints *log);
 /* Drops each section for which `selectable` is true and that no --section value names. */
@@ -40,7 +40,7 @@ void document_select(document *doc, const json_t *names, bool (*selectable)(cons
 char *document_write(const document *doc);
 void document_clear(document *doc);
 
-/* For the reader. */
+/* For the parser. */
 document_section *document_add_section(document *doc, const char *header, place at);
 /* The length of `line` without its comment; SIZE_MAX if a quote is never closed. */
 size_t document_content_length(const char *line);

@@ -28,14 +28,14 @@ static bool read_count(const key_spec *spec, const char *text, uint64_t *count, 
 static json_t *shape_text(const key_spec *spec, const uint64_t numbers[3], unsigned count)
 {
     unsigned shown = spec->flags & KEY_LOOSE_SHAPE ? count : spec->dimensions;
-    char text[3 * 21];
-    char *end = text;
+    char *text = NULL;
     for (unsigned i = 0; i < shown && i < 3; i++) {
         uint64_t number = numbers[count == 1 ? 0 : i];
-        end = stpcpy(end, i ? "x" : "");
-        end = number ? end + snprintf(end, 20, "%" PRIu64, number) : stpcpy(end, "?");
+        text_append(&text, number ? "%s%" PRIu64 : "%s?", i ? "x" : "", number);
     }
-    return json_stringn_nocheck(text, (size_t)(end - text));
+    json_t *value = json_text(text);
+    free(text);
+    return value;
 }
 
 static bool read_shape(const key_spec *spec, const char *text, json_t **value, value_error *why)

@@ -2,24 +2,27 @@
  * before [global]'s. */
 #include "config/load.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "config/cases.h"
-#include "config/decode.h"
+#include "config/plain_text.h"
 #include "base/ascii.h"
 #include "config/values.h"
-#include "suites/registry.h"
 
+#include <errno.h>
 #include <string.h>
 
+#define TOO_LARGE "a config may have at most 1 MiB"
+
 /* A section of the document that runs a suite. */
-typedef struct workload {
-    const suite *suite;
+typedef struct suite_section {
+    const suite_keys *suite;
     const document_section *section;
     scope keys;
     bool faulty;
-} workload;
+} suite_section;
 
 typedef struct loader {
     document doc;
@@ -28,10 +31,11 @@ typedef struct loader {
     const char *backends;
     document_section *global_section; /* or NULL */
     scope global;
-    scope *suite_defaults; /* in the registry's order */
+    const suite_keys *suites;
+    scope *suite_defaults; /* one for each */
     size_t suite_count;
-    workload *workloads;
-    size_t workload_count;
+    suite_section *sections;
+    size_t section_count;
 } loader;
 
 static bool runs_suite(const char *kind)
@@ -39,20 +43,9 @@ static bool runs_suite(const char *kind)
     return !text_equal(kind, "global") && !text_equal(kind, "backend");
 }
 
-static const key_spec *find_suite_key(const char *key)
+static scope *defaults_of(const loader *in, const suite_keys *kind)
 {
-    const key_spec *spec = NULL;
-    for (size_t i = 0; !spec && suite_at(i); i++)
-        spec = keys_find(suite_at(i)->keys, key);
-    return spec;
-}
-
-static scope *defaults_of(const loader *in, const suite *wanted)
-{
-    size_t index = 0;
-    while (suite_at(index) != wanted)
-        index++;
-    return &in->suite_defaults[index];
+    return &in->suite_defaults[kind - in->suites];
 }
 
 /* Another machine's backend may be named; a name that is nearly one of ours is a typo. */
@@ -87,7 +80,7 @@ static void read_global(loader *in, document_section *section)
     } else if (!in->global_section) {
         in->global_section = section;
         scope_read(&in->global, section, (const key_spec *[]){common_keys, global_keys, NULL},
-                   find_suite_key, &in->log);
+                   in->suites, &in->log);
         check_backends_in(in, &in->global);
     }
 }
@@ -97,7 +90,8 @@ static void read_backend(loader *in, document_section *section)
     const char *name = ascii_skip_spaces(ascii_to_lower(section->name) + strlen(section->kind));
     value_error why;
     if (!keys_find(global_keys, "backend")->check(name, &why)) {
-        complain(&in->log, section->at, "this section needs a backend's name, as in [backend cpu]");
+        complain(&in->log, section->at,
+                 "this section needs a backend's name, as in [backend NAME]");
         return;
     }
     check_backend(in, name, section->at);
@@ -115,26 +109,22 @@ static void read_backend(loader *in, document_section *section)
     scope_clear(&keys);
 }
 
-static void complain_unknown_suite(loader *in, const document_section *section)
+static void read_suite_section(loader *in, document_section *section)
 {
-    char words[1024] = "";
-    size_t used = 0;
-    for (size_t i = 0; i <= in->suite_count && used < sizeof words; i++)
-        used += (size_t)snprintf(words + used, sizeof words - used, "%s ",
-                                 i < in->suite_count ? suite_at(i)->name : "global backend");
-    complain_unknown(&in->log, section->at, "suite", section->kind, words);
-}
-
-static void read_workload(loader *in, document_section *section)
-{
-    const suite *found = suite_find(section->kind);
-    if (!found) {
-        complain_unknown_suite(in, section);
+    const suite_keys *found = in->suites;
+    while (found->name && !ascii_same(found->name, section->kind))
+        found++;
+    if (!found->name) {
+        char *words = NULL;
+        for (size_t i = 0; i <= in->suite_count; i++)
+            text_append(&words, "%s ", i < in->suite_count ? in->suites[i].name : "global backend");
+        complain_unknown(&in->log, section->at, "suite", section->kind, words);
+        free(words);
         return;
     }
     size_t errors = in->log.errors;
-    workload *one = ARRAY_PUSH(in->workloads, in->workload_count);
-    *one = (workload){found, section, .keys = {.outer = defaults_of(in, found)}};
+    suite_section *one = ARRAY_PUSH(in->sections, in->section_count);
+    *one = (suite_section){found, section, .keys = {.outer = defaults_of(in, found)}};
     const key_spec *tables[] = {found->keys, common_keys, NULL};
     scope_read(&one->keys, section, found->keys ? tables : tables + 1, NULL, &in->log);
     check_backends_in(in, &one->keys);
@@ -158,7 +148,7 @@ static void read_sections(loader *in)
         free(folded);
 
         if (runs_suite(section->kind))
-            read_workload(in, section);
+            read_suite_section(in, section);
         else if (text_equal(section->kind, "global"))
             read_global(in, section);
         else
@@ -175,11 +165,11 @@ static bool mean_the_same(const key_spec *a, const key_spec *b)
 /* Hands a suite's key in [global] to the suites whose sections would take it. */
 static void inherit_entry(loader *in, document_entry *entry)
 {
-    const workload *heir = NULL;
+    const suite_section *heir = NULL;
     bool known = false;
     bool needed = false;
-    for (size_t i = 0; i < in->workload_count; i++) {
-        const workload *one = &in->workloads[i];
+    for (size_t i = 0; i < in->section_count; i++) {
+        const suite_section *one = &in->sections[i];
         const key_spec *spec = keys_find(one->suite->keys, entry->key);
         if (!spec || spec->flags & KEY_PREFIX)
             continue;
@@ -215,7 +205,7 @@ static void read_defaults(loader *in)
     scope_add_defaults(&in->global, common_keys, &in->log);
     scope_add_defaults(&in->global, global_keys, &in->log);
     for (size_t i = 0; i < in->suite_count; i++) {
-        scope_add_defaults(&in->suite_defaults[i], suite_at(i)->keys, &in->log);
+        scope_add_defaults(&in->suite_defaults[i], in->suites[i].keys, &in->log);
         in->suite_defaults[i].outer = &in->global;
     }
 }
@@ -224,8 +214,8 @@ static void read_defaults(loader *in)
 static bool count_cases(loader *in)
 {
     uint64_t total = 0;
-    for (size_t i = 0; i < in->workload_count; i++) {
-        workload *one = &in->workloads[i];
+    for (size_t i = 0; i < in->section_count; i++) {
+        suite_section *one = &in->sections[i];
         if (one->faulty || one->section->dropped)
             continue;
         const setting *longest;
@@ -245,8 +235,8 @@ static bool count_cases(loader *in)
 
 static bool runs_all_sections(const loader *in)
 {
-    for (size_t i = 0; i < in->workload_count; i++)
-        if (in->workloads[i].section->dropped)
+    for (size_t i = 0; i < in->section_count; i++)
+        if (in->sections[i].section->dropped)
             return false;
     return true;
 }
@@ -262,8 +252,8 @@ static void check_global_reaches_a_case(loader *in, const document_entry *entry)
 {
     const key_spec *common = keys_find(common_keys, entry->key);
     bool overridden = false;
-    for (size_t i = 0; i < in->workload_count; i++) {
-        const workload *one = &in->workloads[i];
+    for (size_t i = 0; i < in->section_count; i++) {
+        const suite_section *one = &in->sections[i];
         const setting *key = scope_find(&one->keys, entry->key);
         if (!key || (common && common->flags & KEY_SINGLE))
             continue;
@@ -280,31 +270,30 @@ static void check_global_reaches_a_case(loader *in, const document_entry *entry)
 
 static void make_sections(loader *in, const char *folder)
 {
-    usage values = {0};
+    unused_values values = {0};
     const case_context context = {folder, in->made->backend_options, runs_all_sections(in), &values,
                                   &in->log};
     mark_inherited(&in->global);
     for (size_t i = 0; i < in->suite_count; i++)
         mark_inherited(&in->suite_defaults[i]);
-    for (size_t i = 0; i < in->workload_count; i++) {
-        const workload *one = &in->workloads[i];
+    for (size_t i = 0; i < in->section_count; i++) {
+        const suite_section *one = &in->sections[i];
         if (one->faulty || one->section->dropped)
             continue;
         plan_section *section = ARRAY_PUSH(in->made->sections, in->made->section_count);
         section->name = text_copy(one->section->name);
-        section->suite = one->suite;
-        cases_make(section, &one->keys, one->section->at, &context);
+        cases_make(section, one->suite, &one->keys, one->section->at, &context);
     }
     if (in->log.errors == 0)
-        usage_report(&values, &in->log);
-    usage_clear(&values);
+        unused_report(&values, &in->log);
+    unused_clear(&values);
     for (size_t i = 0; in->global_section && i < in->global_section->entry_count; i++)
         if (in->log.errors == 0 && context.all_sections && !in->global_section->entries[i].dropped)
             check_global_reaches_a_case(in, &in->global_section->entries[i]);
     if (in->made->section_count == 0 && in->log.errors == 0)
         complain(&in->log, (place){.line = 1},
                  "the config selects nothing: add a suite's section, such as [%s]",
-                 suite_at(0)->name);
+                 in->suites->name);
 }
 
 static char *global_text(const loader *in, const char *name)
@@ -340,20 +329,20 @@ static void apply_global(loader *in)
 
 static void loader_clear(loader *in)
 {
-    for (size_t i = 0; i < in->workload_count; i++)
-        scope_clear(&in->workloads[i].keys);
+    for (size_t i = 0; i < in->section_count; i++)
+        scope_clear(&in->sections[i].keys);
     for (size_t i = 0; i < in->suite_count; i++)
         scope_clear(&in->suite_defaults[i]);
-    free(in->workloads);
+    free(in->sections);
     free(in->suite_defaults);
     scope_clear(&in->global);
     document_clear(&in->doc);
     plan_destroy(in->made);
 }
 
-static void load_text(loader *in, const plan_request *request, const char *text)
+static void load_text(loader *in, const plan_request *request, char *text)
 {
-    document_read(&in->doc, text, &in->log);
+    document_parse(&in->doc, text, &in->log);
     for (size_t i = 0; i < json_array_size(request->overrides); i++)
         document_override(&in->doc, json_string_value(json_array_get(request->overrides, i)),
                           &in->log);
@@ -371,11 +360,16 @@ bool plan_load(const plan_request *request, plan **made, FILE *errors)
     in.backends = request->backends;
     in.made->backends = json_array();
     in.made->backend_options = json_object();
-    while (suite_at(in.suite_count))
+    in.suites = request->suites;
+    while (in.suites[in.suite_count].name)
         in.suite_count++;
     in.suite_defaults = memory_zeroed(in.suite_count, sizeof(scope));
 
-    char *text = decode_text(request->text, request->bytes, (place){0}, &in.log);
+    char *text = NULL;
+    if (request->bytes > CONFIG_MAX_BYTES)
+        complain(&in.log, (place){0}, TOO_LARGE);
+    else
+        text = plain_text(request->text, request->bytes, (place){0}, &in.log);
     if (text)
         load_text(&in, request, text);
     free(text);
@@ -389,4 +383,18 @@ bool plan_load(const plan_request *request, plan **made, FILE *errors)
     complaints_flush(&in.log, errors);
     loader_clear(&in);
     return *made != NULL;
+}
+
+bool config_read_file(const char *path, char **text, size_t *bytes, FILE *errors)
+{
+    int cause = file_load(path, CONFIG_MAX_BYTES, text, bytes);
+    complaints log = {.file = text_equal(path, "-") ? "<stdin>" : path};
+    if (cause == EISDIR)
+        complain(&log, (place){0}, "this is a folder, not a config file");
+    else if (cause == EFBIG)
+        complain(&log, (place){0}, TOO_LARGE);
+    else if (cause)
+        complain(&log, (place){0}, "can't read the config: %s", strerror(cause));
+    complaints_flush(&log, errors);
+    return !cause;
 }

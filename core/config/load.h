@@ -2,6 +2,8 @@
 #ifndef GPURUN_CONFIG_LOAD_H
 #define GPURUN_CONFIG_LOAD_H
 
+#include "config/draft.h"
+#include "config/keys.h"
 #include "config/plan.h"
 
 #include <stdio.h>
@@ -13,14 +15,24 @@ enum {
     CONFIG_MAX_SECTION_KEYS = 128,
 };
 
+/* All that a config needs to know of a suite. A list ends with a NULL name. */
+typedef struct suite_keys {
+    const char *name;
+    const key_spec *keys;                       /* or NULL */
+    const char *baseline;                       /* the default of that key, or NULL */
+    draft_verdict (*refine)(case_draft *draft); /* or NULL */
+    const suite *suite;                         /* only put in the plan */
+} suite_keys;
+
 typedef struct plan_request {
     const char *name;   /* for messages */
     const char *folder; /* of relative paths; NULL is the current one */
-    const char *text;   /* raw, in any encoding */
+    const char *text;   /* as the file has it */
     size_t bytes;
     const json_t *sections;  /* an array of --section values, or NULL */
     const json_t *overrides; /* an array of --set values and "--KEY=VALUE" for [global], or NULL */
     const char *backends;    /* the plugins' names, between spaces; NULL if they aren't known */
+    const suite_keys *suites;
 } plan_request;
 
 /* "-" is standard input. The caller frees `*text`. */

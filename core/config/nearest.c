@@ -50,15 +50,10 @@ char *nearest_word(const char *word, const char *words)
 
 char *nearest_hint(const char *word, const char *words)
 {
-    char *list = memory_zeroed(strlen(words) + 1, 2);
-    char *end = list;
-    for (const char *at = ascii_skip_spaces(words); *at;) {
-        size_t span = strcspn(at, " ");
-        end = mempcpy(end, at, span);
-        at = ascii_skip_spaces(at + span);
-        end = stpcpy(end, *at ? ", " : "");
-    }
     char *nearest = nearest_word(word, words);
+    char *list = text_copy("");
+    for (char each[256]; text_next_word(&words, each, sizeof each);)
+        text_append(&list, "%s%s", *list ? ", " : "", each);
     char *hint = nearest ? text_format("did you mean '%s'? (one of: %s)", nearest, list)
                          : text_format("expected one of: %s", list);
     free(nearest);

@@ -1,7 +1,7 @@
 #include "config/plan.h"
 
 #include "base/memory.h"
-#include "runner/suite.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -10,39 +10,27 @@ static int by_text(const void *left, const void *right)
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* Text that could be taken for the next key is quoted. */
-static void write_value(const json_t *value, FILE *out)
+char *case_name(const char *suite_name, json_t *params, const json_t *attachment)
 {
-    const char *text = json_string_value(value);
-    if (text && *text && !strpbrk(text, " \t\"="))
-        fputs(text, out);
-    else
-        json_dumpf(value, out, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
-}
-
-char *plan_case_name(const plan_case *item)
-{
-    const char **keys = memory_zeroed(json_object_size(item->params), sizeof *keys);
+    const char **keys = memory_zeroed(json_object_size(params), sizeof *keys);
     size_t count = 0;
-    for (void *at = json_object_iter(item->params); at;
-         at = json_object_iter_next(item->params, at))
+    for (void *at = json_object_iter(params); at; at = json_object_iter_next(params, at))
         keys[count++] = json_object_iter_key(at);
     qsort(keys, count, sizeof *keys, by_text);
 
-    char *name = NULL;
-    size_t bytes;
-    FILE *out = open_memstream(&name, &bytes);
-    if (!out)
-        memory_exhausted();
-    fputs(item->suite->name, out);
-    const json_t *identity = json_object_get(item->attachment, "identity");
+    char *name = text_copy(suite_name);
     for (size_t i = 0; i < count; i++) {
-        fprintf(out, " %s=", keys[i]);
-        const json_t *meant = json_object_get(identity, keys[i]);
-        write_value(meant ? meant : json_object_get(item->params, keys[i]), out);
+        const json_t *meant = json_object_get(json_object_get(attachment, "identity"), keys[i]);
+        const json_t *value = meant ? meant : json_object_get(params, keys[i]);
+        const char *text = json_string_value(value);
+        /* Text that could be taken for the next key is quoted. */
+        char *spelt =
+            text && *text && !strpbrk(text, " \t\"=")
+                ? text_copy(text)
+                : json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
+        text_append(&name, " %s=%s", keys[i], spelt);
+        free(spelt);
     }
-    if (fclose(out) != 0)
-        memory_exhausted();
     free(keys);
     return name;
 }

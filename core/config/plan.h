@@ -4,7 +4,7 @@
 
 #include "base/json.h"
 
-typedef struct suite suite;
+typedef struct suite suite; /* the runner's */
 
 /* Durations are seconds. */
 typedef struct sampling {
@@ -18,7 +18,7 @@ typedef struct sampling {
 
 typedef struct plan_case {
     const suite *suite;
-    const char *section; /* "matvec llm" */
+    const char *section; /* "SUITE my name" */
     const char *label;   /* or NULL */
     /* The suite's keys in table order, then `mode` and `wait`, then `idle` (seconds) if not 0. */
     json_t *params;
@@ -35,7 +35,7 @@ typedef struct plan_section {
     plan_case *cases; /* the first key varies slowest */
     size_t case_count;
     char *baseline; /* what its cases point to */
-    json_t *labels; /* likewise, as the values of an object */
+    json_t *labels; /* likewise, as the items of an array */
 } plan_section;
 
 typedef struct plan {
@@ -43,14 +43,16 @@ typedef struct plan {
     char *unit;              /* auto, ns, us, ms or s */
     json_t *backends;        /* an array of names; empty: every available one */
     char *device;            /* or NULL */
-    json_t *backend_options; /* {"cpu": {"threads": "4"}} */
+    json_t *backend_options; /* {BACKEND: {"threads": "4"}} */
     char *text;              /* the INI text with overrides applied: it gives this plan again */
     plan_section *sections;
     size_t section_count;
 } plan;
 
-/* A row's `case`: "gemm mode=direct size=64x64x64 ...", keys sorted. The caller frees it. */
-char *plan_case_name(const plan_case *item);
+/* A row's `case`: "SUITE mode=direct size=64x64x64 ...", keys sorted. The caller frees it. */
+char *case_name(const char *suite_name, json_t *params, const json_t *attachment);
+/* A macro, since only its callers know what a suite holds. */
+#define plan_case_name(item) case_name((item)->suite->name, (item)->params, (item)->attachment)
 void plan_destroy(plan *made);
 
 #endif

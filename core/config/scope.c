@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "config/load.h"
 #include "base/ascii.h"
 
 #include <string.h>
@@ -32,16 +31,15 @@ const key_spec *keys_find(const key_spec *table, const char *key)
 static void complain_unknown_key(const document_entry *entry, const key_spec *const *tables,
                                  complaints *log)
 {
-    char words[1024] = "";
-    size_t used = 0;
+    char *words = text_copy("");
     for (; *tables && !complaints_full(log); tables++)
-        for (const key_spec *spec = *tables; spec->name && used < sizeof words; spec++)
-            used += (size_t)snprintf(words + used, sizeof words - used, "%s%s ", spec->name,
-                                     spec->flags & KEY_PREFIX ? "NAME" : "");
+        for (const key_spec *spec = *tables; spec->name; spec++)
+            text_append(&words, "%s%s ", spec->name, spec->flags & KEY_PREFIX ? "NAME" : "");
     if (keys_find(global_keys, entry->key))
         complain(log, entry->at, "the key " QUOTED " belongs in [global]", entry->key);
     else
         complain_unknown(log, entry->at, "key", entry->key, words);
+    free(words);
 }
 
 static const key_spec *find_in_tables(const key_spec *const *tables, const char *key)
@@ -69,11 +67,11 @@ static char *proper_name(const key_spec *spec, const char *key)
 
 /* Gives the entry its proper name. False if it is no key of this section. */
 static bool name_entry(document_entry *entry, const key_spec *const *tables,
-                       const key_spec *(*find_elsewhere)(const char *key), complaints *log)
+                       const suite_keys *others, complaints *log)
 {
     const key_spec *spec = find_in_tables(tables, entry->key);
-    if (!spec && find_elsewhere)
-        spec = find_elsewhere(entry->key);
+    for (; !spec && others && others->name; others++)
+        spec = keys_find(others->keys, entry->key);
     if (!spec) {
         complain_unknown_key(entry, tables, log);
         return false;
@@ -105,13 +103,13 @@ static void merge_entries(document_entry *first, document_entry *second, complai
 
 /* Leaves one entry for each key, and drops the rest. */
 static void settle_entries(document_section *section, const key_spec *const *tables,
-                           const key_spec *(*find_elsewhere)(const char *key), complaints *log)
+                           const suite_keys *others, complaints *log)
 {
     document_entry *kept[CONFIG_MAX_SECTION_KEYS];
     size_t count = 0;
     for (size_t i = 0; i < section->entry_count; i++) {
         document_entry *entry = &section->entries[i];
-        entry->dropped = !name_entry(entry, tables, find_elsewhere, log);
+        entry->dropped = !name_entry(entry, tables, others, log);
         for (size_t k = 0; k < count && !entry->dropped; k++)
             if (text_equal(kept[k]->key, entry->key))
                 merge_entries(kept[k], entry, log);
@@ -131,9 +129,9 @@ static void add_setting(scope *keys, setting key, const char *text, complaints *
 }
 
 void scope_read(scope *keys, document_section *section, const key_spec *const *tables,
-                const key_spec *(*find_elsewhere)(const char *key), complaints *log)
+                const suite_keys *others, complaints *log)
 {
-    settle_entries(section, tables, find_elsewhere, log);
+    settle_entries(section, tables, others, log);
     for (size_t i = 0; i < section->entry_count; i++) {
         const document_entry *entry = &section->entries[i];
         const key_spec *spec = entry->dropped ? NULL : find_in_tables(tables, entry->key);

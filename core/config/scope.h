@@ -3,6 +3,7 @@
 #define GPURUN_CONFIG_SCOPE_H
 
 #include "config/document.h"
+#include "config/load.h"
 #include "config/setting.h"
 
 typedef struct scope {
@@ -17,10 +18,10 @@ const key_spec *keys_find(const key_spec *table, const char *key);
 extern const key_spec backend_option;
 
 /* Reads a section's entries. `tables` ends with NULL; with none, the keys are a backend's options.
- * An entry that --set replaces takes its value. Keys that only `find_elsewhere` knows, if it is
+ * An entry that --set replaces takes its value. Keys that only the `others` know, if they are
  * given, get their proper names and are left unread. */
 void scope_read(scope *keys, document_section *section, const key_spec *const *tables,
-                const key_spec *(*find_elsewhere)(const char *key), complaints *log);
+                const suite_keys *others, complaints *log);
 /* Adds one setting; `given` is whether a user wrote it. */
 void scope_add(scope *keys, const key_spec *spec, const char *text, place at, bool given,
                complaints *log);

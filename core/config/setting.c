@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/ascii.h"
+#include "config/plain_text.h"
 
 #include <string.h>
 
@@ -91,7 +92,9 @@ static void add_item(splitter *in, const char *body, bool quoted, const char *la
     warn_of_bytes(in, body);
     item.quoted = quoted;
     item.at = in->at;
-    item.label = *label ? ascii_unquoted(label, strlen(label)) : NULL;
+    char *name = ascii_unquoted(label, strlen(label));
+    item.label = *name ? json_text(name) : NULL;
+    free(name);
     key->value_count = size_add(key->value_count, item.count);
     *ARRAY_PUSH(key->items, key->item_count) = item;
 }
@@ -185,7 +188,7 @@ static void cut_touching_comment(splitter *in, char *text)
     text[length] = '\0';
 }
 
-bool setting_read(setting *key, const char *text, complaints *log)
+void setting_read(setting *key, const char *text, complaints *log)
 {
     size_t errors = log->errors;
     splitter in = {key, log, key->at};
@@ -194,6 +197,8 @@ bool setting_read(setting *key, const char *text, complaints *log)
     bool is_text = key->spec->type == KEY_TEXT;
     if (!is_text)
         cut_touching_comment(&in, value);
+    if (!plain_text_check(value, strlen(value), key->at, log))
+        *value = '\0';
     if (!is_text || !(key->spec->flags & KEY_SINGLE))
         split_list(&in, value);
     else if (*value)
@@ -207,14 +212,13 @@ bool setting_read(setting *key, const char *text, complaints *log)
     /* A range of one value is that value. */
     if (key->value_count == 1 && !key->items->value)
         key->items->value = setting_value(key, key->items, 0);
-    return log->errors == errors;
 }
 
 void setting_clear(setting *key)
 {
     for (size_t i = 0; i < key->item_count; i++) {
         json_decref(key->items[i].value);
-        free(key->items[i].label);
+        json_decref(key->items[i].label);
     }
     free(key->items);
     free(key->name);

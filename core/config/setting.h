@@ -12,13 +12,13 @@ typedef struct setting_item {
     uint64_t first, step, count; /* a range of durations is in nanoseconds */
     bool multiplies;
     bool quoted;
-    char *label;
+    json_t *label; /* or NULL */
     place at;
 } setting_item;
 
 typedef struct setting {
     const key_spec *spec;
-    char *name; /* as it stands in params: "size", "arg.x" */
+    char *name; /* as it stands in params: "size", "PREFIX.name" */
     place at;
     bool given;     /* by the user; else it is the default */
     bool inherited; /* written in [global], for every section that lacks the key */
@@ -27,8 +27,8 @@ typedef struct setting {
     uint64_t value_count; /* sticks at UINT64_MAX */
 } setting;
 
-/* Reads `text` into a setting that has its first four members. False if it complained. */
-bool setting_read(setting *key, const char *text, complaints *log);
+/* Reads `text` into a setting that has its first four members. */
+void setting_read(setting *key, const char *text, complaints *log);
 /* A new reference to the nth value of an item. */
 json_t *setting_value(const setting *key, const setting_item *item, uint64_t n);
 void setting_clear(setting *key);

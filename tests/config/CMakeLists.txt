@@ -1,4 +1,3 @@
-# Linked before the core, so its suites stand in for the registry's.
 add_library(config_fixture OBJECT fixture.c)
 target_include_directories(config_fixture PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(config_fixture PRIVATE gpurun_core PkgConfig::CMOCKA)

@@ -1,6 +1,5 @@
 #include "fixture.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "runner/suite.h"
 
@@ -39,24 +38,13 @@ static draft_verdict refine_grid(case_draft *draft)
     return DRAFT_OMIT;
 }
 
-static const suite suites[] = {
-    {.name = "grid", .keys = grid_keys, .baseline = "cpu", .refine = refine_grid},
-    {.name = "copy", .keys = copy_keys},
-    {.name = "tool", .keys = tool_keys},
+static const suite grid = {.name = "grid"}, copy = {.name = "copy"}, tool = {.name = "tool"};
+static const suite_keys suites[] = {
+    {"grid", grid_keys, "cpu", refine_grid, &grid},
+    {"copy", copy_keys, .suite = &copy},
+    {"tool", tool_keys, .suite = &tool},
+    {0},
 };
-
-const suite *suite_at(size_t index)
-{
-    return index < COUNT_OF(suites) ? &suites[index] : NULL;
-}
-
-const suite *suite_find(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(suites); i++)
-        if (text_equal(name, suites[i].name))
-            return &suites[i];
-    return NULL;
-}
 
 static void remove_part(char *text, const char *part)
 {
@@ -67,21 +55,18 @@ static void remove_part(char *text, const char *part)
 
 static char *list_cases(const plan *made)
 {
-    char *text;
-    size_t bytes;
-    FILE *out = open_memstream(&text, &bytes);
+    char *text = text_copy("");
     for (size_t s = 0; made && s < made->section_count; s++) {
         for (size_t c = 0; c < made->sections[s].case_count; c++) {
             const plan_case *item = &made->sections[s].cases[c];
             char *name = plan_case_name(item);
             remove_part(name, " mode=direct");
             remove_part(name, " wait=spin");
-            fprintf(out, "%s%s", item->section, name + strlen(item->suite->name));
-            fprintf(out, item->label ? " <%s>\n" : "%s\n", item->label ? item->label : "");
+            text_append(&text, "%s%s", item->section, name + strlen(item->suite->name));
+            text_append(&text, item->label ? " <%s>\n" : "%s\n", item->label ? item->label : "");
             free(name);
         }
     }
-    fclose(out);
     return text;
 }
 
@@ -90,7 +75,8 @@ loaded load_bytes(const char *text, size_t bytes, const char *sections, const ch
     json_t *section_list = json_loads(sections ? sections : "[]", 0, NULL);
     json_t *override_list = json_loads(overrides ? overrides : "[]", 0, NULL);
     assert_true(section_list && override_list);
-    plan_request request = {"t.ini", NULL, text, bytes, section_list, override_list};
+    plan_request request = {"t.ini",         NULL, text, bytes, section_list, override_list,
+                            .suites = suites};
     loaded result;
     size_t length;
     FILE *errors = open_memstream(&result.messages, &length);

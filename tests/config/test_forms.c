@@ -20,7 +20,8 @@ UNIT_TEST(typing_habits_change_nothing)
         "  [ GRID ] ; it's \"big\n\tSizes = 8, 2X3X4\n    VARIANT: Tuned\n",
         "# a\n[grid]#b\nsize = 8, 2 x 3 x 4 # c, d\nvariant = tuned; fast, \n",
         "[grid]\nsize\u00a0=\u00a08,\u202f2 × 3 × 4\u200b\nvariant = “tuned”\n",
-        "[grid]\nsize\xa0= 8, 2\xd7 3\xd7 4\nvariant = \x93tuned\x94\n",
+        "; gr\xf6\xdf\x65\n[grid] # \xe9\nsize = 8, ; \xc2\n2x3x4;\xff\xfe\nvariant = tuned "
+        "#\x93\n",
         "[grid]\nsize = \"8, 2x3x4\"\nvariant = 'tuned'\n",
         "[grid]\nsize = 8, ; first\n\n  ; second\n2x3x4,\n\nvariants = tuned,\n[global]\n",
         "[grid]\nvariant = tuned, tuned\nsize = 8, 2x3x4, 8x8x8,",
@@ -29,7 +30,7 @@ UNIT_TEST(typing_habits_change_nothing)
         assert_cases(texts[i], two_cases);
 }
 
-UNIT_TEST(utf16_reads_in_either_order_with_or_without_a_mark)
+UNIT_TEST(utf16_is_refused_in_either_order_with_or_without_a_mark)
 {
     static const char16_t text[] = u"\ufeff[grid]\r\nsize = 2×3×4 \"é😀\"\r\n";
     for (size_t form = 0; form < 4; form++) {
@@ -40,9 +41,26 @@ UNIT_TEST(utf16_reads_in_either_order_with_or_without_a_mark)
             bytes[count + 1 - form % 2] = (char)(text[i] >> 8);
         }
         loaded result = load_bytes(bytes, count, NULL, NULL);
-        assert_string_equal(result.cases, "grid size=2x3x4 variant=naive <é😀>\n");
+        assert_null(result.made);
+        assert_contains(result.messages, "UTF-16: save the config as UTF-8");
         loaded_clear(&result);
     }
+}
+
+UNIT_TEST(other_bytes_outside_a_comment_are_refused_at_their_line)
+{
+    static const char *const texts[] = {
+        "[grid]\n\nsize = 1 \"caf\xe9\"\n",   "[grid]\n\nsize = 1 \"a; \xcf\xf0\xe8\"\n",
+        "[grid]\nsize = 1,\n 2 \"# \xe9\"\n", "[grid]\n\nvariant = \x93tuned\x94\n",
+        "[grid]\n[global]\ntitle = C#\xb5\n", "[grid]\n[global]\ntitle = \xc2\xe2\x80\x8b\xb5\n",
+        "[grid]\n\n[copy #\xe9]\n",           "[global]\n\nsize = 1 \"\xe9\"\n[grid]\nsize = 2\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_refused(texts[i], "t.ini:3: ", "save the file as UTF-8");
+    loaded result = load("[tool]\ndefine.\xe9 = 1\n");
+    assert_null(result.made);
+    assert_contains(result.messages, "t.ini:2: this line is not UTF-8");
+    loaded_clear(&result);
 }
 
 UNIT_TEST(labels_paths_and_names_keep_their_text)
@@ -168,7 +186,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(typing_habits_change_nothing),
-        cmocka_unit_test(utf16_reads_in_either_order_with_or_without_a_mark),
+        cmocka_unit_test(utf16_is_refused_in_either_order_with_or_without_a_mark),
+        cmocka_unit_test(other_bytes_outside_a_comment_are_refused_at_their_line),
         cmocka_unit_test(labels_paths_and_names_keep_their_text),
         cmocka_unit_test(names_and_values_of_any_length_arrive_whole),
         cmocka_unit_test(each_fault_is_refused_at_its_line_with_its_cause),

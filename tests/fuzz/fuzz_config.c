@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "base/text.h"
-#include "config/load.h"
+#include "cli/source.h"
 #include "runner/suite.h"
 
 static void assert_same_cases(const plan_section *first, const plan_section *second)
@@ -23,7 +23,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char *messages = NULL;
     size_t length = 0;
     FILE *errors = open_memstream(&messages, &length);
-    plan_request request = {"fuzz.ini", "/nonexistent", (const char *)data, size, NULL, NULL};
+    suite_keys *suites = source_suites();
+    plan_request request = {"fuzz.ini", "/nonexistent", (const char *)data, size, .suites = suites};
     plan *first = NULL;
     plan *second = NULL;
     bool loaded = plan_load(&request, &first, errors);
@@ -41,5 +42,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         plan_destroy(second);
     }
     free(messages);
+    free(suites);
     return 0;
 }

@@ -1,18 +1,18 @@
-#include "config/usage.h"
+#include "config/unused.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/ascii.h"
 
-typedef struct value_usage {
+typedef struct value_use {
     bool runs;
     char *reason; /* the first that a case gave for going without it */
-} value_usage;
+} value_use;
 
-typedef struct key_usage {
+typedef struct key_use {
     const setting *key;
-    value_usage *values;
-} key_usage;
+    value_use *values;
+} key_use;
 
 static bool written_together(const setting *a, const setting *b)
 {
@@ -20,26 +20,26 @@ static bool written_together(const setting *a, const setting *b)
            a->value_count == b->value_count;
 }
 
-size_t usage_track(usage *record, const setting *key)
+size_t unused_track(unused_values *record, const setting *key)
 {
     for (size_t i = 0; key->inherited && i < record->count; i++)
         if (written_together(record->keys[i].key, key))
             return i;
     *ARRAY_PUSH(record->keys, record->count) =
-        (key_usage){key, memory_zeroed(key->value_count, sizeof(value_usage))};
+        (key_use){key, memory_zeroed(key->value_count, sizeof(value_use))};
     return record->count - 1;
 }
 
-void usage_note(usage *record, size_t key, uint64_t nth, const char *reason)
+void unused_note(unused_values *record, size_t key, uint64_t nth, const char *reason)
 {
-    value_usage *value = &record->keys[key].values[nth];
+    value_use *value = &record->keys[key].values[nth];
     if (!reason)
         value->runs = true;
     else if (!value->runs && !value->reason)
         value->reason = text_copy(reason);
 }
 
-static void report_item(const setting *key, const setting_item *item, const value_usage *values,
+static void report_item(const setting *key, const setting_item *item, const value_use *values,
                         complaints *log)
 {
     for (uint64_t step = 0; step < item->count; step++) {
@@ -54,17 +54,17 @@ static void report_item(const setting *key, const setting_item *item, const valu
     }
 }
 
-void usage_report(const usage *record, complaints *log)
+void unused_report(const unused_values *record, complaints *log)
 {
     for (size_t i = 0; i < record->count; i++) {
         const setting *key = record->keys[i].key;
-        const value_usage *values = record->keys[i].values;
+        const value_use *values = record->keys[i].values;
         for (size_t j = 0; j < key->item_count; values += key->items[j++].count)
             report_item(key, &key->items[j], values, log);
     }
 }
 
-void usage_clear(usage *record)
+void unused_clear(unused_values *record)
 {
     for (size_t i = 0; i < record->count; i++) {
         for (uint64_t j = 0; j < record->keys[i].key->value_count; j++)
@@ -72,5 +72,5 @@ void usage_clear(usage *record)
         free(record->keys[i].values);
     }
     free(record->keys);
-    *record = (usage){0};
+    *record = (unused_values){0};
 }
