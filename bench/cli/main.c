@@ -4,7 +4,7 @@
 #include "cli/run_flags.h"
 #include "config/values.h"
 #include "conform/conform.h"
-#include "runner/worker.h"
+#include "suites/registry.h"
 #include "suites/startup.h"
 
 #include <string.h>
@@ -16,7 +16,7 @@ static const struct {
     const char *name;
     void (*serve)(void);
 } child_roles[] = {
-    {"worker", worker_serve},
+    {"worker", suites_serve},
     {CONFORM_ROLE, conform_serve},
     {STARTUP_ROLE, startup_serve},
 };
@@ -72,6 +72,8 @@ int main(int argc, char **argv)
     json_set_alloc_funcs(json_allocate, free);
     if (argc == 2 && strncmp(argv[1], CHILD_FLAG, strlen(CHILD_FLAG)) == 0)
         return serve(argv[1] + strlen(CHILD_FLAG));
+
+    suites_register_views();
 
     /* Options may stand before a subcommand too. */
     int at = first_operand(argc, argv);

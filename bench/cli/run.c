@@ -1,5 +1,4 @@
 /* `gpurun [options] [config]`: from the flags to the exit status. */
-#include "analysis/analysis.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -11,6 +10,7 @@
 #include "config/values.h"
 #include "cli/anonymize.h"
 #include "runner/selection.h"
+#include "suites/registry.h"
 
 #include <math.h>
 #include <poll.h>
@@ -290,7 +290,7 @@ static void print_results(invocation *call)
     if (outputs_are_anonymous(call->files))
         results_anonymize(call->record);
     report_options options = flags_report_options(call->flags, stdout);
-    call->format->write(call->record, &options, stdout);
+    report_write(call->format, call->record, &options, stdout);
     if ((fflush(stdout) != 0 || ferror(stdout)) && reader_has_gone() && !stop_signal)
         stop_signal = SIGPIPE;
 }
@@ -304,6 +304,7 @@ static int measure(invocation *call)
     call->progress = progress_begin();
     call->record->complete = run_plan(&(run_options){
         .plan = call->source.plan,
+        .find_suite = suite_find,
         .backends = call->backends,
         .targets = call->targets,
         .repeats = call->repeats,
@@ -314,7 +315,7 @@ static int measure(invocation *call)
         .tick = tick,
     });
     progress_end(&call->progress);
-    analysis_annotate(call->record);
+    report_annotate(call->record);
 
     /* Before the workers end, since drivers crash and hang on their way out. */
     bool saved = outputs_finish(call->files, call->record) && !call->output_lost;

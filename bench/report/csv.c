@@ -1,11 +1,10 @@
 /* RFC 4180, a line for each row. Times are always microseconds. */
-#include "report/formats.h"
+#include "report/report.h"
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/layouts.h"
-#include "report/readings.h"
+#include "report/view.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -110,8 +109,10 @@ static void put_members(csv *file, const json_t *object, const char *names)
         put_value(file, json_object_get(object, name));
 }
 
-void csv_write_objects(const json_t *objects, const char *names, FILE *out)
+static void write_verdicts(const report_verdicts *found, FILE *out)
 {
+    const json_t *objects = found->objects;
+    const char *names = found->names;
     csv file = {out, false};
     put_names(&file, "", names);
     end_line(&file);
@@ -226,7 +227,7 @@ static void put_derived(csv *file, const result_row *row, const extras *more,
         put_number(file, metric_beside(row, json_object_iter_key(at), time));
 }
 
-void csv_write(const results *record, const report_options *options, FILE *out)
+static void csv_write(const results *record, const report_options *options, FILE *out)
 {
     csv file = {out, false};
     extras more = find_extras(record);
@@ -241,3 +242,12 @@ void csv_write(const results *record, const report_options *options, FILE *out)
     json_decref(more.metrics);
     json_decref(more.devices);
 }
+
+const report_format format_csv = {
+    .name = "csv",
+    .extensions = "csv",
+    .write = csv_write,
+    .write_verdicts = write_verdicts,
+    .holds_metrics = true,
+    .hides_incomplete = true,
+};

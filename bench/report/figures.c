@@ -75,6 +75,23 @@ double rate_figure(double amount, double microseconds)
     return isfinite(rate) && rate > 0 ? rate : NAN;
 }
 
+double metric_beside(const result_row *row, const char *name, double shown)
+{
+    const json_t *metric = json_object_get(row->metrics, name);
+    const json_t *value = json_object_get(metric, "value");
+    const char *unit = json_get_text(metric, "unit"), *clock = json_get_text(metric, "clock");
+    if (!json_is_number(value))
+        return NAN;
+    double figure = json_number_value(value);
+    if (strcmp(name, "roofline") != 0 && !(unit && strstr(unit, "/s")))
+        return figure;
+    if (clock) {
+        report_metric own = strcmp(clock, "device") == 0 ? METRIC_DEVICE : METRIC_HOST;
+        figure *= time_figure(row_time(row, own), STAT_MEDIAN) / shown;
+    }
+    return figure > 0 ? figure : NAN;
+}
+
 char *figure_text(double value)
 {
     if (!isfinite(value))
@@ -84,14 +101,21 @@ char *figure_text(double value)
     return text_format("%.*f", decimals_of(value), value);
 }
 
+char *amount_text(double value, const char *unit)
+{
+    char *text = figure_text(value);
+    if (text)
+        text_append(&text, " %s", unit);
+    return text;
+}
+
 char *ratio_text(double ratio)
 {
     if (!isfinite(ratio) || ratio <= 0)
         return NULL;
     bool plain = ratio >= 0.0995 && ratio < 9.995;
-    char *digits = plain ? text_format("%.2f", ratio) : figure_text(ratio);
-    char *text = text_format("%s×", digits);
-    free(digits);
+    char *text = plain ? text_format("%.2f", ratio) : figure_text(ratio);
+    text_append(&text, "×");
     return text;
 }
 
@@ -112,15 +136,8 @@ char *spread_text(const time_summary *time)
 
 void list_append(char **list, const char *separator, char *part)
 {
-    if (!part)
-        return;
-    if (!*list) {
-        *list = part;
-        return;
-    }
-    size_t length = strlen(*list);
-    *list = memory_resize(*list, length + strlen(separator) + strlen(part) + 1, 1);
-    stpcpy(stpcpy(*list + length, separator), part);
+    if (part)
+        text_append(list, "%s%s", *list ? separator : "", part);
     free(part);
 }
 

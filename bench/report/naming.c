@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
-#include "report/layouts.h"
+#include "report/view.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -28,10 +28,22 @@ char *param_text(const result_row *row, const char *key)
 {
     const json_t *value = json_object_get(row->params, key);
     if (strcmp(key, "size") == 0 && json_integer_value(value) > 0)
-        return size_text(json_get_count(row->params, key), layout_of(row->suite)->size_is_bytes);
+        return size_text(json_get_count(row->params, key), view_of(row->suite)->size_is_bytes);
     if (strcmp(key, "idle") == 0 && json_number_value(value) > 0)
         return text_copy(text_seconds(json_number_value(value)).text);
     return json_as_text(value);
+}
+
+char *setting_text(const result_row *row, const char *key)
+{
+    char *value = param_text(row, key);
+    if (!value || text_has_word("size op type variant mode", key) ||
+        text_has_word(view_of(row->suite)->self_evident, key))
+        return value;
+    char *text = text_has_word("wait cache", key) ? text_format("%s %s", value, key)
+                                                  : text_format("%s %s", key, value);
+    free(value);
+    return text;
 }
 
 /* The length of N in "NxNxN", or 0. */
@@ -46,7 +58,7 @@ static size_t cube_side(const char *shape)
 
 static void add_param_column(table *into, const result_row *const *lines, const char *key)
 {
-    cell *cells = table_add_column(into, NULL, text_copy(key), COLUMN_KEY)->cells;
+    cell *cells = table_add_cells(into, key, COLUMN_KEY);
     bool cubes = strcmp(key, "size") == 0;
     for (size_t line = 0; line < into->line_count; line++) {
         cells[line].text = param_text(lines[line], key);
@@ -58,7 +70,7 @@ static void add_param_column(table *into, const result_row *const *lines, const 
 
 static void add_label_column(table *into, const result_row *const *lines)
 {
-    cell *cells = table_add_column(into, NULL, text_copy("label"), COLUMN_KEY)->cells;
+    cell *cells = table_add_cells(into, "label", COLUMN_KEY);
     for (size_t line = 0; line < into->line_count; line++)
         cells[line].text = text_copy(lines[line]->label);
     table_drop_if_empty(into);
@@ -77,7 +89,7 @@ static bool varies(const result_row *const *lines, size_t count, const char *key
 static bool is_unstated(const result_row *row, const char *key)
 {
     char *stem = text_format("%.*s", (int)strcspn(key, "."), key);
-    bool unstated = text_has_word(layout_of(row->suite)->unstated, stem);
+    bool unstated = text_has_word(view_of(row->suite)->unstated, stem);
     free(stem);
     return unstated;
 }
@@ -121,6 +133,12 @@ const char *device_short_name(const results *record, const char *id)
     return sharing == 1 ? backend : id;
 }
 
+int device_label_length(const char *id)
+{
+    const char *slash = strrchr(id, '/');
+    return slash ? (int)(slash - id) + 1 : 0;
+}
+
 bool device_is_software(const json_t *device)
 {
     return json_text_is(device, "kind", "software");
@@ -134,7 +152,7 @@ void describe_device(entries *into, const char *term, const json_t *device, cons
     char *text = text_format("%s%s", name ? name : "unnamed",
                              software ? " [software: runs on the CPU]" : "");
     if (json_is_true(json_object_get(device, "integrated")))
-        list_append(&text, " ", text_copy("[integrated]"));
+        text_append(&text, " [integrated]");
     list_append(&text, ", driver ", text_copy(driver));
     list_append(&text, ", ", text_copy(place));
     entries_add(into, text_copy(term), text, software ? TONE_WARNING : TONE_PLAIN);
@@ -152,12 +170,16 @@ bool devices_are_one_gpu(const json_t *first, const json_t *second)
            (share_text(first, second, "uuid") || share_text(first, second, "pci"));
 }
 
+const char *row_reason(const result_row *row)
+{
+    return row->reason ? row->reason : "no reason is recorded";
+}
+
 void cell_set_status(table *in, cell *shown, const result_row *row)
 {
     const char *status = outcome_name(row->status);
     shown->text = text_copy(status);
     shown->tone = row->status == OUTCOME_SKIPPED ? TONE_FAINT : TONE_BAD;
-    char *text = text_format("%s: %s", status, row->reason ? row->reason : "no reason is recorded");
-    table_footnote(in, shown, text, text, row->status == OUTCOME_SKIPPED ? TONE_PLAIN : TONE_BAD);
-    free(text);
+    table_footnote(in, shown, text_format("%s: %s", status, row_reason(row)),
+                   row->status == OUTCOME_SKIPPED ? TONE_PLAIN : TONE_BAD);
 }

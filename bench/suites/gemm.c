@@ -1,5 +1,7 @@
-#include "suites/operands.h"
+#include "gemm/gemm.h"
+#include "report/view.h"
 #include "runner/suite.h"
+#include "suites/operands.h"
 
 static const key_spec keys[] = {
     {"size", KEY_SHAPE, KEY_LABELLED, .dimensions = 3, .fallback = "64..1024*2",
@@ -17,8 +19,12 @@ static op_problem problem_of(const json_t *params)
 {
     uint64_t sides[3];
     shape_read(json_get_text(params, "size"), sides);
-    return (op_problem){json_text_is(params, "type", "f16") ? OP_GEMM_F16 : OP_GEMM,
-                        operands_variant(params), sides[0], sides[1], sides[2]};
+    return (op_problem){&op_gemm,
+                        element_named(json_get_text(params, "type")),
+                        operands_variant(params),
+                        sides[0],
+                        sides[1],
+                        sides[2]};
 }
 
 static draft_verdict refine(case_draft *draft)
@@ -52,6 +58,43 @@ static bool prepare(experiment *exp, fault *why)
         exp, (operands){problem_of(exp->params), .pin = json_get_text(exp->params, "tile")}, why);
 }
 
+static const view_column columns[] = {
+    {"time", .what = SHOW_TIME},
+    {"GFLOP/s", .what = SHOW_COMPUTE},
+    {"vs naive", .what = SHOW_OVER_VARIANT, .variant = "naive"},
+    {"vs library", .what = SHOW_OVER_LIBRARY},
+    {0},
+};
+
+static const view_plot plots[] = {
+    {
+        .title = "GEMM",
+        .text = "Each kernel's rate on a matrix product. Higher is better.",
+        .along = "size",
+        .x = {"side of the matrices, ∛(M·N·K)", "count"},
+        .what = SHOW_COMPUTE,
+        .by_variant = true,
+        .cube_root = true,
+    },
+    {0},
+};
+
+static const view_score scores[] = {
+    {"Tuned GEMM, f32", SHOW_COMPUTE, "variant", "tuned", .stated = "size", .of_largest = true},
+    {"Tensor GEMM, f16", SHOW_COMPUTE, "variant", "tensor", .stated = "size", .of_largest = true},
+    {0},
+};
+
+static const suite_view view = {
+    .clock = METRIC_DEVICE,
+    .columns = columns,
+    .variants_side_by_side = true,
+    .order = 50,
+    .plots = plots,
+    .scores = scores,
+    .roofline = ROOFLINE_RATED,
+};
+
 const suite suite_gemm = {
     .name = "gemm",
     .summary = "matrix product, from a naive kernel to the vendor's library",
@@ -69,6 +112,7 @@ const suite suite_gemm = {
         "naive, and the ratio to the library where it ran.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .refine = refine,
     .work = work,
     .as_baseline = operands_as_baseline,

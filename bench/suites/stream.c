@@ -1,6 +1,8 @@
 /* Memory bandwidth, by the five operations of the STREAM family. */
-#include "suites/operands.h"
+#include "report/view.h"
 #include "runner/suite.h"
+#include "stream/stream.h"
+#include "suites/operands.h"
 
 static const key_spec keys[] = {
     {.name = "size",
@@ -16,21 +18,20 @@ static const key_spec keys[] = {
     {0},
 };
 
-static op_kind kind_of(const json_t *params)
+static const operation *operation_of(const json_t *params)
 {
     if (json_text_is(params, "op", "copy"))
-        return OP_COPY;
+        return &op_copy;
     if (json_text_is(params, "op", "scale"))
-        return OP_SCALE;
+        return &op_scale;
     if (json_text_is(params, "op", "add"))
-        return OP_ADD;
-    return json_text_is(params, "op", "triad") ? OP_TRIAD : OP_DOT;
+        return &op_add;
+    return json_text_is(params, "op", "triad") ? &op_triad : &op_dot;
 }
 
 static op_problem problem_of(const json_t *params)
 {
-    return (op_problem){
-        .kind = kind_of(params), .m = 1, .n = json_get_count(params, "size"), .k = 1};
+    return op_on_arrays(operation_of(params), json_get_count(params, "size"));
 }
 
 static work_count work(const json_t *params)
@@ -54,6 +55,25 @@ static bool prepare(experiment *exp, fault *why)
     return true;
 }
 
+static const view_column columns[] = {
+    {"time", .what = SHOW_TIME},
+    {"GB/s", .what = SHOW_BANDWIDTH},
+    {0},
+};
+
+static const view_score scores[] = {
+    {"Memory bandwidth", SHOW_BANDWIDTH, .stated = "op", .avoids_cache = true},
+    {0},
+};
+
+static const suite_view view = {
+    .clock = METRIC_DEVICE,
+    .columns = columns,
+    .order = 30,
+    .scores = scores,
+    .roofline = ROOFLINE_BANDWIDTH,
+};
+
 const suite suite_stream = {
     .name = "stream",
     .summary = "memory bandwidth of kernels that pass once over large arrays",
@@ -72,6 +92,7 @@ const suite suite_stream = {
         "against.",
     .method = 1,
     .keys = keys,
+    .view = &view,
     .work = work,
     .fits = fits,
     .prepare = prepare,

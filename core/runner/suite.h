@@ -1,4 +1,4 @@
-/* A suite knows a workload and no API. Add one with a file here and a line in registry.c. */
+/* A suite knows a workload and no API. docs/development.md shows how to add one. */
 #ifndef GPURUN_RUNNER_SUITE_H
 #define GPURUN_RUNNER_SUITE_H
 
@@ -18,8 +18,9 @@ struct suite {
     const char *details; /* for `gpurun suites NAME`: the work, the check, each column */
     int method;          /* rises when the way of measuring changes */
     const key_spec *keys;
-    const char *baseline; /* the default of the `baseline` key; NULL is none */
-    bool rates_on_host;   /* where only some rows have a device time, or the wait is the point */
+    const struct suite_view *view; /* for the reports, and opaque here; NULL is their default */
+    const char *baseline;          /* the default of the `baseline` key; NULL is none */
+    bool rates_on_host; /* where only some rows have a device time, or the wait is the point */
 
     /* In the supervisor. All but `work` are optional. */
     draft_verdict (*refine)(case_draft *draft);
@@ -42,5 +43,8 @@ struct suite {
      * suite gets fresh workers, so neither that memory nor a fault in freeing it is its concern. */
     void (*forget)(void);
 };
+
+/* NULL if there is none of that name. */
+typedef const suite *suite_finder(const char *name);
 
 #endif

@@ -1,9 +1,10 @@
 /* A results file that is accepted can be shown in every format, and read again once written. */
 #include "fuzz.h"
 
-#include "analysis/analysis.h"
 #include "cli/anonymize.h"
-#include "report/report.h"
+#include "report/view.h"
+#include "suites/offload/model.h"
+#include "suites/registry.h"
 
 static bool read_bytes(const void *bytes, size_t size, results **record)
 {
@@ -27,17 +28,19 @@ static void assert_round_trip(const results *record)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    if (!view_at(0))
+        suites_register_views();
     results *record = NULL;
     if (!read_bytes(data, size, &record))
         return 0;
     assert_round_trip(record);
     for (size_t i = 0; report_format_at(i); i++)
-        report_format_at(i)->write(record, &(report_options){.width = 80}, fuzz_sink());
+        report_write(report_format_at(i), record, &(report_options){.width = 80}, fuzz_sink());
     json_t *call = json_pack("{ssssss}", "op", "add", "size", "1000", "data", "resident");
     model_predict(json_array_get(record->models, 0), call);
     json_decref(call);
     /* As --resume does with a saved file's rows. */
-    analysis_annotate(record);
+    report_annotate(record);
     results_anonymize(record);
     results_destroy(record);
     return 0;

@@ -1,9 +1,9 @@
 #include "support/unit.h"
 
-#include "analysis/batching.h"
-#include "analysis/crossing.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/crossing.h"
+#include "suites/batching.h"
 
 /* Batches of 1, 2, 4... with these times for each dispatch. Gives the one that is noted, or 0. */
 static int noted_batch(const double (*median_and_low)[2], size_t count)
@@ -42,11 +42,11 @@ static uint64_t estimate_between(uint64_t low, uint64_t high)
 {
     const time_summary fast = {.median = 1, .ci_low = 1, .ci_high = 1};
     const time_summary slow = {.median = 2, .ci_low = 2, .ci_high = 2};
-    search found = {0};
-    search_add(&found, low, &fast, &slow);
-    search_add(&found, high, &slow, &fast);
+    crossing_points found = {0};
+    crossing_add(&found, low, &fast, &slow);
+    crossing_add(&found, high, &slow, &fast);
     size_t count;
-    band *bands = search_bands(&found, &count);
+    band *bands = crossing_bands(&found, &count);
     assert_int_equal(count, 1);
     uint64_t estimate = bands[0].estimate;
     free(bands);

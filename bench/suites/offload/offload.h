@@ -2,25 +2,34 @@
 #ifndef GPURUN_SUITES_OFFLOAD_H
 #define GPURUN_SUITES_OFFLOAD_H
 
-#include "analysis/call.h"
-#include "analysis/crossing.h"
+#include "suites/offload/call.h"
+#include "report/crossing.h"
 #include "runner/run.h"
 #include "suites/operands.h"
+
+extern const struct suite_view offload_view;
 
 /* ---- In the worker ---- */
 
 bool offload_prepare(experiment *exp, fault *why);
 
-/* Besides the GPURUN_MEMORY_ kinds. */
-#define POOL_PAGEABLE 3
+typedef struct weight_pool {
+    program_buffer all;
+    uint64_t cursor; /* the offset that was used longest ago */
+} weight_pool;
+
 /* Random weights, far more than a cache holds, that all cases in this worker step through: a search
  * would otherwise spend most of its time filling them. */
-bool pool_get(experiment *exp, uint32_t memory, uint64_t stride, weight_pool **pool, fault *why);
+bool pool_get(experiment *exp, uint32_t memory, uint64_t bytes, weight_pool **pool, fault *why);
+/* Points `weights` at those that were used longest ago. */
+void pool_take(weight_pool *pool, program_buffer *weights);
+/* The same, with the copies for a trial. Later ones begin past what it will have warmed. */
+void pool_lend(weight_pool *pool, program_buffer *weights);
 void pools_forget(void);
 
 /* ---- In the supervisor ---- */
 
-void offload_conduct(run *session, const plan_section *section);
+void offload_run_section(run *session, const plan_section *section);
 
 /* One way of calling a device, to be held against the CPU. */
 typedef struct challenger {
@@ -49,17 +58,17 @@ double contest_probe(run *session, target *on, const plan_case *like, const char
 bool contest_affords(const plan_case *item, double microseconds);
 
 /* The searches of a section. A zeroed list is empty. */
-typedef struct search_list {
-    struct quest *quests;
+typedef struct size_searches {
+    struct size_search *items;
     size_t count;
-} search_list;
+} size_searches;
 
 /* Starts a search for each case's crossings, by the figures of each row's first worker. */
 void offload_search(run *session, target *on, const plan_case *const *cases, size_t count,
-                    search_list *searches);
+                    size_searches *searches);
 /* Finishes the rows, narrows the bands by their intervals, adds the crossings to the results and
  * empties the list. */
-void offload_conclude(run *session, search_list *searches);
+void offload_conclude(run *session, size_searches *searches);
 /* Measures what the device's cost model is fitted on and tested on, once a run. */
 void offload_calibrate(run *session, target *on, const plan_section *section);
 

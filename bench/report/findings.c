@@ -1,0 +1,86 @@
+#include "report/findings.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "report/figures.h"
+#include "report/naming.h"
+#include "report/view.h"
+
+#include <string.h>
+
+static void add_fault(entries *into, const results *record, const result_row *first, size_t count)
+{
+    const char *reason = row_reason(first);
+    char *text = text_format("%zu %s row%s on %s %s: %.*s", count, first->section,
+                             count > 1 ? "s" : "", device_short_name(record, first->device),
+                             first->status == OUTCOME_WRONG ? "gave a wrong answer" : "failed",
+                             (int)strcspn(reason, "\n"), reason);
+    if (count > 1)
+        text_append(&text, " (the first of them)");
+    entries_add(into, text_copy("Problems"), text, TONE_BAD);
+}
+
+static void add_faults(entries *into, const results *record)
+{
+    row_index firsts = {0};
+    size_t *counts = memory_zeroed(record->row_count + 1, sizeof *counts);
+    for (size_t i = 0; i < record->row_count; i++) {
+        const result_row *row = &record->rows[i];
+        if (row->status == OUTCOME_WRONG || row->status == OUTCOME_FAILED)
+            counts[row_index_add(
+                &firsts, text_format("%s\n%s\n%d", row->device, row->section, row->status), row)]++;
+    }
+    for (size_t i = 0; i < firsts.count; i++)
+        add_fault(into, record, firsts.rows[i], counts[i]);
+    free(counts);
+    row_index_clear(&firsts);
+}
+
+static void add_timer_doubt(entries *into, const overview *of, const overview_device *device)
+{
+    for (size_t i = 0; i < of->rows.count; i++) {
+        const result_row *row = of->rows.rows[i];
+        if (row_distrusts_timer(row) && text_equal(row->device, device->id)) {
+            entries_add(
+                into, text_copy("Caution"),
+                text_format("The timer of %s is %s", device->name, row_note_text(row, "verdict")),
+                TONE_WARNING);
+            return;
+        }
+    }
+}
+
+static void add_software(entries *into, const overview *of)
+{
+    char *names = NULL;
+    for (size_t i = 0; i < of->device_count; i++) {
+        if (device_is_software(results_device(of->record, of->devices[i].id)))
+            list_append(&names, ", ", text_copy(of->devices[i].name));
+    }
+    if (names)
+        entries_add(into, text_copy("Caution"),
+                    text_format("Software on the CPU, whose figures are not a GPU's: %s.", names),
+                    TONE_WARNING);
+    free(names);
+}
+
+void findings_add_warnings(entries *into, const overview *of)
+{
+    add_faults(into, of->record);
+    add_software(into, of);
+    for (size_t i = 0; i < of->device_count; i++)
+        add_timer_doubt(into, of, &of->devices[i]);
+    if (json_array_size(of->record->devices) > of->device_count)
+        entries_add(into, text_copy("Caution"),
+                    text_format("Findings and plots cover the first %zu of %zu devices.",
+                                of->device_count, json_array_size(of->record->devices)),
+                    TONE_WARNING);
+}
+
+void findings_add_advice(entries *into, const overview *of)
+{
+    for (size_t i = 0; view_at(i); i++) {
+        if (view_at(i)->view->add_findings)
+            view_at(i)->view->add_findings(into, of);
+    }
+}
