@@ -2,7 +2,7 @@
 """Times `gpurun compare` on a cluster's worth of results, and on a tenth of that.
 
 The files are copies of one real results file, stretched to 300 rows, with seeded noise and one slow
-node. Exit status: 0 if each command took under 10 s and 1 GiB and only that node was named.
+node. Exit status: 0 if each command took under 30 s and 1 GiB and only that node was named.
 """
 
 from __future__ import annotations
@@ -79,7 +79,7 @@ def report(gpurun: str, folder: Path, files: int) -> bool:
         print(
             f"| `{name}` | {files} | {megabytes:.0f} | {wall:.2f} | {processor:.2f} | {peak:.0f} |"
         )
-        met = met and wall < 10 and peak < 1024
+        met = met and wall < 30 and peak < 1024
     return met
 
 

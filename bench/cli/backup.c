@@ -1,8 +1,8 @@
 #include "cli/backup.h"
 
-#include "base/file.h"
+#include "cli/output_file.h"
 #include "base/text.h"
-#include "results/journal.h"
+#include "cli/journal.h"
 
 #include <dirent.h>
 #include <errno.h>

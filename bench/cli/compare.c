@@ -1,5 +1,5 @@
 /* `gpurun compare` */
-#include "base/file.h"
+#include "cli/output_file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/backup.h"

@@ -9,13 +9,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static void append_word(char **list, const char *prefix, const char *word)
-{
-    char *longer = text_format("%s%s%s%s", *list ? *list : "", *list ? " " : "", prefix, word);
-    free(*list);
-    *list = longer;
-}
-
 static const flag_spec *find_flag(const flag_spec *specs, const char *argument)
 {
     if (strcmp(argument, "-h") == 0)
@@ -37,7 +30,7 @@ static void complain_of_unknown(const flag_spec *specs, const char *argument)
 {
     char *names = NULL;
     for (const flag_spec *flag = specs; flag->name; flag++)
-        append_word(&names, "--", flag->name);
+        text_append(&names, "--%s ", flag->name);
     char *name = text_format("%.*s", (int)strcspn(argument, "="), argument);
     char *meant = nearest_word(name, names);
     if (meant)
@@ -177,7 +170,7 @@ const report_format *flags_format(const json_t *flags)
     if (!format) {
         char *names = NULL;
         for (size_t i = 0; report_format_at(i); i++)
-            append_word(&names, "", report_format_at(i)->name);
+            text_append(&names, "%s ", report_format_at(i)->name);
         complain_of_choice("format", name, names);
         free(names);
     }
@@ -190,7 +183,8 @@ const report_format *flags_format_of_path(const char *path)
     if (!format) {
         char *extensions = NULL;
         for (size_t i = 0; report_format_at(i); i++)
-            append_word(&extensions, "", report_format_at(i)->extensions);
+            text_append(&extensions, "%s%s", extensions ? " " : "",
+                        report_format_at(i)->extensions);
         text_complain("the extension of %s names no format; use one of: %s", path, extensions);
         free(extensions);
     }

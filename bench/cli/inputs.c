@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/flags.h"
 #include "cli/anonymize.h"
-#include "results/journal.h"
+#include "cli/journal.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,14 +1,14 @@
 #include "cli/outputs.h"
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "cli/output_file.h"
 #include "base/launcher.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/cli.h"
 #include "cli/backup.h"
 #include "cli/anonymize.h"
-#include "results/journal.h"
+#include "cli/journal.h"
 
 #include <math.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "cli/flags.h"
 #include "config/values.h"
 #include "report/figures.h"
-#include "results/journal.h"
+#include "cli/journal.h"
 #include "suites/offload/model.h"
 
 #include <math.h>

@@ -7,7 +7,7 @@
 #include "base/ascii.h"
 #include "plugin/plugin.h"
 #include "cli/anonymize.h"
-#include "results/journal.h"
+#include "cli/journal.h"
 #include "suites/registry.h"
 
 #include <string.h>

@@ -6,23 +6,17 @@
 
 const char *ascii_skip_spaces(const char *text)
 {
-    while (ascii_is_space(*text))
-        text++;
-    return text;
+    return text + strspn(text, " \t\n");
 }
 
 const char *ascii_prefix(const char *text, const char *prefix)
 {
-    for (; *prefix; text++, prefix++)
-        if (ascii_lower(*text) != ascii_lower(*prefix))
-            return NULL;
-    return text;
+    return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
 bool ascii_same(const char *a, const char *b)
 {
-    const char *rest = ascii_prefix(a, b);
-    return rest && !*rest;
+    return strcasecmp(a, b) == 0;
 }
 
 char *ascii_to_lower(char *text)

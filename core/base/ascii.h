@@ -1,4 +1,4 @@
-/* Small steps over text, by ASCII rules whatever the locale. */
+/* Small steps over text, by ASCII rules: the program never leaves the C locale. */
 #ifndef GPURUN_BASE_ASCII_H
 #define GPURUN_BASE_ASCII_H
 

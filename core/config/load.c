@@ -82,6 +82,8 @@ static void read_global(loader *in, document_section *section)
         scope_read(&in->global, section, (const key_spec *[]){common_keys, global_keys, NULL},
                    in->suites, &in->log);
         check_backends_in(in, &in->global);
+        for (size_t i = 0; i < in->global.count; i++)
+            in->global.settings[i].inherited = true;
     }
 }
 
@@ -186,7 +188,7 @@ static void inherit_entry(loader *in, document_entry *entry)
         heir = one;
         scope *defaults = defaults_of(in, one->suite);
         if (!scope_find(defaults, spec->name))
-            scope_add(defaults, spec, entry->value, entry->at, true, &in->log);
+            scope_inherit(defaults, spec, entry, &in->log);
     }
     if (!known)
         complain(&in->log, entry->at,
@@ -241,12 +243,6 @@ static bool runs_all_sections(const loader *in)
     return true;
 }
 
-static void mark_inherited(const scope *keys)
-{
-    for (size_t i = 0; i < keys->count; i++)
-        keys->settings[i].inherited = keys->settings[i].given;
-}
-
 /* Of the keys that make cases, since a default for sampling is there to be overridden. */
 static void check_global_reaches_a_case(loader *in, const document_entry *entry)
 {
@@ -273,9 +269,6 @@ static void make_sections(loader *in, const char *folder)
     unused_values values = {0};
     const case_context context = {folder, in->made->backend_options, runs_all_sections(in), &values,
                                   &in->log};
-    mark_inherited(&in->global);
-    for (size_t i = 0; i < in->suite_count; i++)
-        mark_inherited(&in->suite_defaults[i]);
     for (size_t i = 0; i < in->section_count; i++) {
         const suite_section *one = &in->sections[i];
         if (one->faulty || one->section->dropped)

@@ -142,11 +142,10 @@ void scope_read(scope *keys, document_section *section, const key_spec *const *t
     }
 }
 
-void scope_add(scope *keys, const key_spec *spec, const char *text, place at, bool given,
-               complaints *log)
+void scope_inherit(scope *keys, const key_spec *spec, const document_entry *entry, complaints *log)
 {
-    setting key = {.spec = spec, .name = text_copy(spec->name), .at = at, .given = given};
-    add_setting(keys, key, text, log);
+    setting key = {spec, text_copy(spec->name), entry->at, .given = true, .inherited = true};
+    add_setting(keys, key, entry->value, log);
 }
 
 static const setting *find_here(const scope *keys, const char *name)
@@ -161,7 +160,7 @@ void scope_add_defaults(scope *keys, const key_spec *table, complaints *log)
 {
     for (const key_spec *spec = table; spec && spec->name; spec++)
         if (spec->fallback && !find_here(keys, spec->name))
-            scope_add(keys, spec, spec->fallback, (place){0}, false, log);
+            add_setting(keys, (setting){spec, .name = text_copy(spec->name)}, spec->fallback, log);
 }
 
 const setting *scope_find(const scope *keys, const char *name)

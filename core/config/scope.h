@@ -22,9 +22,8 @@ extern const key_spec backend_option;
  * given, get their proper names and are left unread. */
 void scope_read(scope *keys, document_section *section, const key_spec *const *tables,
                 const suite_keys *others, complaints *log);
-/* Adds one setting; `given` is whether a user wrote it. */
-void scope_add(scope *keys, const key_spec *spec, const char *text, place at, bool given,
-               complaints *log);
+/* Adds an entry of [global]. */
+void scope_inherit(scope *keys, const key_spec *spec, const document_entry *entry, complaints *log);
 /* Adds the default of each key of `table` that has one and is not set here. */
 void scope_add_defaults(scope *keys, const key_spec *table, complaints *log);
 

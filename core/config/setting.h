@@ -27,7 +27,7 @@ typedef struct setting {
     uint64_t value_count; /* sticks at UINT64_MAX */
 } setting;
 
-/* Reads `text` into a setting that has its first four members. */
+/* Reads `text` into a setting that has all but its items. */
 void setting_read(setting *key, const char *text, complaints *log);
 /* A new reference to the nth value of an item. */
 json_t *setting_value(const setting *key, const setting_item *item, uint64_t n);

@@ -1,7 +1,7 @@
 /* FILE.journal: a line of JSON for each version of a row, written as it is reported. It holds what
  * the last snapshot in FILE lacks when the program is killed. */
-#ifndef GPURUN_RESULTS_JOURNAL_H
-#define GPURUN_RESULTS_JOURNAL_H
+#ifndef GPURUN_CLI_JOURNAL_H
+#define GPURUN_CLI_JOURNAL_H
 
 #include "results/results.h"
 

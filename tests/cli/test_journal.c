@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "results/journal.h"
+#include "cli/journal.h"
 
 #include "support/unit.h"
 

@@ -1,6 +1,6 @@
-#include "results/journal.h"
+#include "cli/journal.h"
 
-#include "base/file.h"
+#include "cli/output_file.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
