@@ -31,14 +31,10 @@ void plugin_set_number(const gpurun_properties *properties, const char *key, uin
 
 void plugin_set_uuid(const gpurun_properties *properties, const uint8_t uuid[16])
 {
-    char text[37];
-    size_t length = 0;
-    for (int i = 0; i < 16; i++) {
-        if (i == 4 || i == 6 || i == 8 || i == 10)
-            text[length++] = '-';
-        length += (size_t)snprintf(text + length, sizeof text - length, "%02x", uuid[i]);
-    }
-    properties->set(properties->context, "uuid", text);
+    plugin_set(properties, "uuid",
+               "%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x", uuid[0],
+               uuid[1], uuid[2], uuid[3], uuid[4], uuid[5], uuid[6], uuid[7], uuid[8], uuid[9],
+               uuid[10], uuid[11], uuid[12], uuid[13], uuid[14], uuid[15]);
 }
 
 const char *plugin_bind(void *library, const plugin_symbol *symbols, size_t count)

@@ -233,12 +233,12 @@ static gpurun_status borrow_buffers(gpurun_device *device, const gpurun_batch *b
     for (uint32_t i = 0; !status && i < batch->step_count; i++) {
         const gpurun_command *command = batch->steps[i].command;
         if (command->source.buffer)
-            status = memory_lend(device, command->source.buffer, error);
+            status = queue_lend(device, command->source.buffer, error);
         if (!status && command->target.buffer)
-            status = memory_lend(device, command->target.buffer, error);
+            status = queue_lend(device, command->target.buffer, error);
         for (uint32_t n = 0; !status && n < command->arg_count; n++)
             if (command->args[n].kind == GPURUN_ARG_BUFFER)
-                status = memory_lend(device, command->args[n].span.buffer, error);
+                status = queue_lend(device, command->args[n].span.buffer, error);
     }
     return status;
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const gpurun_host *opencl_host;
+
 enum { MAX_PLATFORMS = 32, MAX_DEVICES = 128, PLATFORM_NOT_FOUND_KHR = -1001 };
 
 static device_facts devices[MAX_DEVICES];

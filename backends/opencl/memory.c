@@ -4,8 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const cl_map_flags map_flags = CL_MAP_READ | CL_MAP_WRITE;
-
 /* ---- Allocation ---- */
 
 static gpurun_status create(gpurun_device *device, gpurun_buffer *buffer, cl_mem_flags flags,
@@ -61,7 +59,7 @@ static gpurun_status create_host_visible(gpurun_device *device, gpurun_buffer *b
         return status;
     cl_int code = CL_SUCCESS;
     buffer->host = cl.EnqueueMapBuffer(queue_current(device), buffer->whole.memory, CL_TRUE,
-                                       map_flags, 0, buffer->whole.bytes, 0, NULL, NULL, &code);
+                                       MAP_FLAGS, 0, buffer->whole.bytes, 0, NULL, NULL, &code);
     buffer->is_mapped = code == CL_SUCCESS;
     return loader_check(code, "clEnqueueMapBuffer", error);
 }
@@ -116,40 +114,6 @@ void opencl_free(gpurun_device *device, gpurun_buffer *buffer)
     free(buffer);
 }
 
-/* ---- Shared buffers that are mapped ---- */
-
-gpurun_status memory_lend(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error)
-{
-    if (buffer->kind != GPURUN_MEMORY_SHARED || !buffer->is_mapped)
-        return GPURUN_OK;
-    gpurun_status status = CL_CALL(error, EnqueueUnmapMemObject, queue_current(device),
-                                   buffer->whole.memory, buffer->host, 0, NULL, NULL);
-    if (status)
-        return status;
-    buffer->is_mapped = false;
-    buffer->next_lent = device->lent;
-    device->lent = buffer;
-    return queue_use(device, device->current, error);
-}
-
-gpurun_status memory_reclaim(gpurun_device *device, gpurun_error *error)
-{
-    gpurun_status status = queue_use(device, device->current, error);
-    while (!status && device->lent) {
-        gpurun_buffer *buffer = device->lent;
-        device->lent = buffer->next_lent;
-        cl_int code = CL_SUCCESS;
-        void *host = cl.EnqueueMapBuffer(queue_current(device), buffer->whole.memory, CL_FALSE,
-                                         map_flags, 0, buffer->whole.bytes, 0, NULL, NULL, &code);
-        status = loader_check(code, "clEnqueueMapBuffer", error);
-        buffer->is_mapped = !status && host == buffer->host;
-        if (!status && !buffer->is_mapped)
-            status = plugin_fail(error, GPURUN_UNSUPPORTED,
-                                 "the driver maps a shared buffer at a new address each time");
-    }
-    return status;
-}
-
 /* ---- Copies ---- */
 
 static gpurun_status begin_copy(gpurun_device *device, const gpurun_span *span, const void *host,
@@ -158,7 +122,7 @@ static gpurun_status begin_copy(gpurun_device *device, const gpurun_span *span, 
     if (!device || !span || !span->buffer || !host)
         return plugin_null_handle(error);
     gpurun_status status = queue_use(device, device->in_region ? QUEUE_TIMED : QUEUE_PLAIN, error);
-    return status ? status : memory_lend(device, span->buffer, error);
+    return status ? status : queue_lend(device, span->buffer, error);
 }
 
 /* A blocking write may return before the device has the bytes, so both copies end with a sync. */

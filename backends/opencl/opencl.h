@@ -73,6 +73,8 @@ void opencl_close(gpurun_device *device);
 
 /* ---- Memory: memory.c, view.c ---- */
 
+#define MAP_FLAGS (CL_MAP_READ | CL_MAP_WRITE)
+
 /* A span as a kernel takes it. The driver reuses handles, but `serial` is never reused. */
 typedef struct view {
     uint64_t offset, bytes;
@@ -104,12 +106,8 @@ gpurun_status view_take(gpurun_device *device, const gpurun_span *span, view **t
                         gpurun_error *error);
 void view_return(view *taken);
 void view_release_all(gpurun_buffer *buffer);
-/* OpenCL forbids the device a buffer that is mapped. These queue the unmapping of one such shared
- * buffer, and the mapping of all that were lent. */
-gpurun_status memory_lend(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error);
-gpurun_status memory_reclaim(gpurun_device *device, gpurun_error *error);
 
-/* ---- Kernels: kernel.c, parameters.c ---- */
+/* ---- Kernels: kernel.c, compile.c, parameters.c ---- */
 
 /* What the driver holds for one argument. */
 typedef struct binding {
@@ -133,9 +131,9 @@ gpurun_status opencl_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
 void opencl_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel);
 /* `tail` follows the source, and may be NULL. `described` asks for argument info even where that
  * may fail the build. `*program` may be set even if this fails. */
-gpurun_status kernel_build(const gpurun_device *device, const gpurun_kernel_desc *desc,
-                           const char *tail, bool described, cl_program *program,
-                           gpurun_error *error);
+gpurun_status compile_source(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                             const char *tail, bool described, cl_program *program,
+                             gpurun_error *error);
 /* The kernel has as many arguments as `desc`. */
 gpurun_status parameters_check(const gpurun_device *device, const gpurun_kernel_desc *desc,
                                cl_kernel handle, gpurun_error *error);
@@ -149,6 +147,9 @@ gpurun_status kernel_bind(const gpurun_command *launch, view *const *views, gpur
 gpurun_status queue_create(gpurun_device *device, unsigned kind, gpurun_error *error);
 /* Makes `kind` the current queue. What is queued next follows all that is in flight. */
 gpurun_status queue_use(gpurun_device *device, unsigned kind, gpurun_error *error);
+/* OpenCL forbids the device a buffer that is mapped. This queues the unmapping of such a shared
+ * buffer, which the next sync maps again. */
+gpurun_status queue_lend(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error);
 gpurun_status queue_finish(gpurun_device *device, gpurun_error *error);
 gpurun_status queue_check_wait(const gpurun_device *device, uint32_t wait, gpurun_error *error);
 gpurun_status opencl_sync(gpurun_device *device, uint32_t wait, gpurun_error *error);

@@ -77,7 +77,7 @@ static cl_kernel build_aside(const gpurun_device *device, const gpurun_kernel_de
     gpurun_error ignored = {text, sizeof text};
     cl_program program = NULL;
     cl_kernel handle = NULL;
-    if (kernel_build(device, desc, tail, !tail, &program, &ignored) == GPURUN_OK)
+    if (compile_source(device, desc, tail, !tail, &program, &ignored) == GPURUN_OK)
         handle = cl.CreateKernel(program, entry, NULL);
     if (program)
         cl.ReleaseProgram(program);

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-const gpurun_host *opencl_host;
-
 static gpurun_status read_monitor(gpurun_device *device, gpurun_reading *reading,
                                   gpurun_error *error)
 {

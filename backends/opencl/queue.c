@@ -49,6 +49,39 @@ gpurun_status queue_use(gpurun_device *device, unsigned kind, gpurun_error *erro
     return GPURUN_OK;
 }
 
+gpurun_status queue_lend(gpurun_device *device, gpurun_buffer *buffer, gpurun_error *error)
+{
+    if (buffer->kind != GPURUN_MEMORY_SHARED || !buffer->is_mapped)
+        return GPURUN_OK;
+    gpurun_status status = CL_CALL(error, EnqueueUnmapMemObject, queue_current(device),
+                                   buffer->whole.memory, buffer->host, 0, NULL, NULL);
+    if (status)
+        return status;
+    buffer->is_mapped = false;
+    buffer->next_lent = device->lent;
+    device->lent = buffer;
+    return queue_use(device, device->current, error);
+}
+
+/* Queues the mapping of all that were lent. */
+static gpurun_status reclaim(gpurun_device *device, gpurun_error *error)
+{
+    gpurun_status status = queue_use(device, device->current, error);
+    while (!status && device->lent) {
+        gpurun_buffer *buffer = device->lent;
+        device->lent = buffer->next_lent;
+        cl_int code = CL_SUCCESS;
+        void *host = cl.EnqueueMapBuffer(queue_current(device), buffer->whole.memory, CL_FALSE,
+                                         MAP_FLAGS, 0, buffer->whole.bytes, 0, NULL, NULL, &code);
+        status = loader_check(code, "clEnqueueMapBuffer", error);
+        buffer->is_mapped = !status && host == buffer->host;
+        if (!status && !buffer->is_mapped)
+            status = plugin_fail(error, GPURUN_UNSUPPORTED,
+                                 "the driver maps a shared buffer at a new address each time");
+    }
+    return status;
+}
+
 typedef struct sleeper {
     sem_t done;
     cl_int outcome;
@@ -104,7 +137,7 @@ gpurun_status opencl_sync(gpurun_device *device, uint32_t wait, gpurun_error *er
     gpurun_status status = queue_check_wait(device, wait, error);
     if (status)
         return status;
-    const gpurun_status reclaimed = device->lent ? memory_reclaim(device, error) : GPURUN_OK;
+    const gpurun_status reclaimed = device->lent ? reclaim(device, error) : GPURUN_OK;
     status = wait == GPURUN_WAIT_BLOCK ? sleep_until_done(queue_current(device), error)
                                        : queue_finish(device, error);
     device->busy = false;

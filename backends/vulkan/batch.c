@@ -1,6 +1,7 @@
 #include "vulkan/batch.h"
 
 #include "vulkan/device.h"
+#include "vulkan/timing.h"
 #include "vulkan/kernel.h"
 #include "vulkan/memory.h"
 #include "vulkan/record.h"

@@ -6,7 +6,7 @@
 #include "vulkan/feature_set.h"
 #include "vulkan/queue.h"
 #include "vulkan/staging.h"
-#include "vulkan/timing.h"
+#include "vulkan/region.h"
 
 struct gpurun_device {
     VkDevice handle;

@@ -269,17 +269,6 @@ static gpurun_status list_resources(const spirv_module *module, spirv_interface 
     return GPURUN_OK;
 }
 
-uint32_t spirv_binding_of(const spirv_interface *interface, uint32_t nth, uint32_t buffer_count)
-{
-    return buffer_count == interface->binding_count ? interface->bindings[nth] : nth;
-}
-
-uint64_t spirv_value_offset(uint64_t end, uint32_t bytes)
-{
-    const uint64_t alignment = UINT64_C(1) << __builtin_ctz(bytes | 16);
-    return (end + alignment - 1) / alignment * alignment;
-}
-
 gpurun_status spirv_reflect(const gpurun_kernel_desc *desc, spirv_interface *interface,
                             gpurun_error *error)
 {

@@ -50,10 +50,20 @@ typedef struct spirv_interface {
 /* The settings give the module the constants and the group shape of `desc`. */
 gpurun_status spirv_reflect(const gpurun_kernel_desc *desc, spirv_interface *interface,
                             gpurun_error *error);
+
 /* The nth buffer is binding n, which allows for buffers that the shader doesn't use. A shader that
  * numbers its bindings otherwise takes one buffer for each, in ascending order. */
-uint32_t spirv_binding_of(const spirv_interface *interface, uint32_t nth, uint32_t buffer_count);
+static inline uint32_t spirv_binding_of(const spirv_interface *interface, uint32_t nth,
+                                        uint32_t buffer_count)
+{
+    return buffer_count == interface->binding_count ? interface->bindings[nth] : nth;
+}
+
 /* Where in the push constants a value goes, after values that reach to `end`. */
-uint64_t spirv_value_offset(uint64_t end, uint32_t bytes);
+static inline uint64_t spirv_value_offset(uint64_t end, uint32_t bytes)
+{
+    const uint64_t alignment = UINT64_C(1) << __builtin_ctz(bytes | 16);
+    return (end + alignment - 1) / alignment * alignment;
+}
 
 #endif

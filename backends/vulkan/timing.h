@@ -15,13 +15,4 @@ void timing_record_end(gpurun_device *device, VkCommandBuffer commands, VkQueryP
 gpurun_status timing_read(gpurun_device *device, VkQueryPool stamps, gpurun_interval *interval,
                           gpurun_error *error);
 
-typedef struct timed_region {
-    VkQueryPool stamps;
-    VkCommandBuffer start, end; /* recorded once */
-    bool open;
-} timed_region;
-
-extern const gpurun_regions vulkan_regions;
-void region_destroy(gpurun_device *device);
-
 #endif
