@@ -242,10 +242,11 @@ static bool refuse_syntax(const char *text, size_t bytes, const json_error_t *er
     if (!memmem(text, bytes, "\"" RESULTS_FORMAT "\"", strlen(RESULTS_FORMAT) + 2))
         return fault_fail(why, "foreign", "%s:%d: not a gpurun results file: %s", name, error->line,
                           error->text);
-    return fields_refuse(why, "%s:%d: %s", name, error->line,
-                         code == json_error_invalid_utf8
-                             ? "a string is not UTF-8; save the file as UTF-8"
-                             : error->text);
+    const char *cause = code == json_error_invalid_utf8
+                            ? "a string is not UTF-8; save the file as UTF-8"
+                        : code == json_error_null_character ? "a string holds \\u0000"
+                                                            : error->text;
+    return fields_refuse(why, "%s:%d: %s", name, error->line, cause);
 }
 
 bool results_parse(const char *text, size_t bytes, const char *name, results_thrift thrift,

@@ -175,6 +175,7 @@ UNIT_TEST(each_fault_of_a_file_is_named)
         {"\"device\": \"cuda:0\"", "\"device\": \"cuda:1\"", "cuda:1, which \"devices\" lacks"},
         {"caf\xc3\xa9", "caf\xe9", "save the file as UTF-8"},
         {"caf\xc3\xa9", "\\ud83d", "invalid Unicode"},
+        {"caf\xc3\xa9", "\\u0000", "x.json:7: a string holds \\u0000"},
         {"\"complete\": true,", "\"complete\": true, \"complete\": true,", "duplicate object key"},
         {"\"complete\": true,", "\"complete\": true", "x.json:5: '}' expected"},
         {"\"results\": [", "\"results\": [,", "unexpected token near ','"},
