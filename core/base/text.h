@@ -12,7 +12,8 @@ char *text_copy(const char *text);
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
 __attribute__((format(printf, 1, 0), returns_nonnull)) char *text_format_list(const char *format,
                                                                               va_list args);
-/* Grows `*text`, which the caller frees; NULL starts empty. An argument may point into it. */
+/* Grows `*text`, which the caller frees; NULL starts empty. An argument may point into it.
+ * Each call walks the text, so write what has 100,000 parts to a stream. */
 __attribute__((format(printf, 2, 3))) void text_append(char **text, const char *format, ...);
 /* Bytes that are not UTF-8 become U+FFFD. */
 __attribute__((returns_nonnull)) char *text_valid(const char *text);

@@ -55,18 +55,21 @@ static void remove_part(char *text, const char *part)
 
 static char *list_cases(const plan *made)
 {
-    char *text = text_copy("");
+    char *text;
+    size_t bytes;
+    FILE *out = open_memstream(&text, &bytes);
     for (size_t s = 0; made && s < made->section_count; s++) {
         for (size_t c = 0; c < made->sections[s].case_count; c++) {
             const plan_case *item = &made->sections[s].cases[c];
             char *name = plan_case_name(item);
             remove_part(name, " mode=direct");
             remove_part(name, " wait=spin");
-            text_append(&text, "%s%s", item->section, name + strlen(item->suite->name));
-            text_append(&text, item->label ? " <%s>\n" : "%s\n", item->label ? item->label : "");
+            fprintf(out, "%s%s", item->section, name + strlen(item->suite->name));
+            fprintf(out, item->label ? " <%s>\n" : "%s\n", item->label ? item->label : "");
             free(name);
         }
     }
+    fclose(out);
     return text;
 }
 
