@@ -170,7 +170,7 @@ static size_t continued(const path_context *in, const char *path, size_t length)
 /* A last folder with a space in it ends only where its quotes or its value do. */
 static size_t enclosed(const path_context *in, const char *path)
 {
-    char quote = path > in->text ? path[-1] : '\0';
+    char quote = (char)(path > in->text ? path[-1] : '\0');
     size_t length = 0;
     if (is_one_of(quote, QUOTES)) {
         length = span(path, (char[]){quote, '\n', '\0'});

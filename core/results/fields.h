@@ -28,8 +28,8 @@ enum {
 typedef struct field {
     const char *name;
     field_type type;
-    size_t offset;
     unsigned flags;
+    size_t offset;
     const struct field_group *group;
 } field;
 

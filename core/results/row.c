@@ -84,14 +84,14 @@ static bool has_baseline(const void *owner)
 }
 
 static const field time_fields[] = {
-    {"median", FIELD_AMOUNT, .offset = offsetof(time_summary, median), FIELD_REQUIRED},
-    {"mean", FIELD_AMOUNT, .offset = offsetof(time_summary, mean), FIELD_REQUIRED},
-    {"min", FIELD_AMOUNT, .offset = offsetof(time_summary, min), FIELD_REQUIRED},
-    {"p95", FIELD_AMOUNT, .offset = offsetof(time_summary, p95), FIELD_REQUIRED},
+    {"median", FIELD_AMOUNT, FIELD_REQUIRED, .offset = offsetof(time_summary, median)},
+    {"mean", FIELD_AMOUNT, FIELD_REQUIRED, .offset = offsetof(time_summary, mean)},
+    {"min", FIELD_AMOUNT, FIELD_REQUIRED, .offset = offsetof(time_summary, min)},
+    {"p95", FIELD_AMOUNT, FIELD_REQUIRED, .offset = offsetof(time_summary, p95)},
     {"ci_low", FIELD_AMOUNT, .offset = offsetof(time_summary, ci_low)},
     {"ci_high", FIELD_AMOUNT, .offset = offsetof(time_summary, ci_high)},
-    {"samples", FIELD_COUNT, .offset = offsetof(time_summary, samples), FIELD_REQUIRED},
-    {"workers", FIELD_COUNT, .offset = offsetof(time_summary, workers), FIELD_SPARSE},
+    {"samples", FIELD_COUNT, FIELD_REQUIRED, .offset = offsetof(time_summary, samples)},
+    {"workers", FIELD_COUNT, FIELD_SPARSE, .offset = offsetof(time_summary, workers)},
     {"runs", .type = FIELD_RUNS},
     {0},
 };
@@ -104,8 +104,8 @@ static const field work_fields[] = {
 };
 
 static const field baseline_fields[] = {
-    {"device", FIELD_TEXT, .offset = offsetof(result_row, baseline_device), FIELD_REQUIRED},
-    {"case", FIELD_TEXT, .offset = offsetof(result_row, baseline_case), FIELD_REQUIRED},
+    {"device", FIELD_TEXT, FIELD_REQUIRED, .offset = offsetof(result_row, baseline_device)},
+    {"case", FIELD_TEXT, FIELD_REQUIRED, .offset = offsetof(result_row, baseline_case)},
     {0},
 };
 
@@ -119,7 +119,7 @@ static const field row_fields[] = {
     {"method", FIELD_INT, .offset = offsetof(result_row, method)},
     {"case", FIELD_TEXT, .offset = offsetof(result_row, case_name)},
     {"params", FIELD_OBJECT, .offset = offsetof(result_row, params)},
-    {"status", FIELD_STATUS, .offset = offsetof(result_row, status), FIELD_REQUIRED},
+    {"status", FIELD_STATUS, FIELD_REQUIRED, .offset = offsetof(result_row, status)},
     {"reason", FIELD_TEXT, .offset = offsetof(result_row, reason)},
     {"reason_code", FIELD_TEXT, .offset = offsetof(result_row, reason_code)},
     {"check", FIELD_TEXT, .offset = offsetof(result_row, check)},
@@ -133,7 +133,7 @@ static const field row_fields[] = {
     {"metrics", FIELD_OBJECT, .offset = offsetof(result_row, metrics)},
     {"baseline", FIELD_GROUP,
      .group = &(const field_group){baseline_fields, .exists = has_baseline}},
-    {"unfinished", FIELD_OBJECT, .offset = offsetof(result_row, unfinished), FIELD_SPARSE},
+    {"unfinished", FIELD_OBJECT, FIELD_SPARSE, .offset = offsetof(result_row, unfinished)},
     {0},
 };
 
