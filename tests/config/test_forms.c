@@ -20,8 +20,7 @@ UNIT_TEST(typing_habits_change_nothing)
         "  [ GRID ] ; it's \"big\n\tSizes = 8, 2X3X4\n    VARIANT: Tuned\n",
         "# a\n[grid]#b\nsize = 8, 2 x 3 x 4 # c, d\nvariant = tuned; fast, \n",
         "[grid]\nsize\u00a0=\u00a08,\u202f2 × 3 × 4\u200b\nvariant = “tuned”\n",
-        "; gr\xf6\xdf\x65\n[grid] # \xe9\nsize = 8, ; \xc2\n2x3x4;\xff\xfe\nvariant = tuned "
-        "#\x93\n",
+        "; \xf6\n[grid] # \xe9\nsize = 8, ; \xc2\n2x3x4;\xff\xfe\nvariant = tuned #\x93\n",
         "[grid]\nsize = \"8, 2x3x4\"\nvariant = 'tuned'\n",
         "[grid]\nsize = 8, ; first\n\n  ; second\n2x3x4,\n\nvariants = tuned,\n[global]\n",
         "[grid]\nvariant = tuned, tuned\nsize = 8, 2x3x4, 8x8x8,",
