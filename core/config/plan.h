@@ -51,8 +51,6 @@ typedef struct plan {
 
 /* A row's `case`: "SUITE mode=direct size=64x64x64 ...", keys sorted. The caller frees it. */
 char *case_name(const char *suite_name, json_t *params, const json_t *attachment);
-/* A macro, since only its callers know what a suite holds. */
-#define plan_case_name(item) case_name((item)->suite->name, (item)->params, (item)->attachment)
 void plan_destroy(plan *made);
 
 #endif

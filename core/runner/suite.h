@@ -44,6 +44,12 @@ struct suite {
     void (*forget)(void);
 };
 
+/* The caller frees it. */
+static inline char *plan_case_name(const plan_case *item)
+{
+    return case_name(item->suite->name, item->params, item->attachment);
+}
+
 /* NULL if there is none of that name. */
 typedef const suite *suite_finder(const char *name);
 

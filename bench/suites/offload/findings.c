@@ -204,23 +204,23 @@ static void add_model(entries *into, const json_t *model)
     free(terms);
 }
 
-static void add_batching(entries *into, const results *record, const char *device_id)
+/* {DEVICE: text}, in one pass, since a cluster has 1,000 devices and 300,000 rows. */
+static json_t *batching_by_device(const results *record)
 {
-    char *floors = NULL;
+    json_t *all = json_object();
     for (const result_row *row = record->rows; row < record->rows + record->row_count; row++) {
         const char *mode = json_get_text(row->params, "mode");
-        char *cost = figure_text(row->host_us.median / row->work.ops);
-        if (text_equal(row->device, device_id) && row_note_text(row, BATCHING_NOTE) && cost && mode)
-            list_append(&floors, "; ",
-                        text_format("%.0f (%s, %s µs each)", row->work.ops, mode, cost));
+        char *cost = mode && row_note_text(row, BATCHING_NOTE)
+                         ? figure_text(row->host_us.median / row->work.ops)
+                         : NULL;
+        const char *before = json_get_text(all, row->device);
+        if (cost)
+            json_object_set_new(all, row->device,
+                                json_sprintf("%s%s%.0f (%s, %s µs each)", before ? before : "",
+                                             before ? "; " : "", row->work.ops, mode, cost));
         free(cost);
     }
-    if (floors)
-        entries_add(
-            into, NULL,
-            text_format("A dispatch is within 10%% of its floor from a batch of %s.", floors),
-            TONE_PLAIN);
-    free(floors);
+    return all;
 }
 
 void offload_add_findings(entries *into, const overview *of)
@@ -260,6 +260,7 @@ static void fill_table(table *into, const json_t *own)
 
 void offload_add_tables(page *into, const results *record)
 {
+    json_t *floors = batching_by_device(record);
     for (size_t i = 0; i < json_array_size(record->devices); i++) {
         const char *id = json_get_text(json_array_get(record->devices, i), "id");
         json_t *own = crossovers_of(record, id);
@@ -273,8 +274,11 @@ void offload_add_tables(page *into, const results *record)
         }
         size_t first = notes->count;
         add_all_advice(notes, own);
-        if (model || json_array_size(own))
-            add_batching(notes, record, id);
+        if ((model || json_array_size(own)) && json_get_text(floors, id))
+            entries_add(notes, NULL,
+                        text_format("A dispatch is within 10%% of its floor from a batch of %s.",
+                                    json_get_text(floors, id)),
+                        TONE_PLAIN);
         if (model)
             add_model(notes, model);
         /* With no table to stand under, each says whose it is. */
@@ -282,4 +286,5 @@ void offload_add_tables(page *into, const results *record)
             notes->items[j].term = text_copy(id);
         json_decref(own);
     }
+    json_decref(floors);
 }
