@@ -6,7 +6,7 @@
 #include "config/values.h"
 #include "matvec/matvec.h"
 #include "report/figures.h"
-#include "results/journal.h"
+#include "cli/journal.h"
 #include "suites/offload/model.h"
 
 #include <math.h>
