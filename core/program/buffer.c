@@ -153,7 +153,10 @@ bool buffer_poison(device *dev, const program_buffer *buffer, fault *why)
 
 bool buffer_restore(device *dev, const program_buffer *buffer, fault *why)
 {
-    return buffer_fill(dev, buffer, buffer->margin, buffer->bytes - 2 * buffer->margin, why);
+    uint64_t bytes = buffer->bytes - 2 * buffer->margin;
+    if (!buffer->kept)
+        return buffer_fill(dev, buffer, buffer->margin, bytes, why);
+    return region_write(dev, region_part(buffer->region, buffer->margin, bytes), buffer->kept, why);
 }
 
 /* ---- Cold copies ---- */

@@ -44,6 +44,7 @@ struct program_buffer {
     bool unguarded;   /* else bytes at both ends catch a write out of bounds */
     bool wild_guards; /* of any bits, which show a stray read, but may hide a stray sum */
     uint64_t margin;  /* bytes at each end that are neither poisoned nor restored */
+    const void *kept; /* what `fill` makes between those, to restore in one upload; or NULL */
 
     /* Set by buffer_load, or by a suite that finds the memory itself. */
     region region; /* the first copy */

@@ -93,10 +93,8 @@ static void make_margin(const user_buffer *buffer, uint64_t first, size_t count,
 static void make_data(const user_buffer *buffer, uint64_t first, size_t count, unsigned char *out)
 {
     uint64_t width = buffer->arg->type->block_bytes;
-    if (buffer->arg->role == ROLE_OUT && (buffer->zeroed || !buffer->start))
+    if (buffer->arg->role == ROLE_OUT)
         memset(out, buffer->zeroed ? 0 : POISON_BYTE, count * width);
-    else if (buffer->start)
-        memcpy(out, buffer->start + first * width, count * width);
     else
         make_input(buffer, first, count, out);
 }
@@ -187,6 +185,7 @@ bool user_buffer_restore(experiment *exp, user_buffer *buffer, fault *why)
                       start + element_bytes(arg->type, first));
         buffer->start = start;
     }
+    buffer->whole->kept = buffer->zeroed ? NULL : buffer->start;
     return buffer_restore(exp->device, buffer->whole, why);
 }
 

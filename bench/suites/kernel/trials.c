@@ -63,7 +63,8 @@ static bool try_loop_limit(experiment *exp, fault *why)
         json_set_text(exp->row.chosen, "loops", "counted");
         ran = program_load(exp->device, &counted, NULL, why) &&
               region_set(exp->device, word->region, 0, why) && launch_afresh(exp, &counted, why) &&
-              region_read(exp->device, word->region, &finished, why);
+              region_read(exp->device, word->region, &finished, why) &&
+              program_check_guards(exp->device, &counted, why);
     }
     program_destroy(exp->device, &counted);
     return ran && (finished == threads ||
