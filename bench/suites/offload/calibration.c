@@ -121,16 +121,19 @@ static char *draw_shape(const family *kin, uint64_t stream)
 
 static void measure_tests(run *session, target *on, const family *families, size_t count)
 {
-    size_t tested = 0;
-    for (size_t turn = 0; tested < TESTED_SHAPES && turn < TESTED_SHAPES * count; turn++) {
+    json_t *tested = json_object(); /* a set, since a short ladder may give one shape twice */
+    for (size_t turn = 0; json_object_size(tested) < TESTED_SHAPES && turn < TESTED_SHAPES * count;
+         turn++) {
         const family *kin = &families[turn % count];
         if (kin->reach < 4 * kin->steps->least || run_stopped(session))
             continue;
         char *size = draw_shape(kin, random_stream(kin->item.sampling.seed, TEST_STREAM + turn));
         contest_run(session, &(challenger){on, .item = &kin->item}, 1, size, "test");
+        text_append(&size, " of family %zu", turn % count);
+        json_object_set_new(tested, size, json_true());
         free(size);
-        tested++;
     }
+    json_decref(tested);
 }
 
 /* By another section; this one's own rows are found again by the contests, as on --resume. */
