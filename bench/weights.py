@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints cold matvec's rate for each type of weights, as a share of the bandwidth in the same run."""
+"""Prints cold matvec's rate for each type of weights, as a share of the same run's bandwidth."""
 
 from __future__ import annotations
 

@@ -97,7 +97,10 @@ SPECIALIZED void float_tile(weight_format format, const uint8_t *w, const float 
     for (size_t p = 0; p < k; p += columns, w += (size_t)FLOAT_UNIT_BYTES * ROWS) {
         prefetch_lines(w, (size_t)FLOAT_UNIT_BYTES * ROWS);
         unrolled_for (size_t column = 0; column < columns; column++) {
-            unrolled_for (size_t part = 0; part < PARTS; part++) {
+#if !defined(TARGET_scalar)
+#pragma GCC unroll 4
+#endif
+            for (size_t part = 0; part < PARTS; part++) {
                 const uint8_t *at = w + (column * ROWS + part * LANES) * size;
                 vector weights = size == 4       ? vector_load((const void *)at)
                                  : format.bfloat ? vector_of_bfloats(at)
@@ -196,7 +199,9 @@ SPECIALIZED void tile_products(weight_format format, const uint8_t *w, size_t ti
     } else {
         const size_t bundles = k / (format.block_units * UNIT_COLUMNS);
         for (size_t i = 0; i < bundles; i++)
+#if defined(TARGET_avx2) /* whose two parts then share x's loads */
 #pragma GCC unroll 2
+#endif
             for (size_t part = 0; part < PARTS; part++)
                 sums[part] +=
                     bundle_product(format, w + (tile * bundles + i) * bundle_bytes(format),

@@ -58,7 +58,10 @@ class Weights(harness.TestCase):
         self.assertEqual([point["size"] for point in crossover["points"]], [32, 96])
 
     def test_offloads_cold_copies_follow_the_shape(self):
-        config = "[offload]\nop = matvec\nsize = 40x64, 64x160\ntype = q8_0\ndata = resident\nmodel = off"
+        config = (
+            "[offload]\nop = matvec\nsize = 40x64, 64x160\ntype = q8_0\n"
+            "data = resident\nmodel = off"
+        )
         rows = self.results(config, CPU, "--set", "global.samples=1")["results"]
         self.assertEqual([row["status"] for row in rows], ["ok", "ok"])
 
