@@ -14,7 +14,3 @@ gpurun_strict(gpurun)
 target_link_libraries(gpurun PRIVATE gpurun_cli)
 set_target_properties(gpurun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS gpurun)
-
-# TEMPORARY
-target_include_directories(gpurun_config PRIVATE .)
-target_link_libraries(gpurun_config PUBLIC gpurun_suites)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints cold matvec's rate for each type of weights, as a share of the bandwidth in the same run."""
+"""Prints cold matvec's rate for each type of weights, as a share of the same run's bandwidth."""
 
 from __future__ import annotations
 
@@ -57,7 +57,9 @@ def report(backend: str, rows: list[Json], sizes: list[str]) -> bool:
         rate = gigabytes_a_second(row)
         if not rate:
             return str(row["status"]) if row["status"] != "ok" else "no time"
-        return f"{rate / bandwidth:.0%}, {row['device_us']['median']:.3g} µs, {row['chosen']['tile']}"
+        return (
+            f"{rate / bandwidth:.0%}, {row['device_us']['median']:.3g} µs, {row['chosen']['tile']}"
+        )
 
     met = {
         name: gigabytes_a_second(found[name, TARGET_SIZE]) >= MUST[name] * bandwidth

@@ -4,19 +4,18 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/flags.h"
-#include "config/load.h"
 #include "base/ascii.h"
 #include "plugin/plugin.h"
-#include "results/anonymize.h"
-#include "results/journal.h"
-#include "runner/suite.h"
+#include "cli/anonymize.h"
+#include "cli/journal.h"
+#include "suites/registry.h"
 
 #include <string.h>
 #include <unistd.h>
 
 extern const char quick_config[];
 
-/* Passes over byte order marks, and the zeros of UTF-16. */
+/* In UTF-16 too, so that such a file is refused for that, and not for its size. */
 static bool starts_as_json(const char *text, size_t bytes)
 {
     size_t at = 0;
@@ -41,11 +40,8 @@ static bool is_results_file(const char *path)
 static bool read_results(const char *path, const char *piped, size_t bytes, results **record)
 {
     fault why;
-    FILE *in = piped ? fmemopen((void *)piped, bytes, "r") : NULL;
-    bool read = in ? results_read_stream(in, path, record, &why)
-                   : journal_read_results(path, (results_thrift){0}, record, &why);
-    if (in)
-        fclose(in);
+    bool read = piped ? results_parse(piped, bytes, path, (results_thrift){0}, record, &why)
+                      : journal_read_results(path, (results_thrift){0}, record, &why);
     if (read && !(*record)->config)
         read = fault_fail(&why, "file", "%s holds no config", path);
     if (!read)
@@ -60,13 +56,12 @@ static void add_override(json_t *overrides, const json_t *flags, const char *key
     char *override = NULL;
     for (size_t i = 0; i < json_array_size(values); i++) {
         const char *value = json_string_value(json_array_get(values, i));
-        char *longer =
-            override ? text_format("%s, %s", override, value) : text_format("--%s=%s", key, value);
-        free(override);
-        override = longer;
+        if (i == 0)
+            text_append(&override, "--%s=", key);
+        text_append(&override, "%s%s", i ? ", " : "", value);
     }
     if (override)
-        json_array_append_new(overrides, json_text(override));
+        json_array_append_new(overrides, json_string_nocheck(override));
     free(override);
 }
 
@@ -79,13 +74,21 @@ static char *backend_names(const json_t *flags)
     char *names = text_copy("");
     for (size_t i = 0; i < json_array_size(paths); i++) {
         char *name = plugin_name_of(json_string_value(json_array_get(paths, i)));
-        char *longer = text_format("%s%s%s", names, i ? " " : "", ascii_to_lower(name));
+        text_append(&names, "%s%s", i ? " " : "", ascii_to_lower(name));
         free(name);
-        free(names);
-        names = longer;
     }
     json_decref(paths);
     return names;
+}
+
+suite_keys *source_suites(void)
+{
+    suite_keys *list = NULL;
+    size_t count = 0;
+    for (const suite *each; (each = suite_at(count));)
+        *ARRAY_PUSH(list, count) =
+            (suite_keys){each->name, each->keys, each->baseline, each->refine, each};
+    return memory_grow(list, count, sizeof *list);
 }
 
 static bool load_plan(const json_t *flags, plan_request request, run_source *source)
@@ -99,7 +102,10 @@ static bool load_plan(const json_t *flags, plan_request request, run_source *sou
     request.folder = source->folder;
     char *backends = backend_names(flags);
     request.backends = backends;
+    suite_keys *suites = source_suites();
+    request.suites = suites;
     bool loaded = plan_load(&request, &source->plan, stderr);
+    free(suites);
     free(backends);
     json_decref(overrides);
     return loaded;
@@ -198,7 +204,8 @@ static void add_real_names(json_t *names, const results *resumed, const plan_cas
 {
     result_row real = {.section = text_copy(item->section),
                        .suite = text_copy(item->suite->name),
-                       .case_name = plan_case_name(item)};
+                       .case_name = plan_case_name(item),
+                       .params = json_incref(item->params)};
     result_row saved = row_anonymized(resumed, &real);
     char *key = name_key(&saved);
     json_object_set_new_nocheck(

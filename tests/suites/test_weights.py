@@ -18,7 +18,9 @@ class Weights(harness.TestCase):
         return [line for line in done.stdout.splitlines() if "size=" in line]
 
     def test_every_type_is_checked_and_rated_by_its_own_bytes(self):
-        rows = self.results(f"[matvec]\nsize = 1100x1024\ntype = {', '.join(BLOCKS)}", CPU)["results"]
+        rows = self.results(f"[matvec]\nsize = 1100x1024\ntype = {', '.join(BLOCKS)}", CPU)[
+            "results"
+        ]
         self.assertEqual([row["params"]["type"] for row in rows], list(BLOCKS))
         for row, (length, size) in zip(rows, BLOCKS.values()):
             self.assertEqual((row["status"], row["check"]), ("ok", "reference"))
@@ -36,7 +38,9 @@ class Weights(harness.TestCase):
         self.assertEqual(sorted("type=" in case for case in cases), [False, False, True])
 
     def test_a_global_type_that_another_suite_takes_is_still_that_suites(self):
-        cases = self.cases("[global]\ntype = f64\n[matvec]\nsize = 32\n[peak]\n[offload]\nsize = 32")
+        cases = self.cases(
+            "[global]\ntype = f64\n[matvec]\nsize = 32\n[peak]\n[offload]\nsize = 32"
+        )
         self.assertEqual([case for case in cases if "type=" in case and "peak" not in case], [])
         (case,) = self.cases("[global]\ntype = q8_0\n[matvec]\nsize = 32")
         self.assertIn("type=q8_0", case)
@@ -54,7 +58,10 @@ class Weights(harness.TestCase):
         self.assertEqual([point["size"] for point in crossover["points"]], [32, 96])
 
     def test_offloads_cold_copies_follow_the_shape(self):
-        config = "[offload]\nop = matvec\nsize = 40x64, 64x160\ntype = q8_0\ndata = resident\nmodel = off"
+        config = (
+            "[offload]\nop = matvec\nsize = 40x64, 64x160\ntype = q8_0\n"
+            "data = resident\nmodel = off"
+        )
         rows = self.results(config, CPU, "--set", "global.samples=1")["results"]
         self.assertEqual([row["status"] for row in rows], ["ok", "ok"])
 
