@@ -5,8 +5,10 @@
 void rms_norm_plan(const device_traits *traits, uint64_t count, float epsilon, candidate_list *out)
 {
     const kernel_row *row = catalog_find("rms_norm_256");
-    if (!traits->is_gpu || !plan_allows(traits, row))
-        row = catalog_find(plan_is_native(traits) ? "native_rms_norm" : "rms_norm_64");
+    if (plan_is_native(traits))
+        row = catalog_find("native_rms_norm");
+    else if (!traits->is_gpu || !plan_allows(traits, row))
+        row = catalog_find("rms_norm_64");
     program_step step = {
         .kernel = row,
         .loop_iterations = count / row->group[0] + 64,

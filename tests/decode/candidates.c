@@ -63,6 +63,15 @@ UNIT_TEST(matrices_larger_than_a_binding_are_cut)
     dev->traits.max_binding_bytes = real;
 }
 
+/* A GPU gets wider norms and joins, and a trial of each kind of matvec and of attention. */
+UNIT_TEST(what_is_chosen_for_a_gpu_is_right)
+{
+    const bool real = dev->traits.is_gpu;
+    dev->traits.is_gpu = true;
+    check((setup){{1, 64, 64, 2, 1, 32, .vocabulary = 64}, "f32", 600, .eager = true});
+    dev->traits.is_gpu = real;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 2)
@@ -75,6 +84,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_attention_kernel_is_right),
         cmocka_unit_test(matrices_larger_than_a_binding_are_cut),
+        cmocka_unit_test(what_is_chosen_for_a_gpu_is_right),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     device_close(dev);
