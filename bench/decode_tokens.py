@@ -37,9 +37,6 @@ TYPES = ("F16", "Q8_0", "Q4_0", "Q5_0", "Q4_K_M", "Q5_K", "Q6_K")
 RECIPES = {"Q5_K": (["--tensor-type", "ffn_down=q5_k"], "Q5_0")}
 LISTED = 400  # tokens whose logits llama.cpp is asked for; ours must be among them
 F16_ERROR = 0.02  # of a logit: llama.cpp also rounds its activations to halves
-# Ours from theirs on one file, over theirs from f16. In q8_0 the rounding of activations, which
-# differs between the two, is as large as that of the weights.
-MOST_OF_FORMAT = {"Q8_0": 1.5}
 NAMES = {
     "token_embd": "model.embed_tokens",
     "output_norm": "model.norm",
@@ -189,7 +186,7 @@ def judge(type_name: str, rows: list[Json], same: Server, f16: Server) -> list[s
     if type_name == "F16":
         met = agreed == count and error <= F16_ERROR
     else:
-        met = error <= MOST_OF_FORMAT.get(type_name, 1) * own < math.inf
+        met = error <= own < math.inf
     figures = [f"{agreed} of {count}", f"{error:.4f}", "" if type_name == "F16" else f"{own:.4f}"]
     where = [type_name, rows[0]["device"], rows[0]["params"]["variant"]]
     return [*where, *figures, "met" if met else "missed"]
