@@ -58,7 +58,7 @@ def report(backend: str, rows: list[Json], sizes: list[str]) -> bool:
         if not rate:
             return str(row["status"]) if row["status"] != "ok" else "no time"
         return (
-            f"{rate / bandwidth:.0%}, {row['device_us']['median']:.3g} µs, {row['chosen']['tile']}"
+            f"{rate / bandwidth:.0%}, {row['device_us']['median']:.1f} µs, {row['chosen']['tile']}"
         )
 
     met = {

@@ -4,7 +4,6 @@
 #include "cli/cli.h"
 #include "cli/flags.h"
 #include "config/values.h"
-#include "matvec/matvec.h"
 #include "report/figures.h"
 #include "cli/journal.h"
 #include "suites/offload/model.h"

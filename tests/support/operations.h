@@ -21,6 +21,7 @@ static inline double expected_at(const op_problem *problem, float *const *in, ui
     uint64_t n = op == &op_dot ? 1 : problem->n, k = op == &op_dot ? problem->n : problem->k;
     double sum = op == &op_matvec ? in[2][i] : 0;
     for (uint64_t p = 0; p < k; p++)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): these operations have two inputs
         sum += (double)in[0][i / n * k + p] * in[1][p * n + i % n];
     return sum;
 }

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "config/keys.h"
 #include "gemm/gemm.h"
-#include "matvec/matvec.h"
 #include "stream/stream.h"
 #include "suites/operands.h"
 

@@ -3,7 +3,7 @@
 #ifndef GPURUN_SUITES_OFFLOAD_CALL_H
 #define GPURUN_SUITES_OFFLOAD_CALL_H
 
-#include "operation.h"
+#include "matvec/matvec.h"
 
 #define CALL_OPS "add matvec gemm"
 #define CALL_WAYS "resident vectors all shared"
