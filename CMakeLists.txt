@@ -5,6 +5,8 @@ option(GPURUN_WERROR "Treat compiler warnings as errors" OFF)
 option(GPURUN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(GPURUN_FUZZ "Build tests/fuzz for libFuzzer; needs clang" OFF)
 option(GPURUN_TESTS "Build the tests, if cmocka is installed" ON)
+set(GPURUN_LIBRARIES ${PROJECT_BINARY_DIR}/libraries CACHE PATH
+    "Where `./quickstart add` put the optional backends' libraries")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

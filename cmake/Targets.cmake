@@ -21,9 +21,23 @@ function(gpurun_add_backend name)
     add_library(gpurun-${name} MODULE ${ARGN})
     gpurun_strict(gpurun-${name})
     target_link_libraries(gpurun-${name} PRIVATE gpurun_backend_common)
-    set_target_properties(gpurun-${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    set_target_properties(gpurun-${name} PROPERTIES
+                          LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}${plugin_subfolder})
     add_dependencies(gpurun gpurun-${name})
-    install(TARGETS gpurun-${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpurun)
+    install(TARGETS gpurun-${name}
+            LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpurun${plugin_subfolder})
+endfunction()
+
+# Builds libgpurun-NAME.so in the folder `optional`, where it runs only when it is named. With no
+# sources, it only says that it lacks NEEDS and how to get that.
+function(gpurun_add_optional_backend name needs)
+    set(sources ${ARGN})
+    if(NOT sources)
+        set(sources ${PROJECT_SOURCE_DIR}/backends/common/absent/plugin.c)
+    endif()
+    set(plugin_subfolder /optional)
+    gpurun_add_backend(${name} ${sources})
+    target_compile_definitions(gpurun-${name} PRIVATE BACKEND="${name}" NEEDS="${needs}")
 endfunction()
 
 # Gives TARGET the bytes of FILE as `const char SYMBOL[]`, 16-byte aligned and followed by a NUL,

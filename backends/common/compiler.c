@@ -215,6 +215,29 @@ gpurun_status compiler_run(const compiler_job *job, compiler_output *output, gpu
     return status;
 }
 
+gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *prelude,
+                                const char *target, compiler_output *output, gpurun_error *error)
+{
+    char *source = compiler_join("#extension GL_GOOGLE_cpp_style_line_directive : require", prelude,
+                                 desc, NULL);
+    if (!source)
+        return plugin_no_host_memory(error);
+    char include[PATH_MAX + 2] = "-I";
+    compiler_source_folder(desc, include + 2);
+    const char *const argv[] = {
+        "glslangValidator", "--quiet",      "--target-env", target, include, "-o",
+        COMPILER_OUTPUT,    COMPILER_INPUT, NULL,
+    };
+    const compiler_job job = {.argv = argv,
+                              .package = "glslang-tools",
+                              .source = source,
+                              .input_name = "kernel.comp",
+                              .output_name = "kernel.spv"};
+    const gpurun_status status = compiler_run(&job, output, error);
+    free(source);
+    return status;
+}
+
 static int remove_entry(const char *path, __attribute__((unused)) const struct stat *info,
                         __attribute__((unused)) int type, __attribute__((unused)) struct FTW *walk)
 {

@@ -53,6 +53,14 @@ const char *plugin_bind(void *library, const plugin_symbol *symbols, size_t coun
     return missing;
 }
 
+uint32_t plugin_count_args(const gpurun_arg *args, uint32_t count, uint32_t kind)
+{
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < count; i++)
+        found += args[i].kind == kind;
+    return found;
+}
+
 static gpurun_status unknown(const char *what, uint32_t value, gpurun_error *error)
 {
     return plugin_fail(error, GPURUN_UNSUPPORTED, "unknown %s 0x%" PRIx32, what, value);

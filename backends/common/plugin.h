@@ -30,6 +30,8 @@ typedef struct plugin_symbol {
 /* Sets every pointer, to NULL if the library lacks it. Returns the first missing name, or NULL. */
 const char *plugin_bind(void *library, const plugin_symbol *symbols, size_t count);
 
+uint32_t plugin_count_args(const gpurun_arg *args, uint32_t count, uint32_t kind);
+
 /* Each refuses a NULL descriptor, and flags and enumerators that this header doesn't define. */
 gpurun_status plugin_check_device(const gpurun_device_desc *desc, gpurun_error *error);
 gpurun_status plugin_check_buffer(const gpurun_buffer_desc *desc, gpurun_error *error);

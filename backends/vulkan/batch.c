@@ -63,7 +63,7 @@ static gpurun_status bind_arguments(gpurun_device *device, gpurun_batch *batch, 
             continue;
         const gpurun_kernel *kernel = launch->kernel;
         const bool same_kernel = previous && previous->kernel == kernel;
-        kernel_pack_values(launch->args, launch->arg_count, values);
+        spirv_pack_values(launch->args, launch->arg_count, values);
         if (!same_kernel || memcmp(values, bound.values, kernel->value_bytes) != 0) {
             bound.values = values;
             values += kernel->value_bytes;

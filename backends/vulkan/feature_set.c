@@ -1,6 +1,6 @@
 #include "vulkan/feature_set.h"
 
-#include "vulkan/spirv.h"
+#include "common/spirv.h"
 
 #include <stdio.h>
 #include <string.h>

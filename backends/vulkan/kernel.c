@@ -2,7 +2,7 @@
 
 #include "common/compiler.h"
 #include "vulkan/device.h"
-#include "vulkan/spirv_count.h"
+#include "common/spirv_count.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,28 +11,6 @@
 extern const char vulkan_prelude[];
 
 /* ---- Arguments ---- */
-
-uint64_t kernel_pack_values(const gpurun_arg *args, uint32_t count, char *packed)
-{
-    uint64_t length = 0;
-    for (const gpurun_arg *arg = args; count > 0; arg++, count--) {
-        if (arg->kind != GPURUN_ARG_VALUE)
-            continue;
-        length = spirv_value_offset(length, arg->bytes);
-        if (packed)
-            memcpy(packed + length, arg->value, arg->bytes);
-        length += arg->bytes;
-    }
-    return length;
-}
-
-static uint32_t count_kind(const gpurun_arg *args, uint32_t count, uint32_t kind)
-{
-    uint32_t found = 0;
-    for (uint32_t i = 0; i < count; i++)
-        found += args[i].kind == kind;
-    return found;
-}
 
 static uint64_t whole_words(uint64_t bytes)
 {
@@ -48,25 +26,10 @@ gpurun_status kernel_check_launch(const gpurun_command *launch, gpurun_error *er
     if (memcmp(launch->group, kernel->group, sizeof kernel->group) != 0)
         return plugin_fail(error, GPURUN_INVALID, "the kernel was made for a group of %ux%ux%u",
                            kernel->group[0], kernel->group[1], kernel->group[2]);
-    if (count_kind(launch->args, launch->arg_count, GPURUN_ARG_BUFFER) != kernel->buffer_count ||
-        whole_words(kernel_pack_values(launch->args, launch->arg_count, NULL)) !=
+    if (plugin_count_args(launch->args, launch->arg_count, GPURUN_ARG_BUFFER) != kernel->buffer_count ||
+        whole_words(spirv_pack_values(launch->args, launch->arg_count, NULL)) !=
             kernel->value_bytes)
         return plugin_fail(error, GPURUN_INVALID, "the kernel was made for other arguments");
-    return GPURUN_OK;
-}
-
-static gpurun_status match_buffers(gpurun_kernel *kernel, const spirv_interface *shader,
-                                   gpurun_error *error)
-{
-    const uint32_t count = shader->binding_count;
-    const bool by_number = !count || shader->bindings[count - 1] < kernel->buffer_count;
-    if (!by_number && count != kernel->buffer_count)
-        return plugin_fail(error, GPURUN_INVALID,
-                           "the shader has %u storage buffers, the last at binding %u, and the "
-                           "arguments have %u",
-                           count, shader->bindings[count - 1], kernel->buffer_count);
-    for (uint32_t i = 0; i < kernel->buffer_count; i++)
-        kernel->bindings[i] = spirv_binding_of(shader, i, kernel->buffer_count);
     return GPURUN_OK;
 }
 
@@ -74,16 +37,11 @@ static gpurun_status match_arguments(const gpurun_device *device, const gpurun_k
                                      const spirv_interface *shader, gpurun_kernel *kernel,
                                      gpurun_error *error)
 {
-    if (count_kind(desc->args, desc->arg_count, GPURUN_ARG_LOCAL))
-        return plugin_fail(error, GPURUN_UNSUPPORTED,
-                           "Vulkan has no local-memory arguments: declare a shared array");
-    const uint64_t value_bytes = kernel_pack_values(desc->args, desc->arg_count, NULL);
-    if (shader->push_bytes && value_bytes != shader->push_bytes)
-        return plugin_fail(error, GPURUN_INVALID,
-                           "the shader has %" PRIu64 " bytes of push constants, and the scalar "
-                           "arguments make %" PRIu64,
-                           shader->push_bytes, value_bytes);
-    kernel->buffer_count = count_kind(desc->args, desc->arg_count, GPURUN_ARG_BUFFER);
+    const gpurun_status status = spirv_check_arguments(shader, desc, error);
+    if (status)
+        return status;
+    const uint64_t value_bytes = spirv_pack_values(desc->args, desc->arg_count, NULL);
+    kernel->buffer_count = plugin_count_args(desc->args, desc->arg_count, GPURUN_ARG_BUFFER);
 
     const VkPhysicalDeviceLimits *limits = &device->gpu->properties.limits;
     const struct {
@@ -108,7 +66,9 @@ static gpurun_status match_arguments(const gpurun_device *device, const gpurun_k
     kernel->value_bytes = (uint32_t)whole_words(value_bytes);
     kernel->shared_bytes = (uint32_t)shader->shared_bytes;
     memcpy(kernel->group, desc->group, sizeof kernel->group);
-    return match_buffers(kernel, shader, error);
+    for (uint32_t i = 0; i < kernel->buffer_count; i++)
+        kernel->bindings[i] = spirv_binding_of(shader, i, kernel->buffer_count);
+    return GPURUN_OK;
 }
 
 /* ---- The pipeline ---- */
@@ -235,19 +195,9 @@ static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc
 {
     if (!(desc->flags & GPURUN_KERNEL_COUNT_FINISHED))
         return build_module(device, desc, kernel, error);
-    gpurun_kernel_desc own = *desc;
-    own.arg_count -= own.arg_count > 0;
-    spirv_interface shader;
-    gpurun_status status = spirv_reflect(&own, &shader, error);
-    if (status)
-        return status;
-    /* The last buffer's, whichever way match_buffers numbers them. */
-    uint32_t binding = count_kind(own.args, own.arg_count, GPURUN_ARG_BUFFER);
-    if (shader.binding_count && shader.bindings[shader.binding_count - 1] >= binding)
-        binding = shader.bindings[shader.binding_count - 1] + 1;
     gpurun_kernel_desc counting = *desc;
     uint32_t *code = NULL;
-    status = spirv_count_finished(desc, &shader, binding, &code, &counting.code_bytes, error);
+    gpurun_status status = spirv_count_finished(desc, &code, &counting.code_bytes, error);
     counting.code = code;
     if (!status)
         status = build_module(device, &counting, kernel, error);
@@ -258,26 +208,10 @@ static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc
 static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc *desc,
                                 const char *prelude, gpurun_kernel *kernel, gpurun_error *error)
 {
-    char *source = compiler_join("#extension GL_GOOGLE_cpp_style_line_directive : require", prelude,
-                                 desc, NULL);
-    if (!source)
-        return plugin_no_host_memory(error);
     /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */
     const char *target = device->gpu->version >= VK_API_VERSION_1_2 ? "vulkan1.2" : "vulkan1.1";
-    char include[PATH_MAX + 2] = "-I";
-    compiler_source_folder(desc, include + 2);
-    const char *const argv[] = {
-        "glslangValidator", "--quiet",      "--target-env", target, include, "-o",
-        COMPILER_OUTPUT,    COMPILER_INPUT, NULL,
-    };
-    const compiler_job job = {.argv = argv,
-                              .package = "glslang-tools",
-                              .source = source,
-                              .input_name = "kernel.comp",
-                              .output_name = "kernel.spv"};
     compiler_output output;
-    gpurun_status status = compiler_run(&job, &output, error);
-    free(source);
+    gpurun_status status = compiler_run_glsl(desc, prelude, target, &output, error);
     if (status)
         return status;
     gpurun_kernel_desc compiled = *desc;

@@ -3,7 +3,7 @@
 #define GPURUN_VULKAN_KERNEL_H
 
 #include "vulkan/api.h"
-#include "vulkan/spirv.h"
+#include "common/spirv.h"
 
 struct gpurun_kernel {
     VkPipeline pipeline;
@@ -16,8 +16,6 @@ struct gpurun_kernel {
     uint32_t bindings[SPIRV_MAX_BINDINGS]; /* of each buffer argument */
 };
 
-/* Lays out the values as push constants, and returns their length. `packed` may be NULL. */
-uint64_t kernel_pack_values(const gpurun_arg *args, uint32_t count, char *packed);
 gpurun_status kernel_check_launch(const gpurun_command *launch, gpurun_error *error);
 
 gpurun_status vulkan_kernel_create(gpurun_device *device, const gpurun_kernel_desc *desc,

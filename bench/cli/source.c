@@ -75,7 +75,7 @@ static char *backend_names(const json_t *flags)
 {
     if (flags_text(flags, "plugin"))
         return NULL;
-    json_t *paths = plugin_search(NULL);
+    json_t *paths = plugin_search(NULL, NULL);
     char *names = text_copy("");
     for (size_t i = 0; i < json_array_size(paths); i++) {
         char *name = plugin_name_of(json_string_value(json_array_get(paths, i)));

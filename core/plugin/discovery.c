@@ -55,7 +55,23 @@ static void add_folder(json_t *paths, json_t *seen, const char *folder)
         free((void *)entries);
 }
 
-json_t *plugin_search(const json_t *named)
+static void add_own_folders(json_t *paths, json_t *seen, const char *below)
+{
+    char *program = realpath("/proc/self/exe", NULL);
+    if (!program)
+        return;
+    char *own = file_folder(program);
+    char *beside = text_format("%s%s", own, below);
+    char *installed = text_format("%s/%s%s", own, GPURUN_PLUGINS_FROM_PROGRAM, below);
+    add_folder(paths, seen, beside);
+    add_folder(paths, seen, installed);
+    free(installed);
+    free(beside);
+    free(own);
+    free(program);
+}
+
+json_t *plugin_search(const json_t *named, size_t *first_optional)
 {
     json_t *paths = json_array();
     json_t *seen = json_object();
@@ -70,16 +86,10 @@ json_t *plugin_search(const json_t *named)
             add_folder(paths, seen, folder);
     free(folders);
 
-    char *program = realpath("/proc/self/exe", NULL);
-    if (program) {
-        char *beside = file_folder(program);
-        char *installed = text_format("%s/%s", beside, GPURUN_PLUGINS_FROM_PROGRAM);
-        add_folder(paths, seen, beside);
-        add_folder(paths, seen, installed);
-        free(installed);
-        free(beside);
-    }
-    free(program);
+    add_own_folders(paths, seen, "");
+    if (first_optional)
+        *first_optional = json_array_size(paths);
+    add_own_folders(paths, seen, "/optional");
     json_decref(seen);
     return paths;
 }

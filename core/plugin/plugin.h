@@ -8,8 +8,9 @@
 #include <gpurun/backend.h>
 
 /* The paths to try, as a JSON array: `named` (an array, or NULL), then GPURUN_PLUGIN_PATH, then
- * beside the program and its installed folder. Of found files, the first of a name wins. */
-json_t *plugin_search(const json_t *named);
+ * beside the program and its installed folder. Of found files, the first of a name wins.
+ * Those in the folder `optional` come last, from `*first_optional`, which may be NULL. */
+json_t *plugin_search(const json_t *named, size_t *first_optional);
 /* NAME of a path that ends in libgpurun-NAME.so, else the file's name. The caller frees it. */
 char *plugin_name_of(const char *path);
 

@@ -8,6 +8,7 @@
 typedef struct backend_entry {
     char *name; /* from the file's name until it has been probed */
     char *path;
+    bool optional; /* it runs only when it is named */
     bool probed;
     char *reason; /* why it has no devices, or NULL */
     target *targets;

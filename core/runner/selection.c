@@ -136,9 +136,9 @@ bool selection_names(const selection_request *request, const char *backend)
     return false;
 }
 
-static bool is_requested(const selection *made, const backend_entry *backend)
+static bool is_requested(const selection *made, const backend_entry *backend, bool by_id)
 {
-    return !json_array_size(made->request->backends) ||
+    return (!json_array_size(made->request->backends) && (by_id || !backend->optional)) ||
            selection_names(made->request, backend->name);
 }
 
@@ -162,14 +162,14 @@ static bool apply_term(selection *made, const char *term, fault *why)
     if (!check_term(made, term, why))
         return false;
     backend_entry *only = backend_of_id(made->all, term);
-    if (only && !is_requested(made, only))
+    if (only && !is_requested(made, only, true))
         return fault_fail(why, "usage", "device %s is of none of the backends asked for", term);
     if (only && !find_backend(made->all, only->name, why))
         return unavailable(made, why);
     size_t found = 0;
     for (size_t i = 0; i < made->all->count; i++) {
         backend_entry *backend = &made->all->backends[i];
-        if (only ? backend == only : is_requested(made, backend))
+        if (only ? backend == only : is_requested(made, backend, false))
             found += choose_matches(made, backend_set_at(made->all, i), term);
     }
     if (found)
@@ -238,7 +238,7 @@ static bool choose_all(selection *made, fault *why)
             return false;
     bool everything = json_array_size(names) == 0 && !made->request->device;
     for (size_t i = 0; everything && i < made->all->count; i++)
-        if (backend_set_best(backend_set_at(made->all, i)))
+        if (!made->all->backends[i].optional && backend_set_best(backend_set_at(made->all, i)))
             choose(made, backend_set_best(&made->all->backends[i]));
     return true;
 }

@@ -99,7 +99,7 @@ UNIT_TEST(values_are_packed_at_their_own_alignment)
                                {.kind = GPURUN_ARG_VALUE, .bytes = 2, .value = "cc"},
                                {.kind = GPURUN_ARG_VALUE, .bytes = 12, .value = "dddddddddddd"}};
     char packed[] = "................................";
-    assert_int_equal(kernel_pack_values(args, COUNT_OF(args), packed), 32);
+    assert_int_equal(spirv_pack_values(args, COUNT_OF(args), packed), 32);
     assert_string_equal(packed, "a.......bbbbbbbbcc..dddddddddddd");
 }
 

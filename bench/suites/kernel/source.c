@@ -48,7 +48,7 @@ static char *format_of(const char *path, bool for_any_backend, const char *code)
 /* NULL if the source doesn't tell. */
 static char *default_entry(const kernel_source *source)
 {
-    if (text_has_word("glsl spirv", source->format))
+    if (text_has_word("glsl spirv wgsl", source->format))
         return text_copy("main");
     const char *name = text_equal(source->format, "portable")
                            ? find_call(source->code, source->code, "KERNEL")
@@ -69,7 +69,7 @@ static bool check_content(kernel_source *source, value_error *why)
         return (source->bytes >= SPIRV_HEADER_WORDS * sizeof(uint32_t) && source->bytes % 4 == 0 &&
                 word_at(source, 0) == SPIRV_MAGIC) ||
                value_refuse(why, "%.300s is not a SPIR-V module", source->path);
-    if (!text_has_word("portable opencl-c cuda-c ptx glsl", source->format))
+    if (!text_has_word("portable opencl-c cuda-c ptx glsl wgsl", source->format))
         return true;
     /* Some tools end PTX with a NUL. */
     source->bytes -= source->bytes && !source->code[source->bytes - 1];
@@ -101,7 +101,7 @@ bool kernel_source_read(const json_t *params, const char *key, const char *path,
     source->format = format_of(source->path, text_equal(key, "source"), source->code);
     if (!check_content(source, why))
         return false;
-    if (!text_has_word("spirv ptx", source->format) &&
+    if (!text_has_word("spirv ptx wgsl", source->format) &&
         !headers_follow(source, params, options, why))
         return false;
     const char *entry = json_get_text(params, "entry");
@@ -122,6 +122,8 @@ void kernel_source_clear(kernel_source *source)
 
 bool kernel_source_measures_buffers(const kernel_source *source)
 {
+    if (text_equal(source->format, "wgsl"))
+        return find_call(source->code, source->code, "arrayLength") != NULL;
     if (text_equal(source->format, "glsl")) {
         for (const char *at = source->code; (at = find_call(source->code, at, "length"));)
             if (*at == ')')

@@ -1,6 +1,6 @@
 /* A SPIR-V module's instructions and ids, indexed so that no lookup can leave the code. */
-#ifndef GPURUN_VULKAN_SPIRV_MODULE_H
-#define GPURUN_VULKAN_SPIRV_MODULE_H
+#ifndef GPURUN_COMMON_SPIRV_MODULE_H
+#define GPURUN_COMMON_SPIRV_MODULE_H
 
 #include "common/plugin.h"
 

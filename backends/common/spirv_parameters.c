@@ -1,5 +1,5 @@
 /* The types that a module gives its buffers and push constants, argument by argument. */
-#include "vulkan/spirv_parameters.h"
+#include "common/spirv_parameters.h"
 
 #include "common/parameter.h"
 

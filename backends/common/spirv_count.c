@@ -6,9 +6,9 @@
  *     do done++; while (done < turns);
  *     atomicAdd(count, done == turns ? 1 : 0);
  */
-#include "vulkan/spirv_count.h"
+#include "common/spirv_count.h"
 
-#include "vulkan/spirv_module.h"
+#include "common/spirv_module.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -141,18 +141,31 @@ static void copy_instruction(rewrite *out, instruction at, instruction entry_poi
     }
 }
 
-gpurun_status spirv_count_finished(const gpurun_kernel_desc *desc, const spirv_interface *shader,
-                                   uint32_t binding, uint32_t **code, uint64_t *code_bytes,
-                                   gpurun_error *error)
+/* The last buffer's, whichever way spirv_binding_of numbers them. */
+static uint32_t free_binding(const gpurun_kernel_desc *own, const spirv_interface *shader)
 {
+    const uint32_t buffers = plugin_count_args(own->args, own->arg_count, GPURUN_ARG_BUFFER);
+    const uint32_t after = shader->binding_count ? shader->bindings[shader->binding_count - 1] + 1 : 0;
+    return after > buffers ? after : buffers;
+}
+
+gpurun_status spirv_count_finished(const gpurun_kernel_desc *desc, uint32_t **code,
+                                   uint64_t *code_bytes, gpurun_error *error)
+{
+    gpurun_kernel_desc own = *desc;
+    own.arg_count -= own.arg_count > 0;
+    spirv_interface shader;
+    const gpurun_status status = spirv_reflect(&own, &shader, error);
+    if (status)
+        return status;
     const uint32_t *words = desc->code;
     const size_t length = desc->code_bytes / sizeof *words;
     /* Its name begins at its fourth word. */
-    instruction entry_point = (instruction)(const void *)shader->entry - 3;
+    instruction entry_point = (instruction)(const void *)shader.entry - 3;
     rewrite out = {.words = malloc((length + MOST_ADDED_WORDS) * sizeof *words),
                    .length = HEADER_WORDS,
                    .bound = words[BOUND_WORD],
-                   .lists_buffers = shader->version >= 0x10400,
+                   .lists_buffers = shader.version >= 0x10400,
                    .entry = word_of(entry_point, 2)};
     if (!out.words)
         return plugin_no_host_memory(error);
@@ -163,7 +176,7 @@ gpurun_status spirv_count_finished(const gpurun_kernel_desc *desc, const spirv_i
     bool decorated = false;
     for (instruction at = words + HEADER_WORDS; at < words + length; at += length_of(at)) {
         if (!decorated && opcode_of(at) >= OP_TYPE_VOID && opcode_of(at) <= OP_TYPE_FUNCTION) {
-            put_decorations(&out, binding);
+            put_decorations(&out, free_binding(&own, &shader));
             decorated = true;
         }
         if (opcode_of(at) == OP_FUNCTION && !out.word_pointer)

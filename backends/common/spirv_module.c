@@ -1,4 +1,4 @@
-#include "vulkan/spirv_module.h"
+#include "common/spirv_module.h"
 
 #include <stdlib.h>
 #include <string.h>

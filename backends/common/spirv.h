@@ -1,8 +1,8 @@
 /* Reads from a SPIR-V module what is needed to call it. Drivers trust what they are given, so a
  * mismatch or a broken structure has to be found here. This is no validator: the instructions
  * inside functions are not checked. */
-#ifndef GPURUN_VULKAN_SPIRV_H
-#define GPURUN_VULKAN_SPIRV_H
+#ifndef GPURUN_COMMON_SPIRV_H
+#define GPURUN_COMMON_SPIRV_H
 
 #include "common/plugin.h"
 
@@ -55,5 +55,10 @@ gpurun_status spirv_reflect(const gpurun_kernel_desc *desc, spirv_interface *int
 uint32_t spirv_binding_of(const spirv_interface *interface, uint32_t nth, uint32_t buffer_count);
 /* Where in the push constants a value goes, after values that reach to `end`. */
 uint64_t spirv_value_offset(uint64_t end, uint32_t bytes);
+/* Returns the length of the push constants, and writes them unless `packed` is NULL. */
+uint64_t spirv_pack_values(const gpurun_arg *args, uint32_t count, char *packed);
+/* Whether there are as many buffers and bytes of values as the shader takes. */
+gpurun_status spirv_check_arguments(const spirv_interface *interface,
+                                    const gpurun_kernel_desc *desc, gpurun_error *error);
 
 #endif

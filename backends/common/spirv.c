@@ -1,6 +1,6 @@
-#include "vulkan/spirv.h"
+#include "common/spirv.h"
 
-#include "vulkan/spirv_parameters.h"
+#include "common/spirv_parameters.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -278,6 +278,42 @@ uint64_t spirv_value_offset(uint64_t end, uint32_t bytes)
 {
     const uint64_t alignment = UINT64_C(1) << __builtin_ctz(bytes | 16);
     return (end + alignment - 1) / alignment * alignment;
+}
+
+uint64_t spirv_pack_values(const gpurun_arg *args, uint32_t count, char *packed)
+{
+    uint64_t length = 0;
+    for (const gpurun_arg *arg = args; count > 0; arg++, count--) {
+        if (arg->kind != GPURUN_ARG_VALUE)
+            continue;
+        length = spirv_value_offset(length, arg->bytes);
+        if (packed)
+            memcpy(packed + length, arg->value, arg->bytes);
+        length += arg->bytes;
+    }
+    return length;
+}
+
+gpurun_status spirv_check_arguments(const spirv_interface *interface,
+                                    const gpurun_kernel_desc *desc, gpurun_error *error)
+{
+    if (plugin_count_args(desc->args, desc->arg_count, GPURUN_ARG_LOCAL))
+        return plugin_fail(error, GPURUN_UNSUPPORTED,
+                           "a shader has no local-memory arguments: declare a shared array");
+    const uint64_t value_bytes = spirv_pack_values(desc->args, desc->arg_count, NULL);
+    if (interface->push_bytes && value_bytes != interface->push_bytes)
+        return plugin_fail(error, GPURUN_INVALID,
+                           "the shader has %" PRIu64 " bytes of push constants, and the scalar "
+                           "arguments make %" PRIu64,
+                           interface->push_bytes, value_bytes);
+    const uint32_t buffers = plugin_count_args(desc->args, desc->arg_count, GPURUN_ARG_BUFFER);
+    const uint32_t count = interface->binding_count;
+    if (count && interface->bindings[count - 1] >= buffers && count != buffers)
+        return plugin_fail(error, GPURUN_INVALID,
+                           "the shader has %u storage buffers, the last at binding %u, and the "
+                           "arguments have %u",
+                           count, interface->bindings[count - 1], buffers);
+    return GPURUN_OK;
 }
 
 gpurun_status spirv_reflect(const gpurun_kernel_desc *desc, spirv_interface *interface,

@@ -1,9 +1,9 @@
 /* Holds a user's arguments to the types in a module. */
-#ifndef GPURUN_VULKAN_SPIRV_PARAMETERS_H
-#define GPURUN_VULKAN_SPIRV_PARAMETERS_H
+#ifndef GPURUN_COMMON_SPIRV_PARAMETERS_H
+#define GPURUN_COMMON_SPIRV_PARAMETERS_H
 
-#include "vulkan/spirv.h"
-#include "vulkan/spirv_module.h"
+#include "common/spirv.h"
+#include "common/spirv_module.h"
 
 /* The module has been evaluated. */
 gpurun_status spirv_check_parameters(const spirv_module *module, const spirv_interface *interface,
