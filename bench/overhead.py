@@ -22,6 +22,7 @@ from pathlib import Path
 from running import SOURCE, CannotRun, Finished, Json, execute, table
 
 APIS = ("cuda", "vulkan", "opencl")
+OPTIONAL_APIS = ("webgpu",)
 MIB = 1 << 20
 TRANSFER_ROUNDS = 7
 RESAMPLES = 1000
@@ -208,10 +209,13 @@ def part_transfer(bench: Bench) -> None:
     def rate(*key: str) -> float | None:
         return statistics.median(rates[key]) if rates.get(key) else None
 
-    steps = (partial(step, api) for api in bench.devices for step in (measure_theirs, measure_ours))
+    apis = [
+        a for a, device in bench.devices.items() if "pinned" in device["properties"]["memories"]
+    ]
+    steps = (partial(step, api) for api in apis for step in (measure_theirs, measure_ours))
     in_turns(min(bench.options.rounds, TRANSFER_ROUNDS), *steps)
     rows = []
-    for api, direction in product(bench.devices, directions):
+    for api, direction in product(apis, directions):
         if (api, direction) in faults:
             rows.append([api, direction, bench.not_ok(faults[api, direction])])
             continue
@@ -342,7 +346,8 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--build", type=Path, default=SOURCE / "build", help="the build folder")
     add("--parts", type=words_of(list(PARTS)), default=list(PARTS), help=", ".join(PARTS))
-    add("--backend", type=words_of(APIS), default=list(APIS), help=", ".join(APIS))
+    every_api = APIS + OPTIONAL_APIS
+    add("--backend", type=words_of(every_api), default=list(APIS), help=", ".join(every_api))
     add("--rounds", type=positive, default=40, help="turns of each side in dispatch")
     add("--transfer-bytes", type=positive, default=256 * MIB)
     add("--stream-elements", type=positive, default=256 * MIB)

@@ -44,5 +44,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libvulkan1, ocl-icd-libopencl1 | libopencl1, libopenblas0")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "mesa-vulkan-drivers, pocl-opencl-icd, libclblast1, glslang-tools, clang, gcc")
+    "mesa-vulkan-drivers, pocl-opencl-icd, libclblast1, glslang-tools, spirv-tools, clang, gcc")
 include(CPack)

@@ -8,7 +8,7 @@ _gpurun_offer() {
 _gpurun() {
     local program=${COMP_WORDS[0]} current=${COMP_WORDS[COMP_CWORD]}
     local previous=${COMP_WORDS[COMP_CWORD - 1]} subcommand=() word
-    local subcommands="devices suites compare predict conform" backends="vulkan opencl cuda cpu"
+    local subcommands="devices suites compare predict conform" backends="vulkan opencl cuda cpu webgpu sycl"
     COMPREPLY=()
     for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
         [[ " $subcommands " == *" $word "* ]] && subcommand=("$word") && break

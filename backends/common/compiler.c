@@ -94,12 +94,12 @@ static bool path_in(char path[PATH_MAX], const char *folder, const char *name)
     return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
 }
 
-static bool write_file(const char *path, const char *text)
+static bool write_file(const char *path, const char *data, size_t bytes)
 {
     FILE *file = fopen(path, "we");
     if (!file)
         return false;
-    bool written = fputs(text, file) >= 0;
+    bool written = fwrite(data, 1, bytes, file) == bytes;
     return fclose(file) == 0 && written;
 }
 
@@ -168,7 +168,7 @@ static gpurun_status refusal(const char *program, int ending, const char *input,
     return status;
 }
 
-static gpurun_status run_in_folder(const compiler_job *job, compiler_output *output,
+static gpurun_status run_in_folder(const compiler_job *job, size_t bytes, compiler_output *output,
                                    gpurun_error *error)
 {
     const char *program = job->argv[0];
@@ -176,7 +176,7 @@ static gpurun_status run_in_folder(const compiler_job *job, compiler_output *out
     char log[PATH_MAX];
     if (!path_in(input, output->folder, job->input_name) ||
         !path_in(output->path, output->folder, job->output_name) ||
-        !path_in(log, output->folder, "messages") || !write_file(input, job->source))
+        !path_in(log, output->folder, "messages") || !write_file(input, job->source, bytes))
         return plugin_fail(error, GPURUN_FAILED, "can't write in %s: %s", output->folder,
                            strerror(errno));
 
@@ -200,6 +200,12 @@ static gpurun_status run_in_folder(const compiler_job *job, compiler_output *out
 
 gpurun_status compiler_run(const compiler_job *job, compiler_output *output, gpurun_error *error)
 {
+    return compiler_run_binary(job, strlen(job->source), output, error);
+}
+
+gpurun_status compiler_run_binary(const compiler_job *job, size_t bytes, compiler_output *output,
+                                  gpurun_error *error)
+{
     *output = (compiler_output){0};
     const char *parent = getenv("TMPDIR");
     if (!parent || !*parent)
@@ -209,7 +215,7 @@ gpurun_status compiler_run(const compiler_job *job, compiler_output *output, gpu
         return plugin_fail(error, GPURUN_FAILED, "can't make a folder in %s (set TMPDIR): %s",
                            parent, strerror(errno));
     }
-    gpurun_status status = run_in_folder(job, output, error);
+    gpurun_status status = run_in_folder(job, bytes, output, error);
     if (status != GPURUN_OK)
         compiler_release(output);
     return status;

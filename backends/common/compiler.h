@@ -39,6 +39,9 @@ typedef struct compiler_output {
  * GPURUN_UNAVAILABLE; a refusal is GPURUN_COMPILE with the compiler's messages. A failure leaves
  * nothing to release. */
 gpurun_status compiler_run(const compiler_job *job, compiler_output *output, gpurun_error *error);
+/* The same for a source that is not text. */
+gpurun_status compiler_run_binary(const compiler_job *job, size_t bytes, compiler_output *output,
+                                  gpurun_error *error);
 /* The same for GLSL, to SPIR-V for a `target` such as "vulkan1.1". `prelude` may be NULL. */
 gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *prelude,
                                 const char *target, compiler_output *output, gpurun_error *error);

@@ -145,7 +145,8 @@ static void copy_instruction(rewrite *out, instruction at, instruction entry_poi
 static uint32_t free_binding(const gpurun_kernel_desc *own, const spirv_interface *shader)
 {
     const uint32_t buffers = plugin_count_args(own->args, own->arg_count, GPURUN_ARG_BUFFER);
-    const uint32_t after = shader->binding_count ? shader->bindings[shader->binding_count - 1] + 1 : 0;
+    const uint32_t after =
+        shader->binding_count ? shader->bindings[shader->binding_count - 1] + 1 : 0;
     return after > buffers ? after : buffers;
 }
 

@@ -37,7 +37,8 @@ static gpurun_status find_devices(gpurun_error *error)
     setenv("OCL_ICD_FILENAMES", CPU_RUNTIME, 0);
     DPCTLDeviceVectorRef all = DPCTLDeviceMgr_GetDevices(DPCTL_OPENCL | DPCTL_CPU | DPCTL_GPU);
     const gpurun_status status = twin_load(services, error);
-    for (size_t i = 0; !status && i < DPCTLDeviceVector_Size(all) && found_count < MAX_DEVICES; i++) {
+    for (size_t i = 0; !status && i < DPCTLDeviceVector_Size(all) && found_count < MAX_DEVICES;
+         i++) {
         DPCTLSyclDeviceRef handle = DPCTLDeviceVector_GetAt(all, i);
         if (DPCTLDevice_HasAspect(handle, usm_device_allocations) &&
             has_twin(handle, &found[found_count].twin_index))
@@ -68,7 +69,8 @@ static void describe(DPCTLSyclDeviceRef handle, const gpurun_properties *out)
     plugin_set(out, "wait.spin", "queue::wait");
     if (DPCTLDevice_HasAspect(handle, queue_profiling)) {
         plugin_set(out, "timer_sources", "command marker");
-        plugin_set_number(out, "timer_resolution_ns", DPCTLDevice_GetProfilingTimerResolution(handle));
+        plugin_set_number(out, "timer_resolution_ns",
+                          DPCTLDevice_GetProfilingTimerResolution(handle));
     }
 }
 
@@ -115,7 +117,8 @@ static gpurun_status open_device(const gpurun_device_desc *desc,
     device->max_buffer_bytes = DPCTLDevice_GetMaxMemAllocSize(device->handle);
     device->has_timer = DPCTLDevice_HasAspect(device->handle, queue_profiling);
     device->context = DPCTLContext_Create(device->handle, NULL, 0);
-    status = device->context ? work_make_queue(device, 0, error) : sycl_fail(error, "make a context");
+    status =
+        device->context ? work_make_queue(device, 0, error) : sycl_fail(error, "make a context");
     if (status)
         close_device(device);
     else
@@ -136,7 +139,8 @@ static gpurun_status allocate(gpurun_device *device, const gpurun_buffer_desc *d
         [GPURUN_MEMORY_PINNED] = {usm_host_allocations, DPCTLmalloc_host},
         [GPURUN_MEMORY_SHARED] = {usm_shared_allocations, DPCTLmalloc_shared},
     };
-    const gpurun_status status = device ? plugin_check_buffer(desc, error) : plugin_null_handle(error);
+    const gpurun_status status =
+        device ? plugin_check_buffer(desc, error) : plugin_null_handle(error);
     if (status)
         return status;
     gpurun_buffer *made = calloc(1, sizeof *made);
@@ -192,7 +196,8 @@ static gpurun_status download(gpurun_device *device, const gpurun_span *source, 
 
 static const void *extension(gpurun_device *device, const char *name)
 {
-    const bool regions = device && device->has_timer && name && strcmp(name, GPURUN_EXT_REGIONS) == 0;
+    const bool regions =
+        device && device->has_timer && name && strcmp(name, GPURUN_EXT_REGIONS) == 0;
     return regions ? &sycl_regions : NULL;
 }
 

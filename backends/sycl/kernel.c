@@ -26,9 +26,9 @@ static DPCTLSyclKernelRef build(const gpurun_device *device, const gpurun_kernel
     if (folder >= 0)
         snprintf(options, sizeof options, "-I /proc/%d/fd/%d", (int)getpid(), folder);
     char *source = compiler_join(NULL, portable ? sycl_prelude : NULL, desc, NULL);
-    DPCTLSyclKernelBundleRef bundle =
-        source ? DPCTLKernelBundle_CreateFromOCLSource(device->context, device->handle, source, options)
-               : NULL;
+    DPCTLSyclKernelBundleRef bundle = source ? DPCTLKernelBundle_CreateFromOCLSource(
+                                                   device->context, device->handle, source, options)
+                                             : NULL;
     free(source);
     if (folder >= 0)
         close(folder);

@@ -86,6 +86,7 @@ void twin_describe(uint32_t index, const gpurun_properties *out)
         "name",          "kind",      "integrated",    "unified_memory",    "pci",
         "uuid",          "vendor_id", "features",      "memory_bytes",      "cache_bytes",
         "compute_units", "clock_mhz", "subgroup_size", "binding_alignment", "cache_variables",
+        "watchdog_ms",
     };
     const twin *one = &twins[index];
     for (size_t i = 0; i < one->count; i++) {

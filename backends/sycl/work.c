@@ -1,6 +1,5 @@
 #include "sycl/objects.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 /* A launch's arguments, as dpctl takes them. */
@@ -16,8 +15,6 @@ struct gpurun_batch {
     event_list timed; /* of the last dispatch */
     launch_args launches[];
 };
-
-static atomic_bool work_failed;
 
 /* ---- Events ---- */
 
@@ -62,19 +59,15 @@ static gpurun_status measure(const event_list *list, gpurun_interval *interval, 
 
 /* ---- Queues ---- */
 
-static void on_failure(__attribute__((unused)) int code)
-{
-    work_failed = true;
-}
-
 gpurun_status work_make_queue(gpurun_device *device, uint32_t kind, gpurun_error *error)
 {
     if ((kind & QUEUE_PROFILES) && !device->has_timer)
         return plugin_fail(error, GPURUN_UNSUPPORTED, "the device can't profile events");
     if (!device->queues[kind])
-        device->queues[kind] = DPCTLQueue_Create(device->context, device->handle, on_failure,
-                                                 (kind & QUEUE_PROFILES ? DPCTL_ENABLE_PROFILING : 0) |
-                                                     (kind & QUEUE_UNORDERED ? 0 : DPCTL_IN_ORDER));
+        device->queues[kind] =
+            DPCTLQueue_Create(device->context, device->handle, NULL,
+                              (kind & QUEUE_PROFILES ? DPCTL_ENABLE_PROFILING : 0) |
+                                  (kind & QUEUE_UNORDERED ? 0 : DPCTL_IN_ORDER));
     return device->queues[kind] ? GPURUN_OK : sycl_fail(error, "make a queue");
 }
 
@@ -121,10 +114,11 @@ gpurun_status sycl_sync(gpurun_device *device, uint32_t wait, gpurun_error *erro
     const gpurun_status status = device ? check_wait(wait, error) : plugin_null_handle(error);
     if (status)
         return status;
+    /* It has no result: a lost device is an exception, which ends the worker. */
     if (device->busy)
         DPCTLQueue_Wait(device->busy);
     device->busy = NULL;
-    return atomic_exchange(&work_failed, false) ? sycl_fail(error, "finish the work") : GPURUN_OK;
+    return GPURUN_OK;
 }
 
 /* ---- Batches ---- */

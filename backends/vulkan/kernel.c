@@ -26,7 +26,8 @@ gpurun_status kernel_check_launch(const gpurun_command *launch, gpurun_error *er
     if (memcmp(launch->group, kernel->group, sizeof kernel->group) != 0)
         return plugin_fail(error, GPURUN_INVALID, "the kernel was made for a group of %ux%ux%u",
                            kernel->group[0], kernel->group[1], kernel->group[2]);
-    if (plugin_count_args(launch->args, launch->arg_count, GPURUN_ARG_BUFFER) != kernel->buffer_count ||
+    if (plugin_count_args(launch->args, launch->arg_count, GPURUN_ARG_BUFFER) !=
+            kernel->buffer_count ||
         whole_words(spirv_pack_values(launch->args, launch->arg_count, NULL)) !=
             kernel->value_bytes)
         return plugin_fail(error, GPURUN_INVALID, "the kernel was made for other arguments");

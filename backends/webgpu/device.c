@@ -100,7 +100,7 @@ static void describe(WGPUAdapter adapter, const gpurun_properties *out)
     plugin_set_number(out, "unified_memory", software || integrated);
     plugin_set(out, "vendor_id", "0x%04x", info.vendorID);
     plugin_set(out, "device_id", "0x%04x", info.deviceID);
-    if (info.subgroupMinSize == info.subgroupMaxSize)
+    if (info.subgroupMaxSize && info.subgroupMinSize == info.subgroupMaxSize)
         plugin_set_number(out, "subgroup_size", info.subgroupMaxSize);
     if (info.device.length >= strlen("llvmpipe") &&
         strncmp(info.device.data, "llvmpipe", strlen("llvmpipe")) == 0)
@@ -230,7 +230,8 @@ static gpurun_status open_device(const gpurun_device_desc *desc, const gpurun_pr
 
 static const void *extension(gpurun_device *device, const char *name)
 {
-    const bool regions = device && device->has_timer && name && strcmp(name, GPURUN_EXT_REGIONS) == 0;
+    const bool regions =
+        device && device->has_timer && name && strcmp(name, GPURUN_EXT_REGIONS) == 0;
     return regions ? &webgpu_regions : NULL;
 }
 

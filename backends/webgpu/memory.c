@@ -25,7 +25,8 @@ static gpurun_span part(gpurun_span span, uint64_t offset, uint64_t bytes)
 
 static gpurun_span covering_words(gpurun_span span)
 {
-    return (gpurun_span){span.buffer, span.offset / 4 * 4, round_up(span.offset % 4 + span.bytes, 4)};
+    return (gpurun_span){span.buffer, span.offset / 4 * 4,
+                         round_up(span.offset % 4 + span.bytes, 4)};
 }
 
 /* ---- Buffers ---- */
@@ -95,7 +96,8 @@ static void run_bytes_kernel(gpurun_device *device, gpurun_span target, bytes_jo
     wgpuBindGroupRelease(group);
 }
 
-static void copy_words(gpurun_device *device, gpurun_span source, WGPUBuffer target, uint64_t offset)
+static void copy_words(gpurun_device *device, gpurun_span source, WGPUBuffer target,
+                       uint64_t offset)
 {
     wgpuCommandEncoderCopyBufferToBuffer(queue_encoder(device), source.buffer->handle,
                                          source.offset, target, offset, source.bytes);
@@ -163,8 +165,8 @@ static void upload(gpurun_device *device, gpurun_span target, const char *host, 
     if (body) {
         /* A write goes ahead of all that has not been submitted. */
         queue_submit(device);
-        wgpuQueueWriteBuffer(device->queue, target.buffer->handle, target.offset + head, host + head,
-                             body);
+        wgpuQueueWriteBuffer(device->queue, target.buffer->handle, target.offset + head,
+                             host + head, body);
         /* And it starts only with a submission. */
         queue_encoder(device);
     }
@@ -207,7 +209,8 @@ static bool needs_kernel(const gpurun_command *command)
 {
     const bool odd = (command->target.offset | command->target.bytes) % 4;
     if (command->kind == GPURUN_COMMAND_COPY)
-        return odd || command->source.offset % 4 || command->source.buffer == command->target.buffer;
+        return odd || command->source.offset % 4 ||
+               command->source.buffer == command->target.buffer;
     return command->kind == GPURUN_COMMAND_FILL ? command->pattern != 0 : odd;
 }
 
@@ -223,8 +226,8 @@ gpurun_status memory_prepare(gpurun_device *device, const gpurun_command *comman
     if (device->bytes_kernel || !needs_kernel(command))
         return GPURUN_OK;
     if (!device->scratch)
-        device->scratch =
-            memory_create(device, WGPUBufferUsage_Storage | WGPUBufferUsage_CopyDst, COPY_PIECE + 4);
+        device->scratch = memory_create(device, WGPUBufferUsage_Storage | WGPUBufferUsage_CopyDst,
+                                        COPY_PIECE + 4);
     const gpurun_arg buffer = {.kind = GPURUN_ARG_BUFFER};
     const gpurun_arg word = {.kind = GPURUN_ARG_VALUE, .bytes = sizeof(uint32_t)};
     const gpurun_arg args[] = {buffer, buffer, word, word, word, word, word};

@@ -20,7 +20,8 @@ enum { MAX_GROUPS = 4, MAX_BINDINGS = 64, MAX_ARGS = 256 };
 #define TEXT(text) ((WGPUStringView){text, WGPU_STRLEN})
 #define RELEASE(type, object) ((object) ? wgpu##type##Release(object) : (void)0)
 
-/* A download on its way: the device copies whole words to `staging`, and the host takes its part. */
+/* A download on its way: the device copies whole words to `staging`, and the host takes its part.
+ */
 typedef struct readback {
     WGPUBuffer staging;
     gpurun_span source;

@@ -109,9 +109,9 @@ void queue_finish(gpurun_device *device, uint32_t wait)
 {
     queue_submit(device);
     bool done = false;
-    wgpuQueueOnSubmittedWorkDone(device->queue,
-                                 (WGPUQueueWorkDoneCallbackInfo){
-                                     NULL, WGPUCallbackMode_AllowProcessEvents, on_done, &done, NULL});
+    wgpuQueueOnSubmittedWorkDone(
+        device->queue, (WGPUQueueWorkDoneCallbackInfo){NULL, WGPUCallbackMode_AllowProcessEvents,
+                                                       on_done, &done, NULL});
     poll_until(device, &done, wait);
     for (; device->readbacks; device->readbacks = device->readbacks->next)
         read_back(device, device->readbacks, wait);
@@ -119,7 +119,8 @@ void queue_finish(gpurun_device *device, uint32_t wait)
 
 gpurun_status webgpu_sync(gpurun_device *device, uint32_t wait, gpurun_error *error)
 {
-    const gpurun_status status = device ? plugin_check_wait(wait, error) : plugin_null_handle(error);
+    const gpurun_status status =
+        device ? plugin_check_wait(wait, error) : plugin_null_handle(error);
     if (status)
         return status;
     queue_finish(device, wait);
@@ -140,8 +141,8 @@ gpurun_status queue_read_stamps(gpurun_device *device, WGPUQuerySet stamps,
 {
     uint64_t ticks[2] = {0};
     if (!device->ticks)
-        device->ticks =
-            memory_create(device, WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc, sizeof ticks);
+        device->ticks = memory_create(
+            device, WGPUBufferUsage_QueryResolve | WGPUBufferUsage_CopySrc, sizeof ticks);
     wgpuCommandEncoderResolveQuerySet(queue_encoder(device), stamps, 0, 2, device->ticks, 0);
     const gpurun_span span = {&(gpurun_buffer){device->ticks}, 0, sizeof ticks};
     const gpurun_status status = webgpu_download(device, &span, ticks, error);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum { HEADER_WORDS = 5, DECORATION_NON_WRITABLE = 24, DECORATION_NON_READABLE = 25 };
+enum { OP_LOOP_MERGE = 246, LOOP_UNROLL = 1 };
 
 extern const char webgpu_prelude[];
 
@@ -43,7 +44,8 @@ static bool is_buffer(instruction at)
 static bool binds_read_only(const spirv_module *module, uint32_t binding)
 {
     for (instruction at = module->first; at < module->end; at += length_of(at))
-        if (is_buffer(at) && node_at(module, at, 2)->binding == binding && !is_read_only(module, at))
+        if (is_buffer(at) && node_at(module, at, 2)->binding == binding &&
+            !is_read_only(module, at))
             return false;
     return true;
 }
@@ -59,7 +61,8 @@ static uint32_t restate_access(const spirv_module *module, bool writable, uint32
             continue;
         memcpy(out + length, at, length_of(at) * sizeof *at);
         length += length_of(at);
-        if (!writable && decorates(at, DECORATION_BINDING) && binds_read_only(module, word_of(at, 3))) {
+        if (!writable && decorates(at, DECORATION_BINDING) &&
+            binds_read_only(module, word_of(at, 3))) {
             out[length++] = 3U << 16 | OP_DECORATE;
             out[length++] = word_of(at, 1);
             out[length++] = DECORATION_NON_WRITABLE;
@@ -81,7 +84,8 @@ static gpurun_status build(gpurun_device *device, const char *name, const gpurun
     spirv_module module;
     gpurun_status status = module_index(original->code, original->code_bytes, &module, error);
     if (!status) {
-        for (kernel_binding *at = kernel->bindings; at < kernel->bindings + kernel->binding_count; at++)
+        for (kernel_binding *at = kernel->bindings; at < kernel->bindings + kernel->binding_count;
+             at++)
             at->type = !writable && binds_read_only(&module, at->number)
                            ? WGPUBufferBindingType_ReadOnlyStorage
                            : WGPUBufferBindingType_Storage;
@@ -104,7 +108,8 @@ static void list_arguments(const spirv_interface *shader, const gpurun_kernel_de
     for (uint32_t i = 0; i < desc->arg_count; i++) {
         if (desc->args[i].kind == GPURUN_ARG_BUFFER) {
             const uint32_t number = spirv_binding_of(shader, kernel->binding_count, buffers);
-            kernel->bindings[kernel->binding_count++] = (kernel_binding){.number = number, .arg = i};
+            kernel->bindings[kernel->binding_count++] =
+                (kernel_binding){.number = number, .arg = i};
         } else {
             kernel->value_offsets[i] = (uint32_t)spirv_value_offset(end, desc->args[i].bytes);
             end = kernel->value_offsets[i] + desc->args[i].bytes;
@@ -124,7 +129,8 @@ static gpurun_status check_support(const gpurun_device *device, const spirv_inte
         return plugin_fail(error, GPURUN_UNSUPPORTED, "a kernel may have %d buffers", MAX_BINDINGS);
     if (shader->shared_bytes > device->limits.maxComputeWorkgroupStorageSize)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
-                           "the kernel needs %" PRIu64 " bytes of shared memory, and the device allows %u",
+                           "the kernel needs %" PRIu64
+                           " bytes of shared memory, and the device allows %u",
                            shader->shared_bytes, device->limits.maxComputeWorkgroupStorageSize);
     for (uint32_t i = 0; i < shader->capability_count; i++) {
         if (shader->capabilities[i] == SPIRV_FLOAT64)
@@ -134,6 +140,50 @@ static gpurun_status check_support(const gpurun_device *device, const spirv_inte
             return plugin_fail(error, GPURUN_UNSUPPORTED, "the device has no 16-bit floats");
     }
     return GPURUN_OK;
+}
+
+static bool asks_to_unroll(const gpurun_kernel_desc *desc)
+{
+    const uint32_t *code = desc->code;
+    for (instruction at = code + HEADER_WORDS; at < code + desc->code_bytes / sizeof *code;
+         at += length_of(at))
+        if (opcode_of(at) == OP_LOOP_MERGE && (word_of(at, 3) & LOOP_UNROLL))
+            return true;
+    return false;
+}
+
+/* WGSL can't ask for a loop to be unrolled, so its authors write such loops out, and so do we. Left
+ * to the driver, with wgpu's counter in each, a GEMM tile is ten times the instructions. */
+static gpurun_status keep_unrolled(const gpurun_kernel_desc *desc, gpurun_kernel *kernel,
+                                   gpurun_error *error)
+{
+    static const char *const argv[] = {
+        "spirv-opt",
+        "--eliminate-local-multi-store",
+        "--loop-unroll",
+        "--ccp",
+        "--simplify-instructions",
+        "--eliminate-dead-branches",
+        "--merge-blocks",
+        "--eliminate-dead-code-aggressive",
+        COMPILER_INPUT,
+        "-o",
+        COMPILER_OUTPUT,
+        NULL,
+    };
+    const compiler_job job = {argv, "spirv-tools", desc->code, "rolled.spv", "unrolled.spv"};
+    compiler_output output = {0};
+    const gpurun_status status = asks_to_unroll(desc)
+                                     ? compiler_run_binary(&job, desc->code_bytes, &output, error)
+                                     : GPURUN_OK;
+    if (status)
+        return status;
+    kernel->code_bytes = output.data ? output.bytes : desc->code_bytes;
+    kernel->code = malloc(kernel->code_bytes);
+    if (kernel->code)
+        memcpy(kernel->code, output.data ? output.data : desc->code, kernel->code_bytes);
+    compiler_release(&output);
+    return kernel->code ? GPURUN_OK : plugin_no_host_memory(error);
 }
 
 static gpurun_status from_module(gpurun_device *device, const gpurun_kernel_desc *desc,
@@ -149,12 +199,9 @@ static gpurun_status from_module(gpurun_device *device, const gpurun_kernel_desc
         return status;
     list_arguments(&shader, desc, kernel);
     kernel->entry = strdup(shader.entry);
-    kernel->code = malloc(desc->code_bytes);
-    kernel->code_bytes = desc->code_bytes;
-    if (!kernel->entry || !kernel->code)
-        return plugin_no_host_memory(error);
-    memcpy(kernel->code, desc->code, desc->code_bytes);
-    return build(device, desc->source_name ? desc->source_name : desc->entry, kernel, kernel, error);
+    status = kernel->entry ? keep_unrolled(desc, kernel, error) : plugin_no_host_memory(error);
+    const char *name = desc->source_name ? desc->source_name : desc->entry;
+    return status ? status : build(device, name, kernel, kernel, error);
 }
 
 gpurun_status kernel_from_spirv(gpurun_device *device, const gpurun_kernel_desc *desc,
@@ -188,7 +235,8 @@ gpurun_status kernel_from_portable(gpurun_device *device, const gpurun_kernel_de
     return status;
 }
 
-gpurun_status kernel_make_writable(gpurun_device *device, gpurun_kernel *kernel, gpurun_error *error)
+gpurun_status kernel_make_writable(gpurun_device *device, gpurun_kernel *kernel,
+                                   gpurun_error *error)
 {
     if (kernel->writable)
         return GPURUN_OK;

@@ -152,9 +152,18 @@ void wgsl_clear(wgsl_file *file)
 wgsl_declaration *wgsl_find(const wgsl_file *file, const char *keyword, token name)
 {
     for (size_t i = 0; i < file->count; i++)
-        if (same(file->declarations[i].name, name) && wgsl_is(file->declarations[i].keyword, keyword))
+        if (same(file->declarations[i].name, name) &&
+            wgsl_is(file->declarations[i].keyword, keyword))
             return &file->declarations[i];
     return NULL;
+}
+
+bool wgsl_qualifies(const wgsl_declaration *variable, const char *word)
+{
+    for (token at = variable->keyword; at < variable->name; at++)
+        if (wgsl_is(at, word))
+            return true;
+    return false;
 }
 
 bool wgsl_number(const wgsl_file *file, token parenthesis, uint32_t *value)
@@ -168,18 +177,17 @@ bool wgsl_number(const wgsl_file *file, token parenthesis, uint32_t *value)
     return isdigit((unsigned char)*at->text);
 }
 
-void wgsl_mark_reached(const wgsl_file *file, wgsl_declaration *function)
+void wgsl_mark_reached(const wgsl_file *file, wgsl_declaration *declaration)
 {
-    function->is_reached = true;
-    for (token at = next(function->name); at < function->end; at++) {
-        if (!is_word(*at->text) || is_mark(at - 1, ".@"))
+    declaration->is_reached = true;
+    for (token at = declaration->attributes; at < declaration->end; at++) {
+        /* Not a member, an attribute, or a name that is being declared. */
+        if (!is_word(*at->text) || is_mark(next(at), ":") ||
+            (at > file->tokens && is_mark(at - 1, ".@")))
             continue;
-        wgsl_declaration *variable = wgsl_find(file, "var", at);
-        wgsl_declaration *called = wgsl_find(file, "fn", at);
-        if (variable)
-            variable->is_reached = true;
-        if (called && !called->is_reached)
-            wgsl_mark_reached(file, called);
+        for (size_t i = 0; i < file->count; i++)
+            if (!file->declarations[i].is_reached && same(file->declarations[i].name, at))
+                wgsl_mark_reached(file, &file->declarations[i]);
     }
 }
 
@@ -215,7 +223,8 @@ static gpurun_parameter scalar_of(token type)
     for (size_t i = 0; i < COUNT_OF(scalars); i++)
         if (has_suffix ? type->text[type->length - 1] == scalars[i].suffix
                        : wgsl_is(type, scalars[i].name))
-            return (gpurun_parameter){.number = scalars[i].number, .number_bytes = scalars[i].bytes};
+            return (gpurun_parameter){.number = scalars[i].number,
+                                      .number_bytes = scalars[i].bytes};
     return (gpurun_parameter){0};
 }
 
@@ -305,4 +314,41 @@ bool wgsl_flatten(const wgsl_file *file, token type, wgsl_fields *fields)
 {
     fields->count = 0;
     return flatten(file, type, fields, 0);
+}
+
+static void write_size(const wgsl_file *file, token type, FILE *out, int depth)
+{
+    type = resolve(file, type);
+    const wgsl_declaration *structure = wgsl_find(file, "struct", type);
+    wgsl_fields fields;
+    if (depth == DEEPEST_TYPE) {
+        fputs("0f", out);
+    } else if (wgsl_flatten(file, type, &fields)) {
+        fprintf(out, "%uf", aligned(fields.bytes, fields.alignment));
+    } else if (structure) {
+        fputs("(0f", out);
+        for (token member = first_member(structure); is_member(member);
+             member = next_member(member)) {
+            fputs(" + ", out);
+            write_size(file, type_of_member(member), out, depth + 1);
+        }
+        fputs(")", out);
+    } else if (wgsl_is(type, "array")) {
+        token element = next(next(type));
+        token count = next(wgsl_item_end(element, true)), end = count;
+        while (end->length && !is_mark(end, ",>"))
+            end = wgsl_past_brackets(end);
+        fprintf(out, "f32(%.*s) * ", (int)(end->text - count->text), count->text);
+        write_size(file, element, out, depth + 1);
+    } else {
+        const int numbers = begins(type, "mat") && type->length >= 6
+                                ? (type->text[3] - '0') * (type->text[5] - '0')
+                                : 0;
+        fprintf(out, "%df", numbers * (int)wgsl_number_of(file, type).number_bytes);
+    }
+}
+
+void wgsl_write_size(const wgsl_file *file, token type, FILE *out)
+{
+    write_size(file, type, out, 0);
 }

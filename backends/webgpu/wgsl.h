@@ -5,6 +5,8 @@
 
 #include "common/plugin.h"
 
+#include <stdio.h>
+
 /* A word, a number or one mark. The last has no length. */
 typedef struct wgsl_token {
     const char *text;
@@ -32,6 +34,8 @@ void wgsl_clear(wgsl_file *file);
 bool wgsl_is(token at, const char *word);
 /* The declaration of that kind, such as "fn", and name; or NULL. */
 wgsl_declaration *wgsl_find(const wgsl_file *file, const char *keyword, token name);
+/* Whether the word is among a variable's, as in var<storage, read>. */
+bool wgsl_qualifies(const wgsl_declaration *variable, const char *word);
 /* The token after the name of the attribute, if it is among those at `at`; else NULL. */
 token wgsl_attribute(token at, const char *name);
 token wgsl_past_attributes(token at);
@@ -42,11 +46,14 @@ token wgsl_past_brackets(token at);
 token wgsl_item_end(token at, bool in_types);
 /* The value in an attribute's parentheses: a literal, or a constant that is one. */
 bool wgsl_number(const wgsl_file *file, token parenthesis, uint32_t *value);
-/* Sets `is_reached` on all that the function, or any that it calls, may mention. */
-void wgsl_mark_reached(const wgsl_file *file, wgsl_declaration *function);
+/* Sets `is_reached` on all that the declaration may mention, at any remove. */
+void wgsl_mark_reached(const wgsl_file *file, wgsl_declaration *declaration);
 
 /* The one kind of number that a type holds, if there is just one. */
 gpurun_parameter wgsl_number_of(const wgsl_file *file, token type);
+
+/* Writes a WGSL expression, in f32, for the type's bytes, less any padding around arrays. */
+void wgsl_write_size(const wgsl_file *file, token type, FILE *out);
 
 enum { WGSL_MAX_FIELDS = 256 };
 

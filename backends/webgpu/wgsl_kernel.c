@@ -39,16 +39,6 @@ static wgsl_token token_of(const char *name)
     return (wgsl_token){.text = name, .length = (int)strlen(name)};
 }
 
-/* Frees the stream's text if it is not whole. */
-static gpurun_status close_text(FILE *out, char **text, gpurun_error *error)
-{
-    if (out && fclose(out) == 0)
-        return GPURUN_OK;
-    free(*text);
-    *text = NULL;
-    return plugin_no_host_memory(error);
-}
-
 /* ---- Defines ---- */
 
 static bool parse_override(const char *text, double *value)
@@ -103,17 +93,19 @@ static gpurun_status apply_defines(translation *in)
                              "leave its declaration out",
                              define->name);
         else
-            fprintf(out, "const %s = %s; // define.%s\n", define->name, define->value, define->name);
+            fprintf(out, "const %s = %s; // define.%s\n", define->name, define->value,
+                    define->name);
     }
     wgsl_clear(&in->file);
-    if (close_text(out, &in->text, in->error) || !wgsl_read(in->text, &in->file))
+    if (fclose(out) != 0 || !wgsl_read(in->text, &in->file))
         return plugin_no_host_memory(in->error);
     return status;
 }
 
 /* ---- Compiling ---- */
 
-static gpurun_status create_module(const translation *in, const char *text, WGPUShaderModule *module)
+static gpurun_status create_module(const translation *in, const char *text,
+                                   WGPUShaderModule *module)
 {
     WGPUShaderSourceWGSL source = {.chain.sType = WGPUSType_ShaderSourceWGSL, .code = TEXT(text)};
     return kernel_create_module(in->device, &source.chain, in->path, module, in->error);
@@ -129,8 +121,7 @@ static gpurun_status create_pipeline(const translation *in, WGPUShaderModule mod
     return kernel_create_pipeline(in->device, stage, kernel, in->error);
 }
 
-/* Frees the text. */
-static gpurun_status compile(const translation *in, char *text, const char *entry,
+static gpurun_status compile(const translation *in, const char *text, const char *entry,
                              gpurun_kernel *kernel)
 {
     WGPUShaderModule module = NULL;
@@ -138,11 +129,10 @@ static gpurun_status compile(const translation *in, char *text, const char *entr
     if (!status)
         status = create_pipeline(in, module, TEXT(entry), kernel);
     RELEASE(ShaderModule, module);
-    free(text);
     return status;
 }
 
-/* "main" stands for a file's only entry point, which takes all that the file declares. */
+/* "main" stands for a file's only entry point, which takes every binding, used or not. */
 static gpurun_status find_entry(translation *in)
 {
     const wgsl_file *file = &in->file;
@@ -166,43 +156,86 @@ static gpurun_status find_entry(translation *in)
                        in->desc->entry, SPELLING(other->name));
     wgsl_mark_reached(file, in->entry);
     for (size_t i = 0; count == 1 && i < file->count; i++)
-        file->declarations[i].is_reached = true;
+        if (wgsl_attribute(file->declarations[i].attributes, "binding"))
+            file->declarations[i].is_reached = true;
     return GPURUN_OK;
 }
 
-/* The size may be any expression of overrides, so the compiler works it out: it is given an entry
- * point whose own size is 1 if the shapes agree, and otherwise 0, which it refuses. */
-static gpurun_status check_group(const translation *in)
+/* Sizes may be any expressions of overrides, so the compiler works them out. It is given an entry
+ * point whose own size is 1 if the condition holds, and otherwise 0: that is GPURUN_COMPILE. */
+static gpurun_status require(const translation *in,
+                             void (*write_condition)(const translation *, FILE *))
 {
-    const uint32_t *group = in->desc->group;
-    token size = wgsl_attribute(in->entry->attributes, "workgroup_size");
     char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
-    if (out) {
-        fprintf(out, "%s@compute @workgroup_size(1u", in->text);
-        token at = size + 1;
-        for (int axis = 0; axis < 3; axis++) {
-            token end = wgsl_item_end(at, false);
-            fprintf(out, " * u32(u32(%s%.*s) == %uu)", at == end ? "1" : "", TEXT_BETWEEN(at, end),
-                    group[axis]);
-            at = end + wgsl_is(end, ",");
-        }
-        fputs(") fn gpurun_group() {}\n", out);
-    }
+    if (!out)
+        return plugin_no_host_memory(in->error);
+    fprintf(out, "%s@compute @workgroup_size(", in->text);
+    write_condition(in, out);
+    fputs(") fn gpurun_trial() {}\n", out);
     gpurun_kernel *trial = calloc(1, sizeof *trial);
-    gpurun_status status = close_text(out, &text, in->error);
-    if (!status && trial)
-        status = compile(in, text, "gpurun_group", trial);
-    else if (!trial)
-        status = close_text(NULL, &text, in->error);
+    const gpurun_status status = fclose(out) == 0 && trial
+                                     ? compile(in, text, "gpurun_trial", trial)
+                                     : plugin_no_host_memory(in->error);
     webgpu_kernel_destroy(in->device, trial);
-    if (status != GPURUN_COMPILE)
-        return status;
-    token last = wgsl_past_brackets(size) - 1;
-    return fail_at(in, size, GPURUN_INVALID,
-                   "the kernel has @workgroup_size%.*s), and the group is %ux%ux%u",
-                   TEXT_BETWEEN(size, last), group[0], group[1], group[2]);
+    free(text);
+    return status;
+}
+
+static void write_group_agrees(const translation *in, FILE *out)
+{
+    token at = wgsl_attribute(in->entry->attributes, "workgroup_size") + 1;
+    for (int axis = 0; axis < 3; axis++) {
+        token end = wgsl_item_end(at, false);
+        fprintf(out, "%su32(u32(%s%.*s) == %uu)", axis ? " * " : "", at == end ? "1" : "",
+                TEXT_BETWEEN(at, end), in->desc->group[axis]);
+        at = end + wgsl_is(end, ",");
+    }
+}
+
+/* WebGPU has this limit, but wgpu doesn't check it. */
+static void write_shared_fits(const translation *in, FILE *out)
+{
+    fprintf(out, "u32(%uf >= 0f", in->device->limits.maxComputeWorkgroupStorageSize);
+    for (size_t i = 0; i < in->file.count; i++) {
+        const wgsl_declaration *variable = &in->file.declarations[i];
+        if (variable->is_reached && wgsl_qualifies(variable, "workgroup")) {
+            fputs(" + ", out);
+            wgsl_write_size(&in->file, variable->name + 2, out);
+        }
+    }
+    fputs(")", out);
+}
+
+static gpurun_status check_sizes(const translation *in)
+{
+    /* An override with no value must not pass for a wrong size. */
+    for (size_t i = 0; i < in->file.count; i++) {
+        const wgsl_declaration *at = &in->file.declarations[i];
+        bool has_value = !at->is_reached || !wgsl_is(at->keyword, "override");
+        for (token part = at->name; !has_value && part < at->end; part++)
+            has_value = wgsl_is(part, "=");
+        for (uint32_t j = 0; !has_value && j < in->desc->constant_count; j++)
+            has_value = wgsl_is(at->name, in->desc->constants[j].name);
+        if (!has_value)
+            return fail_at(in, at->name, GPURUN_INVALID,
+                           "the override has no value: set define.%.*s", SPELLING(at->name));
+    }
+    const uint32_t *group = in->desc->group;
+    token size = wgsl_attribute(in->entry->attributes, "workgroup_size");
+    gpurun_status status = require(in, write_group_agrees);
+    if (status == GPURUN_COMPILE)
+        return fail_at(in, size, GPURUN_INVALID,
+                       "the kernel has @workgroup_size%.*s), and the group is %ux%ux%u",
+                       TEXT_BETWEEN(size, wgsl_past_brackets(size) - 1), group[0], group[1],
+                       group[2]);
+    status = status ? status : require(in, write_shared_fits);
+    if (status == GPURUN_COMPILE)
+        return fail_at(in, in->entry->name, GPURUN_UNSUPPORTED,
+                       "the kernel needs more than the device's %u bytes of workgroup memory",
+                       in->device->limits.maxComputeWorkgroupStorageSize);
+    return status;
 }
 
 /* For GPURUN_KERNEL_COUNT_FINISHED the entry point loses its attributes, and a new one calls it.
@@ -210,7 +243,8 @@ static gpurun_status check_group(const translation *in)
 static gpurun_status compile_counting(const translation *in)
 {
     gpurun_kernel *kernel = in->kernel;
-    const kernel_binding *last = &kernel->bindings[kernel->binding_count - (kernel->binding_count > 0)];
+    const kernel_binding *last =
+        &kernel->bindings[kernel->binding_count - (kernel->binding_count > 0)];
     const kernel_binding count = {last->group, last->number + 1, WGPUBufferBindingType_Storage,
                                   .arg = in->arg_count};
     kernel->bindings[kernel->binding_count++] = count;
@@ -227,8 +261,9 @@ static gpurun_status compile_counting(const translation *in)
         fprintf(out, "%.*s ", SPELLING(at));
     fprintf(out, "%s@group(%u) @binding(%u) var<storage, read_write> gpurun_count: atomic<u32>;\n",
             end->text, count.group, count.number);
-    fprintf(out, "%.*sfn gpurun_counting%.*s {\n%.*s(", TEXT_BETWEEN(entry->attributes, entry->keyword),
-            TEXT_BETWEEN(entry->name + 1, end), SPELLING(entry->name));
+    fprintf(out, "%.*sfn gpurun_counting%.*s {\n%.*s(",
+            TEXT_BETWEEN(entry->attributes, entry->keyword), TEXT_BETWEEN(entry->name + 1, end),
+            SPELLING(entry->name));
     for (token at = first; at < end; at++)
         if (wgsl_is(at, ":"))
             fprintf(out, "%.*s,", SPELLING(at - 1));
@@ -236,8 +271,10 @@ static gpurun_status compile_counting(const translation *in)
           "loop { gpurun_done++; continuing { break if gpurun_done >= gpurun_turns; } }\n"
           "atomicAdd(&gpurun_count, u32(gpurun_done == gpurun_turns));\n}\n",
           out);
-    const gpurun_status status = close_text(out, &text, in->error);
-    return status ? status : compile(in, text, "gpurun_counting", kernel);
+    const gpurun_status status = fclose(out) == 0 ? compile(in, text, "gpurun_counting", kernel)
+                                                  : plugin_no_host_memory(in->error);
+    free(text);
+    return status;
 }
 
 /* ---- Arguments ---- */
@@ -253,7 +290,8 @@ static gpurun_status take_arg(translation *in, const wgsl_declaration *variable,
     if (*index == in->arg_count)
         return fail_at(in, variable->name, GPURUN_INVALID,
                        "%.*s needs more %s arguments than the %u that are given",
-                       SPELLING(variable->name), kind == GPURUN_ARG_BUFFER ? "buffer" : "scalar", seen);
+                       SPELLING(variable->name), kind == GPURUN_ARG_BUFFER ? "buffer" : "scalar",
+                       seen);
     in->taken[kind]++;
     char text[512];
     const gpurun_status status =
@@ -290,31 +328,24 @@ static gpurun_status take_values(translation *in, const wgsl_declaration *variab
     return GPURUN_OK;
 }
 
-static bool has_word(const wgsl_declaration *variable, const char *word)
-{
-    for (token at = variable->keyword; at < variable->name; at++)
-        if (wgsl_is(at, word))
-            return true;
-    return false;
-}
-
 static gpurun_status take_variable(translation *in, const wgsl_declaration *variable,
                                    kernel_binding *binding)
 {
     token type = variable->name + 2;
     wgsl_fields fields;
-    const bool is_storage = has_word(variable, "storage");
+    const bool is_storage = wgsl_qualifies(variable, "storage");
     const bool is_values = !is_storage && wgsl_flatten(&in->file, type, &fields);
     if (!binding && is_values)
         return take_values(in, variable, &fields, &in->kernel->immediate_offset,
                            &in->kernel->immediate_bytes);
-    if (!binding || (!is_storage && !has_word(variable, "uniform")))
+    if (!binding || (!is_storage && !wgsl_qualifies(variable, "uniform")))
         return fail_at(in, variable->name, GPURUN_INVALID,
                        "no argument can be %.*s: only buffers, scalars and vectors can be given",
                        SPELLING(variable->name));
-    binding->type = !is_storage                        ? WGPUBufferBindingType_Uniform
-                    : has_word(variable, "read_write") ? WGPUBufferBindingType_Storage
-                                                       : WGPUBufferBindingType_ReadOnlyStorage;
+    binding->type = !is_storage ? WGPUBufferBindingType_Uniform
+                    : wgsl_qualifies(variable, "read_write")
+                        ? WGPUBufferBindingType_Storage
+                        : WGPUBufferBindingType_ReadOnlyStorage;
     if (is_values)
         return take_values(in, variable, &fields, &binding->offset, &binding->bytes);
     gpurun_parameter declared = wgsl_number_of(&in->file, type);
@@ -337,14 +368,15 @@ static gpurun_status list_bindings(const translation *in, const wgsl_declaration
         const wgsl_declaration *variable = &in->file.declarations[i];
         token group = wgsl_attribute(variable->attributes, "group");
         token number = wgsl_attribute(variable->attributes, "binding");
-        if (variable->is_reached && has_word(variable, "immediate"))
+        if (variable->is_reached && wgsl_qualifies(variable, "immediate"))
             *immediates = variable;
         if (!variable->is_reached || !group || !number)
             continue;
         kernel_binding *binding = &kernel->bindings[kernel->binding_count++];
         binding->arg = i;
         /* One is kept for the count. */
-        if (kernel->binding_count == MAX_BINDINGS || !wgsl_number(&in->file, group, &binding->group) ||
+        if (kernel->binding_count == MAX_BINDINGS ||
+            !wgsl_number(&in->file, group, &binding->group) ||
             !wgsl_number(&in->file, number, &binding->number) || binding->group >= MAX_GROUPS)
             return fail_at(in, variable->name, GPURUN_UNSUPPORTED,
                            "a kernel may have %d bindings in groups 0 to %d, numbered by literals "
@@ -392,13 +424,14 @@ gpurun_status kernel_from_wgsl(gpurun_device *device, const gpurun_kernel_desc *
         status = find_entry(&in);
     if (!status)
         status = match_arguments(&in);
+    if (!status)
+        status = check_sizes(&in);
     if (!status && counts)
         status = compile_counting(&in);
     else if (!status)
         status = create_pipeline(
-            &in, module, (WGPUStringView){in.entry->name->text, (size_t)in.entry->name->length}, kernel);
-    if (!status)
-        status = check_group(&in);
+            &in, module, (WGPUStringView){in.entry->name->text, (size_t)in.entry->name->length},
+            kernel);
     RELEASE(ShaderModule, module);
     wgsl_clear(&in.file);
     free(in.text);

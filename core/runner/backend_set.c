@@ -80,7 +80,8 @@ backend_set *backend_set_create(const json_t *plugins, const json_t *options, do
     json_t *paths = plugin_search(plugins, &first_optional);
     for (size_t i = 0; i < json_array_size(paths); i++) {
         const char *path = json_string_value(json_array_get(paths, i));
-        backend_entry found = {.name = plugin_name_of(path), .path = text_copy(path), .optional = i >= first_optional};
+        backend_entry found = {
+            .name = plugin_name_of(path), .path = text_copy(path), .optional = i >= first_optional};
         if (i < json_array_size(plugins))
             probe(all, &found);
         if (first_named(all, found.name))
