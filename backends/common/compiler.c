@@ -221,13 +221,9 @@ gpurun_status compiler_run_binary(const compiler_job *job, size_t bytes, compile
     return status;
 }
 
-gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *prelude,
+gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *source,
                                 const char *target, compiler_output *output, gpurun_error *error)
 {
-    char *source = compiler_join("#extension GL_GOOGLE_cpp_style_line_directive : require", prelude,
-                                 desc, NULL);
-    if (!source)
-        return plugin_no_host_memory(error);
     char include[PATH_MAX + 2] = "-I";
     compiler_source_folder(desc, include + 2);
     const char *const argv[] = {
@@ -239,9 +235,7 @@ gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *prel
                               .source = source,
                               .input_name = "kernel.comp",
                               .output_name = "kernel.spv"};
-    const gpurun_status status = compiler_run(&job, output, error);
-    free(source);
-    return status;
+    return compiler_run(&job, output, error);
 }
 
 static int remove_entry(const char *path, __attribute__((unused)) const struct stat *info,

@@ -42,8 +42,8 @@ gpurun_status compiler_run(const compiler_job *job, compiler_output *output, gpu
 /* The same for a source that is not text. */
 gpurun_status compiler_run_binary(const compiler_job *job, size_t bytes, compiler_output *output,
                                   gpurun_error *error);
-/* The same for GLSL, to SPIR-V for a `target` such as "vulkan1.1". `prelude` may be NULL. */
-gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *prelude,
+/* The same for the joined GLSL of `desc`, to SPIR-V for a `target` such as "vulkan1.1". */
+gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *source,
                                 const char *target, compiler_output *output, gpurun_error *error);
 void compiler_release(compiler_output *output);
 

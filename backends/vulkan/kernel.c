@@ -209,10 +209,15 @@ static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc
 static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc *desc,
                                 const char *prelude, gpurun_kernel *kernel, gpurun_error *error)
 {
+    char *source = compiler_join("#extension GL_GOOGLE_cpp_style_line_directive : require", prelude,
+                                 desc, NULL);
+    if (!source)
+        return plugin_no_host_memory(error);
     /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */
     const char *target = device->gpu->version >= VK_API_VERSION_1_2 ? "vulkan1.2" : "vulkan1.1";
     compiler_output output;
-    gpurun_status status = compiler_run_glsl(desc, prelude, target, &output, error);
+    gpurun_status status = compiler_run_glsl(desc, source, target, &output, error);
+    free(source);
     if (status)
         return status;
     gpurun_kernel_desc compiled = *desc;

@@ -222,8 +222,13 @@ gpurun_status kernel_from_spirv(gpurun_device *device, const gpurun_kernel_desc 
 gpurun_status kernel_from_portable(gpurun_device *device, const gpurun_kernel_desc *desc,
                                    gpurun_kernel *kernel, gpurun_error *error)
 {
+    char *source = compiler_join("#extension GL_GOOGLE_cpp_style_line_directive : require",
+                                 webgpu_prelude, desc, NULL);
+    if (!source)
+        return plugin_no_host_memory(error);
     compiler_output output;
-    gpurun_status status = compiler_run_glsl(desc, webgpu_prelude, "vulkan1.1", &output, error);
+    gpurun_status status = compiler_run_glsl(desc, source, "vulkan1.1", &output, error);
+    free(source);
     if (status)
         return status;
     gpurun_kernel_desc compiled = *desc;
