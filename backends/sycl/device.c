@@ -61,7 +61,7 @@ static void describe(DPCTLSyclDeviceRef handle, const gpurun_properties *out)
     plugin_set(out, "driver", "DPC++ %s on OpenCL %s", runtime, driver);
     DPCTLCString_Delete(runtime);
     DPCTLCString_Delete(driver);
-    plugin_set(out, "formats", "portable opencl-c");
+    plugin_set(out, "formats", "portable portable:2 opencl-c");
     plugin_set(out, "modes", "direct");
     plugin_set(out, "memories", "device%s%s",
                DPCTLDevice_HasAspect(handle, usm_host_allocations) ? " pinned" : "",

@@ -43,6 +43,13 @@ gpurun_status sycl_kernel_create(gpurun_device *device, const gpurun_kernel_desc
     gpurun_status status = device ? plugin_check_kernel(desc, error) : plugin_null_handle(error);
     if (status)
         return status;
+    /* The prelude is always of the newest version. */
+    gpurun_kernel_desc plain = {0};
+    memcpy(&plain, desc, desc->size < sizeof plain ? desc->size : sizeof plain);
+    plain.size = sizeof plain;
+    if (strcmp(desc->format, "portable:2") == 0)
+        plain.format = "portable";
+    desc = &plain;
     const bool portable = strcmp(desc->format, "portable") == 0;
     if (!portable && strcmp(desc->format, "opencl-c") != 0)
         return plugin_fail(error, GPURUN_UNSUPPORTED, "sycl takes portable and opencl-c, not '%s'",

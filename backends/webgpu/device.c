@@ -115,8 +115,10 @@ static void describe(WGPUAdapter adapter, const gpurun_properties *out)
     plugin_set(out, "wait.block", "wgpuDevicePoll, waiting");
     plugin_set(out, "cache_variables",
                "MESA_SHADER_CACHE_DIR __GL_SHADER_DISK_CACHE_PATH AMD_VK_PIPELINE_CACHE_PATH");
-    if (wgpuAdapterHasFeature(adapter, WGPUFeatureName_ShaderF16))
-        plugin_set(out, "features", "f16");
+    const bool f16 = wgpuAdapterHasFeature(adapter, WGPUFeatureName_ShaderF16);
+    const bool subgroups = wgpuAdapterHasFeature(adapter, FEATURE_SUBGROUPS);
+    plugin_set(out, "features", "%s%s%s", f16 ? "f16" : "", f16 && subgroups ? " " : "",
+               subgroups ? "subgroup_sum" : "");
     if (wgpuAdapterHasFeature(adapter, WGPUFeatureName_TimestampQuery))
         plugin_set(out, "timer_sources", "marker");
     describe_limits(adapter, out);
@@ -176,7 +178,7 @@ static void request_device(WGPUAdapter adapter, gpurun_device *device)
         WGPUFeatureName_TimestampQuery,
         WGPUFeatureName_ShaderF16,
         (WGPUFeatureName)WGPUNativeFeature_Immediates,
-        (WGPUFeatureName)WGPUNativeFeature_Subgroup,
+        FEATURE_SUBGROUPS,
     };
     WGPUFeatureName features[COUNT_OF(wanted)];
     WGPUDeviceDescriptor request = {

@@ -17,6 +17,9 @@
 
 enum { MAX_GROUPS = 4, MAX_BINDINGS = 64, MAX_ARGS = 256 };
 
+/* wgpu has WebGPU's subgroups under a name of its own. */
+#define FEATURE_SUBGROUPS ((WGPUFeatureName)WGPUNativeFeature_Subgroup)
+
 #define TEXT(text) ((WGPUStringView){text, WGPU_STRLEN})
 #define RELEASE(type, object) ((object) ? wgpu##type##Release(object) : (void)0)
 

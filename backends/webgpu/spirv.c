@@ -12,6 +12,8 @@
 enum { HEADER_WORDS = 5, DECORATION_NON_WRITABLE = 24, DECORATION_NON_READABLE = 25 };
 enum { OP_LOOP_MERGE = 246, LOOP_UNROLL = 1 };
 
+#define NAME_LINES "#extension GL_GOOGLE_cpp_style_line_directive : require"
+
 extern const char webgpu_prelude[];
 
 static bool decorates(instruction at, uint32_t decoration)
@@ -222,8 +224,10 @@ gpurun_status kernel_from_spirv(gpurun_device *device, const gpurun_kernel_desc 
 gpurun_status kernel_from_portable(gpurun_device *device, const gpurun_kernel_desc *desc,
                                    gpurun_kernel *kernel, gpurun_error *error)
 {
-    char *source = compiler_join("#extension GL_GOOGLE_cpp_style_line_directive : require",
-                                 webgpu_prelude, desc, NULL);
+    const char *head = wgpuDeviceHasFeature(device->handle, FEATURE_SUBGROUPS) ? NAME_LINES
+                           "\n#define GPURUN_SUBGROUP_SUM"
+                                                                               : NAME_LINES;
+    char *source = compiler_join(head, webgpu_prelude, desc, NULL);
     if (!source)
         return plugin_no_host_memory(error);
     compiler_output output;
