@@ -130,7 +130,8 @@ static gpurun_status enumerate(const gpurun_device_list *list, gpurun_error *err
         return plugin_null_handle(error);
     if (!instance) {
         /* Else Mesa, looking for a display on wgpu's account, complains in every process. */
-        setenv("XDG_RUNTIME_DIR", "/nonexistent", 0);
+        if (!getenv("XDG_RUNTIME_DIR"))
+            setenv("WAYLAND_DISPLAY", "/nonexistent", 0);
         /* OpenGL would list the same cards again. */
         WGPUInstanceExtras extras = {.chain.sType = (WGPUSType)WGPUSType_InstanceExtras,
                                      .backends = WGPUInstanceBackend_Vulkan,
