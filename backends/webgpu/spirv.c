@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum { HEADER_WORDS = 5, DECORATION_NON_WRITABLE = 24, DECORATION_NON_READABLE = 25 };
-enum { OP_LOOP_MERGE = 246, LOOP_UNROLL = 1 };
+enum { OP_COMPARE_EXCHANGE = 230, OP_LOOP_MERGE = 246, LOOP_UNROLL = 1 };
 
 #define NAME_LINES "#extension GL_GOOGLE_cpp_style_line_directive : require"
 
@@ -121,9 +121,24 @@ static void list_arguments(const spirv_interface *shader, const gpurun_kernel_de
     kernel->shared_bytes = (uint32_t)shader->shared_bytes;
 }
 
+/* Whether such an instruction is there, with all those bits in its fourth word. */
+static bool has_instruction(const gpurun_kernel_desc *desc, uint32_t opcode, uint32_t bits)
+{
+    const uint32_t *code = desc->code;
+    for (instruction at = code + HEADER_WORDS; at < code + desc->code_bytes / sizeof *code;
+         at += length_of(at))
+        if (opcode_of(at) == opcode && (word_of(at, 3) & bits) == bits)
+            return true;
+    return false;
+}
+
 static gpurun_status check_support(const gpurun_device *device, const spirv_interface *shader,
                                    const gpurun_kernel_desc *desc, gpurun_error *error)
 {
+    /* wgpu 29 mistranslates it, and may then abort. */
+    if (has_instruction(desc, OP_COMPARE_EXCHANGE, 0))
+        return plugin_fail(error, GPURUN_UNSUPPORTED,
+                           "wgpu takes an atomic compare-and-swap only in WGSL");
     if (shader->setting_count)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "webgpu sets no specialization constants: use WGSL's overrides");
@@ -142,16 +157,6 @@ static gpurun_status check_support(const gpurun_device *device, const spirv_inte
             return plugin_fail(error, GPURUN_UNSUPPORTED, "the device has no 16-bit floats");
     }
     return GPURUN_OK;
-}
-
-static bool asks_to_unroll(const gpurun_kernel_desc *desc)
-{
-    const uint32_t *code = desc->code;
-    for (instruction at = code + HEADER_WORDS; at < code + desc->code_bytes / sizeof *code;
-         at += length_of(at))
-        if (opcode_of(at) == OP_LOOP_MERGE && (word_of(at, 3) & LOOP_UNROLL))
-            return true;
-    return false;
 }
 
 /* WGSL can't ask for a loop to be unrolled, so its authors write such loops out, and so do we. Left
@@ -175,7 +180,7 @@ static gpurun_status keep_unrolled(const gpurun_kernel_desc *desc, gpurun_kernel
     };
     const compiler_job job = {argv, "spirv-tools", desc->code, "rolled.spv", "unrolled.spv"};
     compiler_output output = {0};
-    const gpurun_status status = asks_to_unroll(desc)
+    const gpurun_status status = has_instruction(desc, OP_LOOP_MERGE, LOOP_UNROLL)
                                      ? compiler_run_binary(&job, desc->code_bytes, &output, error)
                                      : GPURUN_OK;
     if (status)

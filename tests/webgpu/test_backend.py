@@ -27,11 +27,23 @@ class WebGpu(optional_backend.Checks, harness.TestCase):
 
     def test_without_spirv_opt_a_kernel_is_skipped_and_not_slow(self):
         self.need("webgpu")
-        config = optional_backend.ONE_CASE + "[gemm]\nsize = 8\nvariant = tuned\nbaseline = none\n"
+        config = "[gemm]\nsize = 8\nvariant = tuned\nbaseline = none\n"
         env = {"PATH": str(self.folder)}
-        empty, tuned = self.results(config, "--backend=webgpu", env=env)["results"]
-        self.assertEqual((empty["status"], tuned["status"]), ("ok", "skipped"))
+        (tuned,) = self.results(config, "--backend=webgpu", env=env, status=1)["results"]
+        self.assertEqual(tuned["status"], "skipped")
         self.assertIn("install spirv-tools", tuned["reason"])
+
+    def test_a_swap_that_wgpu_would_mistranslate_is_skipped(self):
+        self.need("webgpu")
+        (self.folder / "k.kernel").write_text(
+            "KERNEL(k) BUFFER0(INOUT, uint, y) NO_VALUES BODY\n"
+            "if (atomicCompSwap(y[0], 5u, 9u) == 5u) y[1] = 1u; END"
+        )
+        keys = "size = 1\nthreads = 1\ngroup = 1\narg.y = inout u32[2]\n"
+        config = f"[kernel k]\nsource = {self.folder}/k.kernel\n{keys}"
+        (row,) = self.results(config, "--backend=webgpu", status=1)["results"]
+        self.assertEqual(row["status"], "skipped")
+        self.assertIn("compare-and-swap", row["reason"])
 
     def test_with_no_driver_it_says_what_to_install(self):
         self.need("webgpu")

@@ -58,6 +58,11 @@ var<workgroup> w: array<Row, ROWS>;
     + MAIN
     + "w[i].words[0].x = i; workgroupBarrier(); y[i] = w[7 - i].words[0].x; }"
 )
+SWAP = (
+    Y.replace("u32", "atomic<u32>")
+    + MAIN
+    + "loop { let r = atomicCompareExchangeWeak(&y[i], 5u, 9u); if r.old_value != 5 { break; } } }"
+)
 LOOP = (
     Y + MAIN + "var s = i; for (var t = 0u; t < TRIPS; t++) { s = (s ^ (s >> 3)) * 5; } y[i] = s; }"
 )
@@ -90,6 +95,7 @@ class Wgsl(harness.TestCase):
         second = "entry = second\narg.table = in u32[8] index\narg.more = u32 10\n"
         cases = [
             ("\ufeff" + SCALE.replace("\n", "\r\n"), SCALE_KEYS, SCALED),
+            (SWAP, ONLY_Y.replace("out u32[8]", "inout u32[8] index"), [0, 1, 2, 3, 4, 9, 6, 7]),
             (TWO_ENTRIES, ONLY_Y + second, [i + 18 for i in range(8)]),
         ]
         for row in self.rows(cases, 0):
