@@ -52,7 +52,7 @@ struct gpurun_kernel {
     plugin_fail(error, GPURUN_FAILED, "SYCL could not %s; DPCTL_VERBOSITY=error shows why", what)
 
 gpurun_status sycl_kernel_create(gpurun_device *device, const gpurun_kernel_desc *desc,
-                                 gpurun_kernel **kernel, gpurun_error *error);
+                                 gpurun_kernel **created, gpurun_error *error);
 gpurun_status sycl_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
                                gpurun_kernel_info *info, gpurun_error *error);
 void sycl_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel);
@@ -60,7 +60,7 @@ void sycl_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel);
 gpurun_status work_make_queue(gpurun_device *device, uint32_t kind, gpurun_error *error);
 void work_close(gpurun_device *device);
 gpurun_status sycl_batch_create(gpurun_device *device, const gpurun_batch_desc *desc,
-                                gpurun_batch **batch, gpurun_error *error);
+                                gpurun_batch **created, gpurun_error *error);
 void sycl_batch_destroy(gpurun_device *device, gpurun_batch *batch);
 gpurun_status sycl_dispatch(gpurun_device *device, gpurun_batch *batch, uint32_t wait,
                             gpurun_error *error);

@@ -127,7 +127,7 @@ gpurun_status webgpu_download(gpurun_device *device, const gpurun_span *source, 
 /* ---- batch.c ---- */
 
 gpurun_status webgpu_batch_create(gpurun_device *device, const gpurun_batch_desc *desc,
-                                  gpurun_batch **batch, gpurun_error *error);
+                                  gpurun_batch **created, gpurun_error *error);
 void webgpu_batch_destroy(gpurun_device *device, gpurun_batch *batch);
 gpurun_status webgpu_dispatch(gpurun_device *device, gpurun_batch *batch, uint32_t wait,
                               gpurun_error *error);
@@ -151,7 +151,7 @@ gpurun_status kernel_from_wgsl(gpurun_device *device, const gpurun_kernel_desc *
 gpurun_status kernel_make_writable(gpurun_device *device, gpurun_kernel *kernel,
                                    gpurun_error *error);
 gpurun_status webgpu_kernel_create(gpurun_device *device, const gpurun_kernel_desc *desc,
-                                   gpurun_kernel **kernel, gpurun_error *error);
+                                   gpurun_kernel **created, gpurun_error *error);
 gpurun_status webgpu_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
                                  gpurun_kernel_info *info, gpurun_error *error);
 void webgpu_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel);

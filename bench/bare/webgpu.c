@@ -112,9 +112,13 @@ static void run(const bare_case *c)
         queue, (WGPUQueueWorkDoneCallbackInfo){.mode = WGPUCallbackMode_AllowProcessEvents,
                                                .callback = on_done,
                                                .userdata1 = &done});
-    for (wgpuDevicePoll(device, c->block, NULL); !done; wgpuDevicePoll(device, c->block, NULL))
+    for (;;) {
+        wgpuDevicePoll(device, c->block, NULL);
+        if (done)
+            return;
         if (software)
             sched_yield();
+    }
 }
 
 static void release(__attribute__((unused)) const bare_case *c)

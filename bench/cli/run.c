@@ -8,7 +8,7 @@
 #include "cli/run_flags.h"
 #include "cli/source.h"
 #include "config/values.h"
-#include "results/anonymize.h"
+#include "cli/anonymize.h"
 #include "runner/selection.h"
 #include "suites/registry.h"
 
@@ -167,7 +167,7 @@ static double longest_timeout(const plan *todo)
     return longest;
 }
 
-/* The config's reader has done this already, unless --plugin brought names that it can't know. */
+/* Loading the config has done this already, unless --plugin brought names that it can't know. */
 static bool check_backend_sections(invocation *call)
 {
     char *names = backend_set_names(call->backends);

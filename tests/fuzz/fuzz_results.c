@@ -1,18 +1,15 @@
 /* A results file that is accepted can be shown in every format, and read again once written. */
 #include "fuzz.h"
 
+#include "cli/anonymize.h"
 #include "report/view.h"
 #include "suites/offload/model.h"
 #include "suites/registry.h"
 
 static bool read_bytes(const void *bytes, size_t size, results **record)
 {
-    FILE *in = size ? fmemopen((void *)bytes, size, "r") : NULL;
     fault why;
-    bool read = in && results_read_stream(in, "fuzz.json", record, &why);
-    if (in)
-        fclose(in);
-    return read;
+    return results_parse(bytes, size, "fuzz.json", (results_thrift){0}, record, &why);
 }
 
 static void assert_round_trip(const results *record)
