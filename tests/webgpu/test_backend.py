@@ -52,6 +52,11 @@ class WebGpu(optional_backend.Checks, harness.TestCase):
         self.assertEqual(done.returncode, 3)
         self.assertIn("mesa-vulkan-drivers", done.stderr)
 
+    def test_without_its_library_a_backend_says_how_to_get_it(self):
+        plugin = harness.BUILD / "tests/webgpu/libgpurun-unfetched.so"
+        listing = harness.gpurun("devices", f"--plugin={plugin}").stdout
+        self.assertRegex(listing, "unfetched +unavailable: .*`./quickstart add unfetched`")
+
     def test_the_bare_program_is_held_against_it(self):
         self.need("webgpu")
         options = ["--software", "--backend=webgpu", "--parts=dispatch", "--rounds=1"]

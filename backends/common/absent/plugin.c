@@ -1,10 +1,6 @@
-/* Stands in for an optional backend whose libraries the build lacked, to say how to get them. */
+/* Stands in for an optional backend whose libraries the build lacked, to say how to get them.
+ * The build defines BACKEND and NEEDS. */
 #include "common/plugin.h"
-
-#ifndef BACKEND
-#define BACKEND "absent"
-#define NEEDS "its libraries"
-#endif
 
 static gpurun_status enumerate(__attribute__((unused)) const gpurun_device_list *list,
                                gpurun_error *error)
