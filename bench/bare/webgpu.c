@@ -125,12 +125,12 @@ static void release(__attribute__((unused)) const bare_case *c)
 {
 }
 
+/* The instance stays: releasing it would unload a driver that has started. */
 static void close_device(void)
 {
     wgpuComputePipelineRelease(pipeline);
     wgpuQueueRelease(queue);
     wgpuDeviceRelease(device);
-    wgpuInstanceRelease(instance);
 }
 
 int main(int argc, char **argv)
