@@ -16,10 +16,11 @@ function(add_kernel_objects target)
 endfunction()
 
 # gpurun_kernel_row(NAME [ENTRY entry] [GROUP x [y [z]]] [SHARED bytes]
-#                   [FEATURES word...] [CONSTANTS NAME=VALUE...] [NEEDS text])
+#                   [FEATURES word...] [CONSTANTS NAME=VALUE...] [NEEDS text] [SUBGROUP threads])
 # A row with no images yet. ENTRY defaults to NAME; SHARED may be arithmetic.
 function(gpurun_kernel_row name)
-    cmake_parse_arguments(PARSE_ARGV 1 row "" "ENTRY;SHARED;NEEDS" "GROUP;FEATURES;CONSTANTS")
+    cmake_parse_arguments(PARSE_ARGV 1 row "" "ENTRY;SHARED;NEEDS;SUBGROUP"
+                          "GROUP;FEATURES;CONSTANTS")
     get_property(rows GLOBAL PROPERTY kernel_rows)
     if(name IN_LIST rows OR row_UNPARSED_ARGUMENTS)
         message(FATAL_ERROR "kernel ${name} is a duplicate, or has unknown arguments")
@@ -37,6 +38,9 @@ function(gpurun_kernel_row name)
     if(row_FEATURES)
         list(JOIN row_FEATURES " " features)
         string(APPEND fields " .features = \"${features}\",")
+    endif()
+    if(row_SUBGROUP)
+        string(APPEND fields " .subgroup_size = ${row_SUBGROUP},")
     endif()
     if(row_NEEDS)
         string(APPEND fields " .needs = \"${row_NEEDS}\",")
@@ -140,6 +144,14 @@ function(gpurun_portable_kernel name source)
     endif()
     add_ptx_images(${name} ${source} "${defines}" ${architecture})
     add_opencl_image(${name} ${source} "${defines}")
+    gpurun_kernel_image(${name} portable FILE ${source})
+endfunction()
+
+# The same for OpenCL devices that take groups of only 32 threads. They compile it from source, so
+# it costs the build nothing.
+function(gpurun_small_group_kernel name source)
+    get_filename_component(entry ${source} NAME_WE)
+    gpurun_kernel_row(${name} ENTRY ${entry} FEATURES small_groups ${ARGN})
     gpurun_kernel_image(${name} portable FILE ${source})
 endfunction()
 

@@ -28,7 +28,7 @@ static const struct {
     {"memory_bytes cache_bytes compute_units subgroup_size clock_mhz max_buffer_bytes "
      "max_binding_bytes max_group_threads max_group_x max_group_y max_group_z max_groups_x "
      "max_groups_y max_groups_z max_shared_bytes max_dynamic_shared_bytes max_value_bytes "
-     "max_loop_iterations",
+     "max_loop_iterations watchdog_ms unit_shared_bytes",
      "[0-9]+", "a whole decimal number"},
 };
 

@@ -17,13 +17,25 @@ typedef struct device_traits {
     uint64_t max_shared_bytes, max_dynamic_shared_bytes, max_value_bytes, max_loop_iterations;
     uint64_t binding_alignment;                         /* at least 16 */
     uint64_t cache_bytes, compute_units, subgroup_size; /* 0: unknown */
+    uint64_t vendor_id, unit_shared_bytes;              /* likewise */
+    uint64_t watchdog_ms;                               /* 0: work may take any time */
 } device_traits;
+
+enum { VENDOR_ID_AMD = 0x1002, VENDOR_ID_NVIDIA = 0x10de };
 
 /* The traits borrow text from `properties`. */
 device_traits device_traits_of(const json_t *properties);
 /* Whether the device has the row's features, and room for its group and shared memory. Formats
  * are not looked at, since a plugin may bring its own version. */
 bool device_traits_allow(const device_traits *traits, const kernel_row *row, fault *why);
+
+/* The last cache's size, or where the API doesn't tell, the most that such a device may have. */
+uint64_t device_largest_cache(const device_traits *traits);
+/* How long one submission of ours may take, which is well short of the watchdog; or infinite. */
+double device_longest_work_s(const device_traits *traits);
+/* Else a skip with both times. `evidence` reads before a time: "smaller sizes predict". */
+bool device_within_watchdog(const device_traits *traits, double seconds, const char *evidence,
+                            fault *why);
 
 bool device_traits_allow_group(const device_traits *traits, const uint32_t group[3], fault *why);
 /* Else a skip with both numbers. `what` reads after a number: "threads a group". */
@@ -44,6 +56,8 @@ void device_close(device *dev);
 /* NULL if the plugin doesn't report it. */
 const char *device_property(const device *dev, const char *key);
 const void *device_extension(const device *dev, const char *name);
+/* Its properties, with those that are too slow to find while opening. The caller frees them. */
+json_t *device_describe(device *dev);
 /* False if the plugin can't tell the device's clock. */
 bool device_read_monitor(const device *dev, gpurun_reading *reading);
 
@@ -66,6 +80,8 @@ void device_describe_kernel(const device *dev, const kernel_row *row, json_t *ch
 /* Any kernel, for the caller to destroy. `desc->size` is filled in. */
 bool device_kernel_create(device *dev, const gpurun_kernel_desc *desc, gpurun_kernel **kernel,
                           fault *why);
+/* What the compiler says of it; zeroed if the plugin fails. */
+gpurun_kernel_info device_kernel_info(const device *dev, gpurun_kernel *kernel);
 void device_kernel_destroy(device *dev, gpurun_kernel *kernel);
 
 typedef struct batch_options {

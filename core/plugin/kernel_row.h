@@ -22,6 +22,7 @@ typedef struct kernel_row {
      * all: this build's toolchain could not make the kernel, and `needs` says what would. */
     const kernel_image *images;
     const char *needs;
+    uint32_t subgroup_size; /* that the code needs; 0: any */
 } kernel_row;
 
 #endif

@@ -37,6 +37,15 @@ bool device_kernel_create(device *dev, const gpurun_kernel_desc *desc, gpurun_ke
            accept_kernel(dev, &sized, kernel, why);
 }
 
+gpurun_kernel_info device_kernel_info(const device *dev, gpurun_kernel *kernel)
+{
+    gpurun_kernel_info info = {.size = sizeof info};
+    fault ignored;
+    gpurun_error error = plugin_error_into(&ignored);
+    bool told = dev->backend->kernel_info(dev->handle, kernel, &info, &error) == GPURUN_OK;
+    return told ? info : (gpurun_kernel_info){.size = sizeof info};
+}
+
 void device_kernel_destroy(device *dev, gpurun_kernel *kernel)
 {
     dev->backend->kernel_destroy(dev->handle, kernel);
@@ -95,6 +104,7 @@ static bool create_builtin(device *dev, cached_kernel *entry, const gpurun_arg *
         .arg_count = (uint32_t)arg_count,
         .args = signature,
         .group = {row->group[0], row->group[1], row->group[2]},
+        .subgroup_size = row->subgroup_size,
     };
     while (row->constants && row->constants[desc.constant_count].name)
         desc.constant_count++;

@@ -7,6 +7,7 @@
 /* Nanoseconds; NAN for a time that wasn't taken. */
 typedef struct sample {
     double host_ns, submit_ns, device_ns;
+    bool starved; /* the driver, not the device, set the pace */
 } sample;
 
 /* Start from a zeroed one, add to `commands`, then call stopwatch_ready. */
@@ -14,6 +15,7 @@ typedef struct stopwatch {
     command_list commands;
     gpurun_batch *batch;
     batch_options options; /* as granted: a gate that the device can't give is dropped */
+    bool clock_refused;    /* and so are timestamps, which then read as refused */
 } stopwatch;
 
 /* May be called again, with other options. */

@@ -11,6 +11,7 @@
 typedef struct waker {
     program_planner *plan_load;   /* work to repeat; it must draw too little power for a throttle */
     double top_mhz, seen_awake_s; /* 0 until known */
+    double highest_mhz;           /* that it has been seen to reach */
 } waker;
 
 /* Keeps the device busy until its clock is up, for at most WAKE_PATIENCE_S. Does nothing where the

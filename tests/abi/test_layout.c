@@ -71,6 +71,7 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_kernel_desc, group, 72, 12);
     FIELD(gpurun_kernel_desc, reserved, 84, 4);
     FIELD(gpurun_kernel_desc, parameters, 88, 8);
+    FIELD(gpurun_kernel_desc, subgroup_size, 96, 4);
 
     FIELD(gpurun_parameter, size, 0, 4);
     FIELD(gpurun_parameter, flags, 4, 4);
@@ -88,6 +89,12 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_kernel_info, max_group_threads, 4, 4);
     FIELD(gpurun_kernel_info, shared_bytes, 8, 4);
     FIELD(gpurun_kernel_info, registers, 12, 4);
+    FIELD(gpurun_kernel_info, known, 16, 4);
+    FIELD(gpurun_kernel_info, private_bytes, 20, 4);
+    FIELD(gpurun_kernel_info, spills, 24, 4);
+    FIELD(gpurun_kernel_info, subgroup_size, 28, 4);
+    VALUE(GPURUN_KNOWS_PRIVATE_BYTES, 1);
+    VALUE(GPURUN_KNOWS_SPILLS, 2);
 
     FIELD(gpurun_native_range, size, 0, 4);
     FIELD(gpurun_native_range, groups, 4, 12);
@@ -127,6 +134,8 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_interval, size, 0, 4);
     FIELD(gpurun_interval, source, 4, 4);
     FIELD(gpurun_interval, nanoseconds, 8, 8);
+    FIELD(gpurun_interval, flags, 16, 4);
+    VALUE(GPURUN_INTERVAL_STARVED, 1);
 
     FIELD(gpurun_backend, size, 0, 4);
     FIELD(gpurun_backend, abi_version, 4, 4);

@@ -90,6 +90,11 @@ typedef struct gpurun_host {
  *   timer_sources         of: marker command, the default first; absent: no device clock
  *   timer_resolution_ns   may have a fraction
  *   cache_variables       environment variables that name the driver's disk cache folder
+ *   unusable              why `open` will refuse this device, which is then never a default
+ *   no_replay             why `modes` lacks replay, where that is not the device's doing
+ *   watchdog_ms           after which the system may reset a device that is still at work on one
+ *                         submission; 0: never. Absent: 2000 on a GPU, 500 on an integrated one.
+ *   unit_shared_bytes     of one compute unit, for all the groups that it holds
  *   caches_uploads        1 when an upload that a batch repeats may not cross the link again
  *   overlap_lingers       1 when a direct, independent batch changes the speed of all later work
  *                         in its process: the host then takes a new process for the next case
@@ -237,7 +242,12 @@ typedef struct gpurun_kernel_desc {
     uint32_t group[3];      /* of every launch; GPURUN_INVALID if the code fixes another */
     uint32_t reserved;
     const gpurun_parameter_check *parameters; /* or NULL; an older host's `size` ends before it */
+    uint32_t subgroup_size; /* that the code needs, which one of `features` offered; 0: any */
+    uint32_t reserved_2;
 } gpurun_kernel_desc;
+
+/* Members of gpurun_kernel_info for which 0 is an answer too. */
+enum { GPURUN_KNOWS_PRIVATE_BYTES = 1U << 0, GPURUN_KNOWS_SPILLS = 1U << 1 };
 
 /* The host sets `size` and zeroes the rest; what the plugin doesn't know stays 0. */
 typedef struct gpurun_kernel_info {
@@ -245,6 +255,11 @@ typedef struct gpurun_kernel_info {
     uint32_t max_group_threads;
     uint32_t shared_bytes; /* declared by the kernel */
     uint32_t registers;    /* a thread */
+    /* An older host's `size` ends here. */
+    uint32_t known;         /* GPURUN_KNOWS_ flags */
+    uint32_t private_bytes; /* of a thread's variables that lie in memory, spilled ones included */
+    uint32_t spills;        /* as the compiler counts them: registers, or stores of them */
+    uint32_t subgroup_size; /* that the compiler chose */
 } gpurun_kernel_info;
 
 /* A CPU kernel's share of a launch: groups `first` to `first + count - 1`, x varying fastest. */
@@ -333,11 +348,18 @@ enum {
     GPURUN_SOURCE_COMMAND = 1, /* the first command's own start to the last one's own end */
 };
 
+enum {
+    /* The driver was still handing a gated batch to the device as it ran, and set the pace. */
+    GPURUN_INTERVAL_STARVED = 1U << 0,
+};
+
 /* The host sets `size`. Report what the clock says, even zero or less: the host judges it. */
 typedef struct gpurun_interval {
     uint32_t size;
     uint32_t source;
     double nanoseconds;
+    uint32_t flags; /* the host zeroes it; an older host's `size` ends before it */
+    uint32_t reserved;
 } gpurun_interval;
 
 /* ---- The backend ---- */
