@@ -8,9 +8,15 @@
 #include <unistd.h>
 
 /* MPI's come first: under mpirun in a Slurm job, Slurm's describe mpirun's daemon. */
-#define RANK_VARIABLES "OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK SLURM_PROCID"
-#define LOCAL_RANK_VARIABLES "OMPI_COMM_WORLD_LOCAL_RANK MPI_LOCALRANKID SLURM_LOCALID"
-#define LOCAL_SIZE_VARIABLES "OMPI_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS SLURM_NTASKS_PER_NODE"
+#define RANK_VARIABLES                                                                             \
+    "OMPI_COMM_WORLD_RANK MV2_COMM_WORLD_RANK PALS_RANKID PMI_RANK PMIX_RANK FLUX_TASK_RANK "      \
+    "SLURM_PROCID"
+#define LOCAL_RANK_VARIABLES                                                                       \
+    "OMPI_COMM_WORLD_LOCAL_RANK MV2_COMM_WORLD_LOCAL_RANK MPI_LOCALRANKID PALS_LOCAL_RANKID "      \
+    "PMI_LOCAL_RANK FLUX_TASK_LOCAL_ID SLURM_LOCALID"
+#define LOCAL_SIZE_VARIABLES                                                                       \
+    "OMPI_COMM_WORLD_LOCAL_SIZE MV2_COMM_WORLD_LOCAL_SIZE MPI_LOCALNRANKS PALS_LOCAL_SIZE "        \
+    "PMI_LOCAL_SIZE SLURM_NTASKS_PER_NODE"
 
 static bool first_number(const char *variables, unsigned long *number)
 {

@@ -152,18 +152,11 @@ json_t *backend_set_unavailable(const backend_set *all)
     return list;
 }
 
-static int merit(const target *on)
-{
-    if (!target_is_gpu(on))
-        return 0;
-    return json_text_is(on->properties, "integrated", "1") ? 1 : 2;
-}
-
 target *backend_set_best(backend_entry *backend)
 {
     target *best = NULL;
     for (size_t i = 0; i < backend->target_count; i++)
-        if (!best || merit(&backend->targets[i]) > merit(best))
+        if (!best || target_merit(&backend->targets[i]) > target_merit(best))
             best = &backend->targets[i];
     return best;
 }

@@ -74,6 +74,28 @@ static bool comes_before(const target *a, const target *b)
     return order ? order < 0 : a->index < b->index;
 }
 
+static bool same_text(const target *a, const target *b, const char *key)
+{
+    return text_equal(json_get_text(a->properties, key), json_get_text(b->properties, key));
+}
+
+/* Two drivers may list one card. One driver's entries at one address are a card's partitions. */
+static bool is_same_card(const target *a, const target *b)
+{
+    return json_get_text(a->properties, "pci") && same_text(a, b, "pci") &&
+           !same_text(a, b, "driver");
+}
+
+/* Ranks go to the best kind of GPU that there is, and to each card once. */
+static bool takes_a_rank(backend_entry *backend, const target *on)
+{
+    int merit = target_merit(backend_set_best(backend));
+    for (const target *earlier = backend->targets; earlier < on; earlier++)
+        if (target_merit(earlier) == merit && is_same_card(earlier, on))
+            return false;
+    return target_merit(on) == merit;
+}
+
 /* A launcher may show each rank only its own GPU, so the rank wraps around. */
 static bool is_local_ranks(backend_entry *backend, const target *on)
 {
@@ -83,19 +105,21 @@ static bool is_local_ranks(backend_entry *backend, const target *on)
     unsigned long place = 0;
     for (size_t i = 0; i < backend->target_count; i++) {
         const target *other = &backend->targets[i];
-        gpus += is_kind(other, "gpu");
-        place += is_kind(other, "gpu") && comes_before(other, on);
+        if (takes_a_rank(backend, other)) {
+            gpus++;
+            place += comes_before(other, on);
+        }
     }
     unsigned long rank = 0;
-    return is_kind(on, "gpu") && gpus && launcher_local_rank(&rank) && rank % gpus == place;
+    return takes_a_rank(backend, on) && gpus && launcher_local_rank(&rank) && rank % gpus == place;
 }
 
 static bool matches(backend_entry *backend, const target *on, const char *term)
 {
     if (strcasecmp(term, "all") == 0)
-        return true;
+        return target_is_usable(on);
     if (strcasecmp(term, "gpu") == 0)
-        return is_kind(on, "gpu");
+        return target_is_usable(on) && is_kind(on, "gpu");
     if (strcasecmp(term, "local-rank") == 0)
         return is_local_ranks(backend, on);
     if (is_number(term))

@@ -95,6 +95,20 @@ bool target_is_gpu(const target *on)
     return json_text_is(on->properties, "kind", "gpu");
 }
 
+bool target_is_usable(const target *on)
+{
+    return !json_get_text(on->properties, "unusable");
+}
+
+int target_merit(const target *on)
+{
+    if (!target_is_usable(on))
+        return -1;
+    if (!target_is_gpu(on))
+        return 0;
+    return json_text_is(on->properties, "integrated", "1") ? 1 : 2;
+}
+
 json_t *target_describe(const target *on)
 {
     json_t *entry = json_object();

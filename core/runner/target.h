@@ -32,6 +32,10 @@ void target_distrust(target *on);
 
 /* False for the CPU and for software devices. */
 bool target_is_gpu(const target *on);
+/* False if its plugin lists it only to say why it won't open. */
+bool target_is_usable(const target *on);
+/* Highest for a discrete GPU, then an integrated one, then any other device that is usable. */
+int target_merit(const target *on);
 /* Its entry in a results file's `devices`. */
 json_t *target_describe(const target *on);
 

@@ -123,6 +123,9 @@ static gpurun_status enumerate(const gpurun_device_list *list, gpurun_error *err
         device->set(device->context, "kind", strcmp(kind, "software") ? "gpu" : "software");
         device->set(device->context, "integrated", strcmp(kind, "integrated") ? "0" : "1");
         device->set(device->context, "pci", pci);
+        device->set(device->context, "driver", kind);
+        if (strcmp(kind, "ancient") == 0)
+            device->set(device->context, "unusable", "the driver is too old");
         if (fault_is("caching"))
             device->set(device->context, "caches_uploads", "1");
         if (fault_is("lingering"))

@@ -42,17 +42,41 @@ class Selection(harness.TestCase):
             self.devices("--backend=scripted,cpu", "--device=integrated"), ["scripted:1", "cpu:0"]
         )
 
-    def test_local_rank_counts_gpus_by_pci_address_and_wraps(self):
-        for variable, rank, index in (
-            ("SLURM_LOCALID", 1, 3),
-            ("OMPI_COMM_WORLD_LOCAL_RANK", 2, 2),
-            ("SLURM_LOCALID", 3, 1),
+    def ranks(self, gpus, count):
+        flags = ("--backend=scripted", "--device=local-rank")
+        chosen = (
+            self.devices(*flags, env={"SCRIPT_GPUS": gpus, "SLURM_LOCALID": str(rank)})
+            for rank in range(count)
+        )
+        return [int(device.split(":")[1]) for (device,) in chosen]
+
+    def test_local_rank_counts_discrete_gpus_by_pci_address_and_wraps(self):
+        self.assertEqual(self.ranks(MIXED["SCRIPT_GPUS"], 3), [3, 2, 3])
+        self.assertEqual(self.ranks("software@ integrated@0000:00:02.0", 1), [1])
+
+    def test_local_rank_counts_a_card_of_two_drivers_once_but_each_of_its_partitions(self):
+        a, b = "0000:0a:00.0", "0000:10:00.0"
+        self.assertEqual(self.ranks(f"open@{b} open@{a} closed@{a} closed@{b}", 3), [1, 0, 1])
+        self.assertEqual(self.ranks(f"part@{a} part@{a}", 2), [0, 1])
+
+    def test_each_launchers_local_rank_goes_before_that_of_the_job_around_it(self):
+        for variable in (
+            "OMPI_COMM_WORLD_LOCAL_RANK",
+            "MV2_COMM_WORLD_LOCAL_RANK",
+            "MPI_LOCALRANKID",
+            "PALS_LOCAL_RANKID",
+            "PMI_LOCAL_RANK",
+            "FLUX_TASK_LOCAL_ID",
         ):
-            with self.subTest(rank):
-                flags = ("--backend=scripted", "--device=local-rank")
-                self.assertEqual(
-                    self.devices(*flags, env={variable: str(rank)}), [f"scripted:{index}"]
-                )
+            with self.subTest(variable):
+                env = {variable: "1", "SLURM_LOCALID": "0"}
+                chosen = self.devices("--backend=scripted", "--device=local-rank", env=env)
+                self.assertEqual(chosen, ["scripted:2"])
+
+    def test_a_device_that_is_listed_as_unusable_is_passed_over(self):
+        env = {"SCRIPT_GPUS": "ancient@0000:01:00.0 software@"}
+        for flags in ([], ["--device=all"]):
+            self.assertEqual(self.devices("--backend=scripted", *flags, env=env), ["scripted:1"])
 
     def test_fallback_stands_in_for_an_unavailable_backend(self):
         self.assertEqual(self.devices("--backend=metal", "--fallback=cpu"), ["cpu:0"])
