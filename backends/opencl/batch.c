@@ -79,7 +79,7 @@ gpurun_status opencl_batch_create(gpurun_device *device, const gpurun_batch_desc
         return status;
     if (desc->mode == GPURUN_MODE_REPLAY)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
-                           "OpenCL has no replay: cl_khr_command_buffer is still provisional");
+                           "this backend has no replay: it doesn't use cl_khr_command_buffer");
     gpurun_batch *batch = calloc(1, sizeof *batch + desc->command_count * sizeof(step));
     if (!batch)
         return plugin_no_host_memory(error);

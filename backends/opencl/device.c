@@ -93,7 +93,7 @@ gpurun_status opencl_open(const gpurun_device_desc *desc, const gpurun_propertie
         return plugin_fail(error, GPURUN_INVALID, "no OpenCL device %u: there are %zu", desc->index,
                            device_count);
     if (!devices[desc->index].recent)
-        return plugin_fail(error, GPURUN_UNAVAILABLE, "the driver is older than OpenCL 1.2");
+        return plugin_fail(error, GPURUN_UNAVAILABLE, TOO_OLD);
 
     gpurun_device *device = calloc(1, sizeof *device);
     if (!device)

@@ -32,10 +32,13 @@ typedef struct device_facts {
     bool sleeps;         /* it can wait without burning a core */
     bool finishes_early; /* clFinish may wait only for what has not been flushed */
     bool gate_is_kernel;
+    uint64_t max_group_threads;
     char pci[16]; /* or empty */
     bool has_uuid;
     uint8_t uuid[16];
 } device_facts;
+
+#define TOO_OLD "the driver is older than OpenCL 1.2"
 
 device_facts properties_learn(cl_platform_id platform, cl_device_id id);
 void properties_report(const device_facts *facts, const gpurun_properties *out);

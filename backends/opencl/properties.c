@@ -10,13 +10,17 @@ enum {
     QUERY_UUID_KHR = 0x106A,
     QUERY_PCI_BUS_INFO_KHR = 0x410F,
     QUERY_WARP_SIZE_NV = 0x4003,
+    QUERY_KERNEL_TIMEOUT_NV = 0x4005,
     QUERY_PCI_BUS_NV = 0x4008,
     QUERY_PCI_SLOT_NV = 0x4009,
     QUERY_PCI_DOMAIN_NV = 0x400A,
     QUERY_TOPOLOGY_AMD = 0x4037,
     QUERY_BOARD_NAME_AMD = 0x4038,
     QUERY_WAVEFRONT_WIDTH_AMD = 0x4043,
+    QUERY_EUS_A_CORE_INTEL = 0x4254,
 };
+
+enum { VENDOR_AMD = 0x1002, USUAL_GROUP_THREADS = 64 };
 
 /* An integer of 4 or 8 bytes; 0 if the device doesn't know the query. */
 static uint64_t number(cl_device_id id, cl_device_info query)
@@ -100,6 +104,14 @@ static sharing learn_sharing(cl_device_id id)
     return number(id, CL_DEVICE_HOST_UNIFIED_MEMORY) ? SHARING_MAPPED : SHARING_NONE;
 }
 
+static uint64_t learn_group_threads(cl_platform_id platform, cl_device_id id)
+{
+    /* Whatever it says of the device, this one holds every kernel to 32. */
+    const bool early_rusticl = strstr(platform_name(platform).text, "rusticl") &&
+                               strverscmp(text(id, CL_DRIVER_VERSION).text, "23") < 0;
+    return early_rusticl ? 32 : number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+}
+
 device_facts properties_learn(cl_platform_id platform, cl_device_id id)
 {
     const label version = text(id, CL_DEVICE_VERSION);
@@ -119,6 +131,7 @@ device_facts properties_learn(cl_platform_id platform, cl_device_id id)
         .sharing = learn_sharing(id),
         .max_buffer_bytes = number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .max_shared_bytes = number(id, CL_DEVICE_LOCAL_MEM_SIZE),
+        .max_group_threads = learn_group_threads(platform, id),
     };
     facts.has_uuid = has_extension(id, "cl_khr_device_uuid") &&
                      !cl.GetDeviceInfo(id, QUERY_UUID_KHR, sizeof facts.uuid, facts.uuid, NULL);
@@ -133,6 +146,30 @@ static void set_known(const gpurun_properties *out, const char *key, uint64_t va
         plugin_set_number(out, key, value);
 }
 
+/* Mesa claims no unified memory for AMD's processors with graphics, but it names the chip. */
+static bool is_amd_apu(cl_device_id id)
+{
+    static const char *const chips[] = {
+        "kaveri",      "kabini",    "carrizo", "stoney",  "raven",   "renoir",  "vangogh",
+        "yellow_carp", "rembrandt", "raphael", "gfx1036", "gfx1103", "phoenix", "gfx115",
+    };
+    const label name = text(id, CL_DEVICE_NAME);
+    bool named = false;
+    for (size_t i = 0; i < COUNT_OF(chips); i++)
+        named = named || strcasestr(name.text, chips[i]);
+    return named && number(id, CL_DEVICE_VENDOR_ID) == VENDOR_AMD;
+}
+
+/* Intel counts execution units, of which several make the core that a group runs on. */
+static uint64_t compute_units(cl_device_id id)
+{
+    const uint64_t units = number(id, CL_DEVICE_MAX_COMPUTE_UNITS);
+    const bool intel = has_extension(id, "cl_intel_device_attribute_query") &&
+                       (number(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU);
+    const uint64_t each = intel ? number(id, QUERY_EUS_A_CORE_INTEL) : 0;
+    return each ? (units + each - 1) / each : units;
+}
+
 static void report_identity(const device_facts *facts, const gpurun_properties *out)
 {
     cl_device_id id = facts->id;
@@ -141,7 +178,7 @@ static void report_identity(const device_facts *facts, const gpurun_properties *
     const bool amd = has_extension(id, "cl_amd_device_attribute_query");
     const label board = amd ? text(id, QUERY_BOARD_NAME_AMD) : (label){""};
     const bool software = number(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
-    const bool unified = software || number(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
+    const bool unified = software || number(id, CL_DEVICE_HOST_UNIFIED_MEMORY) || is_amd_apu(id);
 
     plugin_set(out, "name", "%s", board.text[0] ? board.text : text(id, CL_DEVICE_NAME).text);
     plugin_set(out, "driver", "%s %s", platform.text, text(id, CL_DRIVER_VERSION).text);
@@ -150,12 +187,14 @@ static void report_identity(const device_facts *facts, const gpurun_properties *
     plugin_set_number(out, "integrated", unified && !software);
     plugin_set_number(out, "unified_memory", unified);
     plugin_set(out, "vendor_id", "0x%04x", (unsigned)number(id, CL_DEVICE_VENDOR_ID));
+    if (!facts->recent)
+        plugin_set(out, "unusable", TOO_OLD);
     if (facts->pci[0])
         plugin_set(out, "pci", "%s", facts->pci);
     if (facts->has_uuid)
         plugin_set_uuid(out, facts->uuid);
 
-    set_known(out, "compute_units", number(id, CL_DEVICE_MAX_COMPUTE_UNITS));
+    set_known(out, "compute_units", compute_units(id));
     set_known(out, "clock_mhz", number(id, CL_DEVICE_MAX_CLOCK_FREQUENCY));
     if (facts->nvidia || amd)
         set_known(out, "subgroup_size",
@@ -171,12 +210,16 @@ static void report_abilities(const device_facts *facts, const gpurun_properties 
     const bool f16 = has_extension(facts->id, "cl_khr_fp16");
     plugin_set(out, "formats", "opencl-c portable");
     plugin_set(out, "modes", "direct");
+    if (has_extension(facts->id, "cl_khr_command_buffer"))
+        plugin_set(out, "no_replay",
+                   "the driver has cl_khr_command_buffer, but gpurun can't use it");
     plugin_set(out, "memories", "device pinned%s", facts->sharing ? " shared" : "");
     plugin_set(out, "wait.spin", facts->finishes_early ? "a marker and clFinish" : "clFinish");
     if (facts->sleeps)
         plugin_set(out, "wait.block", "clSetEventCallback");
-    plugin_set(out, "features", "%s%s%s", f64 ? "f64" : "", f64 && f16 ? " " : "",
-               f16 ? "f16" : "");
+    const bool small = facts->max_group_threads < USUAL_GROUP_THREADS;
+    plugin_set(out, "features", "%s%s%s%s%s", f64 ? "f64" : "", f64 && f16 ? " " : "",
+               f16 ? "f16" : "", (f64 || f16) && small ? " " : "", small ? "small_groups" : "");
     plugin_set(out, "cache_variables",
                "POCL_CACHE_DIR CUDA_CACHE_PATH MESA_SHADER_CACHE_DIR NEO_CACHE_DIR "
                "AMD_COMGR_CACHE_DIR");
@@ -195,11 +238,13 @@ static void report_limits(const device_facts *facts, const gpurun_properties *ou
     set_known(out, "max_group_x", group[0]);
     set_known(out, "max_group_y", group[1]);
     set_known(out, "max_group_z", group[2]);
-    set_known(out, "max_group_threads", number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE));
+    set_known(out, "max_group_threads", facts->max_group_threads);
     set_known(out, "memory_bytes", number(id, CL_DEVICE_GLOBAL_MEM_SIZE));
     set_known(out, "max_buffer_bytes", facts->max_buffer_bytes);
     set_known(out, "max_value_bytes", number(id, CL_DEVICE_MAX_PARAMETER_SIZE));
     set_known(out, "binding_alignment", number(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
+    if (facts->nvidia && !number(id, QUERY_KERNEL_TIMEOUT_NV))
+        plugin_set_number(out, "watchdog_ms", 0);
     plugin_set_number(out, "max_shared_bytes", facts->max_shared_bytes);
     plugin_set_number(out, "max_dynamic_shared_bytes", facts->max_shared_bytes);
 }

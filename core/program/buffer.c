@@ -160,7 +160,7 @@ bool buffer_restore(device *dev, const program_buffer *buffer, fault *why)
 
 uint64_t buffer_cold_bytes(const device_traits *traits)
 {
-    return size_max(COLD_BYTES, size_mul(4, traits->cache_bytes));
+    return size_max(COLD_BYTES, size_mul(4, device_largest_cache(traits)));
 }
 
 uint64_t buffer_cold_stride(uint64_t bytes)

@@ -1,7 +1,6 @@
 #include "runner/experiment.h"
 
 #include "base/memory.h"
-#include "base/sizes.h"
 #include "base/text.h"
 
 experiment *experiment_create(device *dev, waker *clock, const json_t *request)
@@ -92,10 +91,6 @@ bool experiment_time(experiment *exp, program_range range, sample *out, fault *w
 
 void experiment_note_cache(experiment *exp, uint64_t bytes)
 {
-    /* The reported size may be a lower level's, or none; few caches are larger than this. */
-    const uint64_t largest_likely = 128 * MIB;
-    const device_traits *traits = &exp->device->traits;
-    bool known = traits->cache_bytes >= 16 * MIB;
-    if (bytes <= (known ? traits->cache_bytes : largest_likely))
+    if (bytes <= device_largest_cache(&exp->device->traits))
         row_note(&exp->row, "in_cache", "the data may fit in cache, so this is not memory's speed");
 }

@@ -87,9 +87,11 @@ static void release_case(worker_state *state)
 
 static bool check_mode_and_wait(experiment *exp, fault *why)
 {
+    const char *no_replay = device_property(exp->device, "no_replay");
     if (exp->mode == GPURUN_MODE_REPLAY &&
         !text_has_word(device_property(exp->device, "modes"), "replay"))
-        return fault_skip(why, "unsupported", "the device can't replay recorded work");
+        return fault_skip(why, "unsupported", "%s",
+                          no_replay ? no_replay : "the device can't replay recorded work");
     bool block = exp->wait == GPURUN_WAIT_BLOCK;
     const char *call = device_property(exp->device, block ? "wait.block" : "wait.spin");
     if (block && !call)
