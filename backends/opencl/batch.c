@@ -288,5 +288,9 @@ gpurun_status opencl_timestamps(gpurun_device *device, gpurun_batch *batch,
         return plugin_null_handle(error);
     if (!batch->events.last)
         return plugin_fail(error, GPURUN_INVALID, "the batch is not timed, or has not run");
+    if (GPURUN_HAS(interval, gpurun_interval, flags) && (batch->flags & GPURUN_BATCH_GATED) &&
+        !device->facts.gate_is_kernel &&
+        timing_is_starved(&batch->events, (size_t)batch->repeat * batch->step_count))
+        interval->flags |= GPURUN_INTERVAL_STARVED;
     return timing_read(&batch->events, interval, error);
 }

@@ -193,6 +193,8 @@ extern const gpurun_regions timing_regions;
 
 void timing_forget(stamps *events);
 gpurun_status timing_read(const stamps *events, gpurun_interval *interval, gpurun_error *error);
+/* Whether so many commands, which have run, reached the device no faster than it did them. */
+bool timing_is_starved(const stamps *events, size_t commands);
 /* Stretches the open region, if it goes by commands, to the end of a timed batch. */
 void timing_extend_region(gpurun_device *device, const stamps *batch);
 

@@ -33,6 +33,27 @@ gpurun_status timing_read(const stamps *events, gpurun_interval *interval, gpuru
     return GPURUN_OK;
 }
 
+/* 0 if the driver has none. */
+static cl_ulong stamp_of(cl_event event, cl_profiling_info which)
+{
+    cl_ulong stamp = 0;
+    cl.GetEventProfilingInfo(event, which, sizeof stamp, &stamp, NULL);
+    return stamp;
+}
+
+/* ROCm, Intel's runtime and rusticl keep what follows a user event on the host, and submit it only
+ * once the event is set. If the device keeps up, the last command is submitted near the end. */
+bool timing_is_starved(const stamps *events, size_t commands)
+{
+    const cl_ulong slowest_handover_ns = 50000; /* longer commands hide it */
+    const cl_ulong start = stamp_of(events->first, CL_PROFILING_COMMAND_START);
+    const cl_ulong submitted = stamp_of(events->last, CL_PROFILING_COMMAND_SUBMIT);
+    const cl_ulong last_start = stamp_of(events->last, CL_PROFILING_COMMAND_START);
+    return start && submitted > start && last_start > start &&
+           submitted - start > (last_start - start) / 10 * 8 &&
+           last_start - start < slowest_handover_ns * commands;
+}
+
 void timing_extend_region(gpurun_device *device, const stamps *batch)
 {
     stamps *region = &device->region;

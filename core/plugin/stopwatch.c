@@ -6,18 +6,24 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define REFUSED (-INFINITY) /* a reading that the driver offered, and then would not give */
+
 bool stopwatch_ready(device *dev, stopwatch *watch, batch_options options, fault *why)
 {
     device_batch_destroy(dev, watch->batch);
     watch->batch = NULL;
     watch->options = options;
+    watch->clock_refused = false;
     if (device_batch_create(dev, &watch->commands, options, &watch->batch, why))
         return true;
     watch->batch = NULL;
-    if (!(options.flags & GPURUN_BATCH_GATED) || !text_equal(why->code, "unsupported"))
+    uint32_t flag = options.flags & GPURUN_BATCH_GATED ? GPURUN_BATCH_GATED : GPURUN_BATCH_TIMED;
+    if (!(options.flags & flag) || !text_equal(why->code, "unsupported"))
         return false;
-    options.flags &= ~(uint32_t)GPURUN_BATCH_GATED;
-    return stopwatch_ready(dev, watch, options, why);
+    options.flags &= ~flag;
+    bool ready = stopwatch_ready(dev, watch, options, why);
+    watch->clock_refused |= flag == GPURUN_BATCH_TIMED;
+    return ready;
 }
 
 bool stopwatch_run(device *dev, const stopwatch *watch, uint32_t wait, sample *out, fault *why)
@@ -31,13 +37,18 @@ bool stopwatch_run(device *dev, const stopwatch *watch, uint32_t wait, sample *o
     uint64_t done = clock_ns();
 
     *out = (sample){(double)(done - start), (double)(submitted - start), NAN};
-    if (watch->options.flags & GPURUN_BATCH_TIMED) {
-        gpurun_interval interval;
-        if (!device_timestamps(dev, watch->batch, &interval, why))
-            return false;
-        /* NAN would read as "not taken", and so escape judgement. */
-        out->device_ns = isnan(interval.nanoseconds) ? 0 : interval.nanoseconds;
+    if (!(watch->options.flags & GPURUN_BATCH_TIMED)) {
+        out->device_ns = watch->clock_refused ? REFUSED : NAN;
+        return true;
     }
+    gpurun_interval interval;
+    if (!device_timestamps(dev, watch->batch, &interval, why)) {
+        out->device_ns = REFUSED;
+        return text_equal(why->code, "unsupported");
+    }
+    /* NAN would read as "not taken", and so escape judgement. */
+    out->device_ns = isnan(interval.nanoseconds) ? 0 : interval.nanoseconds;
+    out->starved = interval.flags & GPURUN_INTERVAL_STARVED;
     return true;
 }
 
@@ -50,6 +61,8 @@ void stopwatch_clear(device *dev, stopwatch *watch)
 
 const char *sample_doubt(const device *dev, const sample *times)
 {
+    if (times->device_ns == REFUSED)
+        return "the driver would not give them";
     if (times->device_ns == 0)
         return "zero";
     if (!(times->device_ns > 0))

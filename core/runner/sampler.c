@@ -182,7 +182,9 @@ static bool take_device_sample(sampler *taker, sample *out, fault *why)
         return false;
     bool gated = watch->options.flags & GPURUN_BATCH_GATED;
     bool several = units_in_batch(taker) > 1 || watch->commands.count > 1;
-    taker->submit_bound += !gated && several && out->submit_ns > 0.8 * out->device_ns;
+    bool host_paced = gated ? out->starved && exp->device->traits.is_gpu
+                            : out->device_ns > 0 && out->submit_ns > 0.8 * out->device_ns;
+    taker->submit_bound += several && host_paced;
     return true;
 }
 

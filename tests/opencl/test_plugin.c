@@ -357,6 +357,41 @@ UNIT_TEST(a_gate_that_is_a_kernel_gives_way_too)
     assert_int_equal(first_word(y), 20);
 }
 
+static cl_ulong last_submitted, last_started; /* nanoseconds after the first command's start */
+
+/* Of a batch's two events, the first is asked for nothing but its start. */
+static cl_int scripted_stamp(cl_event event, cl_profiling_info which, size_t bytes, void *value,
+                             __attribute__((unused)) size_t *written)
+{
+    static cl_event first;
+    first = calls++ ? first : event;
+    cl_ulong stamp = 1000000;
+    if (event != first)
+        stamp += which == CL_PROFILING_COMMAND_SUBMIT ? last_submitted : last_started;
+    memcpy(value, &stamp, bytes);
+    return CL_SUCCESS;
+}
+
+static uint32_t flags_of_hundred(gpurun_span y, cl_ulong submitted, cl_ulong started)
+{
+    calls = 0;
+    last_submitted = submitted;
+    last_started = started;
+    launch_add(y, 1);
+    return run(GPURUN_BATCH_TIMED | GPURUN_BATCH_GATED, 100).flags;
+}
+
+UNIT_TEST(a_gate_behind_which_the_driver_feeds_the_device_slowly_is_found_out)
+{
+    const gpurun_span y = counting_buffer();
+    dev->handle->facts.gate_is_kernel = false;
+    cl.GetEventProfilingInfo = scripted_stamp;
+    assert_int_equal(flags_of_hundred(y, 490000, 500000), GPURUN_INTERVAL_STARVED);
+    assert_int_equal(flags_of_hundred(y, 0, 500000), 0);
+    assert_int_equal(flags_of_hundred(y, 200000, 500000), 0);
+    assert_int_equal(flags_of_hundred(y, 99000000, 100000000), 0);
+}
+
 UNIT_TEST(what_a_device_lacks_is_unsupported)
 {
     gpurun_batch *batch = NULL;
@@ -495,6 +530,7 @@ int main(void)
         ON_DEVICE(a_late_allocation_failure_skips_and_a_faulted_kernel_loses_the_device),
         ON_DEVICE(without_virtual_memory_a_shared_buffer_is_unmapped_for_each_dispatch),
         ON_DEVICE(a_library_call_is_right_and_is_timed_between_markers),
+        ON_DEVICE(a_gate_behind_which_the_driver_feeds_the_device_slowly_is_found_out),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     json_decref(devices);

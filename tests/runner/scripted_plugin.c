@@ -201,6 +201,8 @@ static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc
                 (fault_is("idle-timed") && (desc->flags & GPURUN_BATCH_TIMED));
     if (fault_is("no-gate") && (desc->flags & GPURUN_BATCH_GATED))
         return refuse(GPURUN_UNSUPPORTED, "no gate", error);
+    if (fault_is("no-timed-queue") && (desc->flags & GPURUN_BATCH_TIMED))
+        return refuse(GPURUN_UNSUPPORTED, "no profiling queue", error);
     if (!idle || !last_buffer) {
         gpurun_status status = cpu->batch_create(device, desc, batch, error);
         if (!status && (desc->flags & GPURUN_BATCH_TIMED))
@@ -247,7 +249,11 @@ static gpurun_status timestamps(gpurun_device *device, gpurun_batch *batch,
                                 gpurun_interval *interval, gpurun_error *error)
 {
     gpurun_status status = cpu->timestamps(device, batch, interval, error);
-    if (fault_is("timer-zero"))
+    if (fault_is("starved"))
+        interval->flags = GPURUN_INTERVAL_STARVED;
+    if (fault_is("no-stamps"))
+        status = refuse(GPURUN_UNSUPPORTED, "no profiling info", error);
+    else if (fault_is("timer-zero"))
         interval->nanoseconds = 0;
     else if (fault_is("timer-backwards"))
         interval->nanoseconds *= -1;

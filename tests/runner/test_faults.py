@@ -134,6 +134,8 @@ class Timers(harness.TestCase):
             "timer-wrapped": "longer than the host",
             "timer-fast": "longer than the host",
             "timer-slow": "far shorter",
+            "no-stamps": "would not give",
+            "no-timed-queue": "would not give",
         }.items():
             with self.subTest(fault):
                 row = self.row(fault)
@@ -161,6 +163,7 @@ class Timers(harness.TestCase):
 
     def test_work_that_cannot_be_queued_ahead_is_called_submit_bound(self):
         self.assertIn("submit_bound", notes_of(self.row("no-gate")))
+        self.assertIn("submit_bound", notes_of(self.row("starved")))
         self.assertNotIn("submit_bound", notes_of(self.row("none")))
 
     def test_a_clock_that_fell_during_a_check_is_raised_before_the_next_samples(self):
