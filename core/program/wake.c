@@ -15,6 +15,7 @@ static bool is_awake(device *dev, waker *known, double *mhz)
     if (!device_read_monitor(dev, &reading))
         return true;
     *mhz = reading.clock_mhz;
+    known->highest_mhz = fmax(known->highest_mhz, reading.clock_mhz);
     if (known->top_mhz > 0)
         known->top_mhz = fmax(known->top_mhz, reading.clock_mhz);
     double goal = known->top_mhz > 0 ? known->top_mhz : reading.max_clock_mhz;

@@ -218,10 +218,11 @@ void sampler_watch_clocks(sampler *taker)
     taker->clock_readings++;
     taker->clock_sum_mhz += reading.clock_mhz;
     taker->clock_high_mhz = fmax(taker->clock_high_mhz, reading.clock_mhz);
-    /* Only a fall counts: clocks that are still rising are the warm-up's concern. */
-    if (reading.clock_mhz < 0.95 * taker->clock_high_mhz ||
-        (reading.throttles && reading.clock_mhz < 0.95 * reading.max_clock_mhz)) {
-        taker->clock_high_mhz = fmax(taker->clock_high_mhz, reading.max_clock_mhz);
+    /* Only a fall counts: clocks that are still rising are the warm-up's concern. It is from a
+     * clock that was seen, since a GeForce card lists one that it never reaches. */
+    if (reading.throttles)
+        taker->clock_high_mhz = fmax(taker->clock_high_mhz, taker->exp->waker->highest_mhz);
+    if (reading.clock_mhz < 0.95 * taker->clock_high_mhz) {
         taker->clock_low_mhz = fmin(taker->clock_low_mhz, reading.clock_mhz);
         taker->throttles |= reading.throttles;
     }

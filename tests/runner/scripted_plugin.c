@@ -306,7 +306,8 @@ static gpurun_status download(gpurun_device *device, const gpurun_span *source, 
     return status;
 }
 
-/* A dozing card needs 0.3 s of work to reach its clock, and a modest one never does. */
+/* A dozing card needs 0.3 s of work to reach its clock, and a modest one never does. A capped one
+ * is always at its power limit, and a sagging one from its first timed batch on. */
 static gpurun_status read_clock(gpurun_device *device, gpurun_reading *reading, gpurun_error *error)
 {
     (void)device;
@@ -314,13 +315,20 @@ static gpurun_status read_clock(gpurun_device *device, gpurun_reading *reading, 
     bool awake = busy_since > 0 && now() > busy_since + 0.3;
     reading->max_clock_mhz = 2000;
     reading->clock_mhz = fault_is("modest") ? 1500 : awake ? 2000 : 400;
+    if (fault_is("capped") || (fault_is("sagging") && last_timed)) {
+        reading->clock_mhz = 1500;
+        reading->throttles = GPURUN_THROTTLE_POWER;
+    } else if (fault_is("sagging")) {
+        reading->clock_mhz = 1980;
+    }
     return GPURUN_OK;
 }
 
 static const void *extension(gpurun_device *device, const char *name)
 {
     static const gpurun_monitor monitor = {.size = sizeof monitor, .read = read_clock};
-    bool has_monitor = fault_is("dozing") || fault_is("modest");
+    bool has_monitor =
+        fault_is("dozing") || fault_is("modest") || fault_is("capped") || fault_is("sagging");
     return has_monitor && strcmp(name, GPURUN_EXT_MONITOR) == 0 ? &monitor
                                                                 : cpu->extension(device, name);
 }

@@ -174,6 +174,15 @@ class Timers(harness.TestCase):
         row = self.row("modest", "--set=stream.warmup=1")
         self.assertEqual((row["status"], row["metrics"]["clock"]["value"]), ("ok", 1500))
 
+    def test_a_clock_has_dropped_only_from_one_that_the_card_reached(self):
+        for fault, texts in {"capped": [], "sagging": ["1980 to 1500 MHz at its power limit"]}.items():
+            with self.subTest(fault):
+                config = "[gemm]\nsize = 64\nvariant = naive\nwarmup = 1"
+                env = {"SCRIPT_FAULT": fault}
+                (row,) = self.results(config, PLUGIN, "--backend=scripted", env=env)["results"]
+                drops = notes_of(row).get("clocks_dropped", "").split("dropped from ")[1:]
+                self.assertEqual(drops, texts)
+
     def test_a_device_time_beyond_the_hosts_is_noted(self):
         row = self.row("slowing", "--set=stream.samples=6")
         self.assertIn("longer than the host's", notes_of(row)["clocks_dropped"])
