@@ -67,7 +67,7 @@ static gpurun_status blas_check(int result, const char *doing, gpurun_error *err
     return result == CUBLAS_ALLOC_FAILED ? GPURUN_OUT_OF_MEMORY : GPURUN_FAILED;
 }
 
-static bool load(void)
+static bool load(uint32_t architecture)
 {
     static const plugin_symbol symbols[] = {
         {"cublasCreate_v2", &cublas.create},
@@ -82,7 +82,7 @@ static bool load(void)
     };
     static bool loaded;
     if (!loaded) {
-        void *library = toolkit_open("cublas");
+        void *library = toolkit_open("cublas", architecture);
         loaded = library && !plugin_bind(library, symbols, COUNT_OF(symbols));
     }
     return loaded;
@@ -90,10 +90,11 @@ static bool load(void)
 
 static gpurun_status start(gpurun_device *device, gpurun_error *error)
 {
-    if (!load())
+    if (!load(device->compile.architecture))
         return plugin_fail(error, GPURUN_UNAVAILABLE,
                            "cuBLAS (libcublas) is not on the library path or under CUDA_HOME: "
-                           "install a CUDA toolkit that is no newer than the driver");
+                           "install a CUDA toolkit no newer than %d",
+                           toolkit_newest_major(device->compile.architecture));
     struct blas_state *state = device->blas = calloc(1, sizeof *state);
     if (!state)
         return plugin_no_host_memory(error);

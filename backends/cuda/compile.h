@@ -62,8 +62,9 @@ bool ptx_read_parameters(const char *after_name, uint32_t count, gpurun_paramete
 gpurun_status parameters_check(const compile_options *options, const gpurun_kernel_desc *desc,
                                const char *symbol, ptx_header header, gpurun_error *error);
 
-/* toolkit.c. The newest lib`name`.so.N that the driver can run, from the library path or a CUDA
- * toolkit; or NULL. */
-void *toolkit_open(const char *name);
+/* toolkit.c. The newest lib`name`.so.N that the driver and the card can run, from the library
+ * path or a CUDA toolkit; or NULL. */
+void *toolkit_open(const char *name, uint32_t architecture);
+int toolkit_newest_major(uint32_t architecture);
 
 #endif

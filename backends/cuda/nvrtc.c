@@ -72,7 +72,7 @@ static const char header_text[] =
     "#define M_PI 3.14159265358979323846\n"
     "#endif\n";
 
-static bool load(void)
+static bool load(uint32_t architecture)
 {
     static const plugin_symbol symbols[] = {
         {"nvrtcGetErrorString", &nvrtc.error_text},
@@ -92,7 +92,7 @@ static bool load(void)
     };
     static bool loaded;
     if (!loaded) {
-        void *library = toolkit_open("nvrtc");
+        void *library = toolkit_open("nvrtc", architecture);
         loaded = library && !plugin_bind(library, symbols, COUNT_OF(symbols));
     }
     return loaded;
@@ -179,10 +179,11 @@ static gpurun_status build(const compile_request *request, uint32_t architecture
 
 gpurun_status nvrtc_compile(const compile_request *request, compiled *out, gpurun_error *error)
 {
-    if (!load())
+    if (!load(request->architecture))
         return plugin_fail(error, GPURUN_UNAVAILABLE,
                            "NVRTC (libnvrtc) is not on the library path or under CUDA_HOME: "
-                           "install a CUDA toolkit that is no newer than the driver");
+                           "install a CUDA toolkit no newer than %d",
+                           toolkit_newest_major(request->architecture));
     const uint32_t architecture = best_architecture(request->architecture);
     if (!architecture)
         return plugin_fail(error, GPURUN_UNAVAILABLE,

@@ -27,10 +27,19 @@ static void *open_file(const char *file)
     return library;
 }
 
-void *toolkit_open(const char *name)
+/* CUDA 12 dropped Kepler, and 13 all before Turing, though their drivers still run those cards. */
+int toolkit_newest_major(uint32_t architecture)
+{
+    const int driver = driver_cuda_version() / 1000;
+    const int card = architecture < 50 ? 11 : architecture < 75 ? 12 : driver;
+    return card < driver ? card : driver;
+}
+
+void *toolkit_open(const char *name, uint32_t architecture)
 {
     void *library = NULL;
-    for (int major = driver_cuda_version() / 1000; !library && major >= OLDEST_MAJOR; major--) {
+    for (int major = toolkit_newest_major(architecture); !library && major >= OLDEST_MAJOR;
+         major--) {
         const bool has_minor = major == 11 && strcmp(name, "nvrtc") == 0;
         char file[64];
         snprintf(file, sizeof file, "lib%s.so.%d%s", name, major, has_minor ? ".2" : "");

@@ -1,6 +1,9 @@
 /* The extensions, against stand-ins for the driver, cuBLAS and NVML. */
 #include "scripted.h"
 
+#include <dlfcn.h>
+#include <unistd.h>
+
 /* Runs one library call on copies of the three arrays, and returns the last copy. */
 static const float *call_on(uint32_t routine, const uint64_t shape[3], const float data[3][8])
 {
@@ -25,6 +28,17 @@ UNIT_TEST(a_missing_cublas_is_named)
     standin.version = 10020;
     assert_refused(fixture_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_UNAVAILABLE,
                    "libcublas");
+
+    /* The stand-in is CUDA 13's, which a Volta card must not get. */
+    fixture_close();
+    standin_reset();
+    standin.architecture = 70;
+    assert_ok(fixture_open(NULL, NULL));
+    if (dlopen("libcublas.so.12", RTLD_LAZY) ||
+        !access("/usr/local/cuda/lib64/libcublas.so.12", F_OK))
+        skip(); /* a real one would stay, in the stand-in's place */
+    assert_refused(fixture_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_UNAVAILABLE,
+                   "no newer than 12");
 }
 
 UNIT_TEST(cublas_gets_its_workspace_after_its_stream_and_no_tf32)
