@@ -17,6 +17,16 @@ uint64_t plan_units(const device_traits *traits)
     return traits->compute_units ? traits->compute_units : GUESSED_UNITS;
 }
 
+uint64_t plan_resident_groups(const device_traits *traits, const kernel_row *row)
+{
+    const uint64_t drivers_bytes = 1024; /* in each group */
+    uint64_t wanted = catalog_constant(row, "RESIDENT_GROUPS");
+    uint64_t bytes = row->shared_bytes + catalog_constant(row, "DYNAMIC_SHARED") + drivers_bytes;
+    if (!traits->unit_shared_bytes)
+        return wanted;
+    return size_min(wanted, size_max(traits->unit_shared_bytes / bytes, 1));
+}
+
 bool plan_allows(const device_traits *traits, const kernel_row *row)
 {
     fault ignored;

@@ -10,6 +10,8 @@
 bool plan_is_native(const device_traits *traits);
 /* The device's compute units, or a guess. */
 uint64_t plan_units(const device_traits *traits);
+/* How many of the row's groups a unit holds: RESIDENT_GROUPS, if their shared memory has room. */
+uint64_t plan_resident_groups(const device_traits *traits, const kernel_row *row);
 bool plan_allows(const device_traits *traits, const kernel_row *row);
 /* Whether the kernel is a variant of `entry` that can move rows of `length` floats. */
 bool plan_serves(const kernel_row *row, const char *entry, uint64_t length);

@@ -55,12 +55,15 @@ static void describe_limits(int ordinal, const gpurun_properties *out)
         {"max_groups_z", CU_DEVICE_MAX_GRID_X + 2},
         {"max_shared_bytes", CU_DEVICE_MAX_SHARED},
         {"max_dynamic_shared_bytes", CU_DEVICE_MAX_SHARED_OPT_IN},
+        {"unit_shared_bytes", CU_DEVICE_UNIT_SHARED},
     };
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
         const uint32_t value = attribute(ordinal, limits[i].attribute);
         if (value)
             plugin_set_number(out, limits[i].key, value);
     }
+    if (!attribute(ordinal, CU_DEVICE_KERNEL_TIMEOUT))
+        plugin_set_number(out, "watchdog_ms", 0);
     plugin_set_number(out, "max_value_bytes", 4096);
     plugin_set_number(out, "binding_alignment", 16); /* of the widest load */
 }

@@ -112,6 +112,7 @@ static cu_result find_function(gpurun_kernel *kernel, const char *symbol)
     } facts[] = {
         {CU_FUNCTION_MAX_THREADS, &kernel->info.max_group_threads},
         {CU_FUNCTION_SHARED_BYTES, &kernel->info.shared_bytes},
+        {CU_FUNCTION_LOCAL_BYTES, &kernel->info.private_bytes},
         {CU_FUNCTION_REGISTERS, &kernel->info.registers},
         {CU_FUNCTION_MAX_DYNAMIC_SHARED, &kernel->dynamic_shared_bytes},
     };
@@ -200,6 +201,10 @@ gpurun_status cuda_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
     info->max_group_threads = kernel->info.max_group_threads;
     info->shared_bytes = kernel->info.shared_bytes;
     info->registers = kernel->info.registers;
+    if (GPURUN_HAS(info, gpurun_kernel_info, private_bytes)) {
+        info->known = GPURUN_KNOWS_PRIVATE_BYTES;
+        info->private_bytes = kernel->info.private_bytes;
+    }
     return GPURUN_OK;
 }
 

@@ -58,7 +58,7 @@ static double estimate_cycles(const device_traits *traits, const op_problem *pro
     double arithmetic = tile_k * (tile_m * tile_n * (1 + reads) + 8 * (tile_m + tile_n)) / LANES;
     double loading = tile_k * (fmin(tile_m, m) + fmin(tile_n, n)) / FLOATS_A_CYCLE;
     double storing = fmin(tile_m, m) * fmin(tile_n, n) / FLOATS_A_CYCLE;
-    double waves = ceil(groups / catalog_constant(row, "RESIDENT_GROUPS"));
+    double waves = ceil(groups / (double)plan_resident_groups(traits, row));
 
     double cycles = steps * fmax(groups * fmax(arithmetic, loading), waves * LATENCY);
     cycles += LAUNCH + waves * LATENCY + groups * storing;

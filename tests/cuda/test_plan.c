@@ -2,7 +2,7 @@
 #include "support/unit.h"
 
 #include "base/memory.h"
-#include "catalog.h"
+#include "planning.h"
 #include "support/operations.h"
 #include "suites/reference.h"
 
@@ -51,6 +51,17 @@ UNIT_TEST(hopper_keeps_mma_in_reserve_unless_wgmma_was_not_built)
     assert_int_equal(candidates_find(&list, "mma-128x128x32-async")->reserve, wgmma);
     assert_contains(catalog_find("cuda_wgmma_128x256_c2")->needs, "nvcc 12");
     candidates_clear(&list);
+}
+
+UNIT_TEST(a_unit_holds_no_more_groups_than_its_shared_memory_has_room_for)
+{
+    const device_traits ada = {.unit_shared_bytes = 102400}, hopper = {.unit_shared_bytes = 233472};
+    assert_int_equal(plan_resident_groups(&ada, catalog_find("cuda_mma_128x128x32_sm80")), 1);
+    assert_int_equal(plan_resident_groups(&ada, catalog_find("gemm_32x8x64_w1")), 4);
+    const kernel_row *row;
+    for (size_t i = 0; (row = catalog_at(i)); i++)
+        assert_int_equal(plan_resident_groups(&hopper, row),
+                         catalog_constant(row, "RESIDENT_GROUPS"));
 }
 
 UNIT_TEST(only_an_unaligned_operand_is_padded)
@@ -112,6 +123,7 @@ int main(void)
         cmocka_unit_test(only_an_unaligned_operand_is_padded),
         cmocka_unit_test(a_long_sum_into_a_small_result_is_split),
         cmocka_unit_test(the_check_allows_for_truncation_and_still_catches_an_error),
+        cmocka_unit_test(a_unit_holds_no_more_groups_than_its_shared_memory_has_room_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

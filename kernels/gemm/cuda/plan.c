@@ -78,7 +78,7 @@ static double estimate_cycles(const device_traits *traits, const op_problem *pro
     double rows = (double)size_min(tile->m, problem->m);
     double columns = (double)size_min(tile->n, problem->n);
     double groups = ceil((double)(tile_count(problem, tile) * split.count) / units);
-    double waves = ceil(groups / catalog_constant(tile->row, "RESIDENT_GROUPS"));
+    double waves = ceil(groups / (double)plan_resident_groups(traits, tile->row));
 
     double arithmetic =
         (double)(tile->m * tile->n * tile->k) / (tile->wgmma ? WGMMA_LANES : MMA_LANES);
