@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-enum { NVML_SUCCESS = 0, NVML_CLOCK_SM = 1 };
+enum { NVML_SUCCESS = 0, NVML_NOT_SUPPORTED = 3, NVML_CLOCK_SM = 1 };
 enum {
     REASON_POWER_CAP = 0x04,
     REASON_SOFTWARE_THERMAL = 0x20,
@@ -24,6 +24,7 @@ static struct {
     int (*throttle_reasons)(nvml_gpu *, unsigned long long *);
     int (*link_generation)(nvml_gpu *, unsigned *);
     int (*link_width)(nvml_gpu *, unsigned *);
+    int (*display_active)(nvml_gpu *, int *);
 } nvml;
 
 static bool load(void)
@@ -40,6 +41,7 @@ static bool load(void)
         /* An idle link slows down to save power, so its current generation would mislead. */
         {"nvmlDeviceGetMaxPcieLinkGeneration", &nvml.link_generation},
         {"nvmlDeviceGetCurrPcieLinkWidth", &nvml.link_width},
+        {"nvmlDeviceGetDisplayActive", &nvml.display_active},
     };
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     return library && !plugin_bind(library, symbols, COUNT_OF(symbols)) &&
@@ -110,4 +112,11 @@ void nvml_describe(nvml_gpu *gpu, const gpurun_properties *properties)
     if (nvml.link_generation(gpu, &generation) == NVML_SUCCESS &&
         nvml.link_width(gpu, &width) == NVML_SUCCESS)
         plugin_set(properties, "pcie_link", "PCIe %u x%u", generation, width);
+}
+
+bool nvml_is_headless(nvml_gpu *gpu)
+{
+    int active = 1;
+    const int result = nvml.display_active(gpu, &active);
+    return result == NVML_NOT_SUPPORTED || (result == NVML_SUCCESS && !active);
 }

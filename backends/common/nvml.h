@@ -6,6 +6,8 @@
 
 #include <gpurun/backend.h>
 
+#include <stdbool.h>
+
 typedef struct nvml_gpu nvml_gpu;
 
 /* By UUID, else by PCI address ("0000:3b:00.0"); either may be NULL. NULL without NVML, or if it
@@ -15,5 +17,7 @@ nvml_gpu *nvml_find(const char *pci, const uint8_t uuid[16]);
 /* The two slots of gpurun_monitor. The properties are power_limit_watts and pcie_link. */
 gpurun_status nvml_read(nvml_gpu *gpu, gpurun_reading *reading, gpurun_error *error);
 void nvml_describe(nvml_gpu *gpu, const gpurun_properties *properties);
+/* Whether no display has been set up on it, without which NVIDIA's Linux driver has no watchdog. */
+bool nvml_is_headless(nvml_gpu *gpu);
 
 #endif

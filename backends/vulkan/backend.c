@@ -15,8 +15,11 @@ static gpurun_status monitor_read(gpurun_device *device, gpurun_reading *reading
 
 static void monitor_describe(gpurun_device *device, const gpurun_properties *properties)
 {
-    if (device)
-        nvml_describe(device->monitor, properties);
+    if (!device)
+        return;
+    nvml_describe(device->monitor, properties);
+    if (device->monitor && nvml_is_headless(device->monitor))
+        plugin_set_number(properties, "watchdog_ms", 0);
 }
 
 static const gpurun_monitor *find_monitor(gpurun_device *device)

@@ -127,7 +127,9 @@ static bool fits(const device_traits *traits, const json_t *params, fault *why)
 static bool shrink(json_t *params)
 {
     uint64_t size = json_get_count(params, "size");
-    if (!json_text_is(params, "op", "matmul") || size <= 256)
+    if (!json_text_is(params, "op", "matmul"))
+        return operands_shrink_count(params);
+    if (size <= 256)
         return false;
     json_set_count(params, "size", size / 2);
     return true;

@@ -141,3 +141,12 @@ bool operands_shrink(json_t *params)
     free(text);
     return true;
 }
+
+bool operands_shrink_count(json_t *params)
+{
+    uint64_t size = json_get_count(params, "size");
+    if (size < MIB)
+        return false;
+    json_set_count(params, "size", size / 8);
+    return true;
+}

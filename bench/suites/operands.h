@@ -33,5 +33,7 @@ work_count operands_work(const op_problem *problem);
 op_variant operands_variant(const json_t *params);
 void operands_as_baseline(json_t *params);
 bool operands_shrink(json_t *params);
+/* The same hook, where `size` is a count of elements or bytes. */
+bool operands_shrink_count(json_t *params);
 
 #endif

@@ -95,5 +95,6 @@ const suite suite_stream = {
     .view = &view,
     .work = work,
     .fits = fits,
+    .shrink = operands_shrink_count,
     .prepare = prepare,
 };

@@ -5,6 +5,7 @@
 #include "report/view.h"
 #include "runner/experiment.h"
 #include "runner/suite.h"
+#include "suites/operands.h"
 
 static const key_spec keys[] = {
     {.name = "size",
@@ -36,6 +37,13 @@ static work_count work(const json_t *params)
 {
     double legs = json_text_is(params, "direction", "roundtrip") ? 2 : 1;
     return (work_count){.ops = legs, .bytes = legs * (double)json_get_count(params, "size")};
+}
+
+static bool fits(const device_traits *traits, const json_t *params, fault *why)
+{
+    uint64_t bytes = json_get_count(params, "size");
+    return device_within(bytes, traits->max_buffer_bytes, "bytes in one buffer", why) &&
+           device_within(bytes, traits->memory_bytes, "bytes of device memory", why);
 }
 
 static bool verify(experiment *exp, fault *why)
@@ -158,5 +166,7 @@ const suite suite_transfer = {
     .view = &view,
     .refine = refine,
     .work = work,
+    .fits = fits,
+    .shrink = operands_shrink_count,
     .prepare = prepare,
 };

@@ -5,17 +5,26 @@
 #include "base/sizes.h"
 #include "base/text.h"
 
+#include <string.h>
+
 static const char *const memory_names[] = {"device", "pinned", "shared"};
+
+#define WATCHDOG_KEY "watchdog_ms" /* an option of every backend, which replaces the property */
 
 bool device_open(const gpurun_backend *backend, uint32_t index, const json_t *properties,
                  const json_t *options, device **dev, fault *why)
 {
+    const char *watchdog = json_get_text(options, WATCHDOG_KEY);
+    if (watchdog && (!*watchdog || watchdog[strspn(watchdog, "0123456789")]))
+        return fault_fail(why, "invalid", "%s is '%s', not a whole number of milliseconds",
+                          WATCHDOG_KEY, watchdog);
     gpurun_pair *pairs = memory_zeroed(json_object_size(options), sizeof *pairs);
     gpurun_device_desc desc = {.size = sizeof desc, .index = index, .options = pairs};
     const char *name;
     json_t *value;
     json_object_foreach ((json_t *)options, name, value)
-        pairs[desc.option_count++] = (gpurun_pair){name, json_string_value(value)};
+        if (!text_equal(name, WATCHDOG_KEY))
+            pairs[desc.option_count++] = (gpurun_pair){name, json_string_value(value)};
 
     json_t *merged = json_deep_copy(properties);
     gpurun_properties changes = plugin_properties_into(merged);
@@ -27,6 +36,8 @@ bool device_open(const gpurun_backend *backend, uint32_t index, const json_t *pr
         json_decref(merged);
         return false;
     }
+    if (watchdog)
+        json_set_text(merged, WATCHDOG_KEY, watchdog);
     *dev = memory_zeroed(1, sizeof **dev);
     **dev = (device){backend, handle, merged, device_traits_of(merged),
                      memory_zeroed(1, sizeof(struct device_state))};
@@ -180,6 +191,21 @@ bool device_run(device *dev, const command_list *commands, fault *why)
                device_sync(dev, GPURUN_WAIT_SPIN, why);
     device_batch_destroy(dev, batch);
     return ran;
+}
+
+json_t *device_describe(device *dev)
+{
+    const gpurun_monitor *monitor = device_extension(dev, GPURUN_EXT_MONITOR);
+    json_t *described = json_deep_copy(dev->properties);
+    if (monitor && GPURUN_HAS(monitor, gpurun_monitor, describe) && monitor->describe) {
+        gpurun_properties more = plugin_properties_into(described);
+        monitor->describe(dev->handle, &more);
+    }
+    /* What the user or `open` said of it stands. */
+    if (device_property(dev, WATCHDOG_KEY))
+        json_set_text(described, WATCHDOG_KEY, device_property(dev, WATCHDOG_KEY));
+    dev->traits.watchdog_ms = device_traits_of(described).watchdog_ms;
+    return described;
 }
 
 bool device_read_monitor(const device *dev, gpurun_reading *reading)

@@ -14,6 +14,7 @@
 #define GUARD_STREAM UINT64_C(0x6775617264)
 #define PIECE_ELEMENTS MIB
 #define COLD_BYTES (512 * MIB)
+#define WATCHED_BYTES (64 * MIB) /* that the slowest GPU moves long before its watchdog strikes */
 
 /* ---- Regions ---- */
 
@@ -46,6 +47,12 @@ static bool run_and_clear(device *dev, command_list *commands, fault *why)
     return ran;
 }
 
+/* The most bytes that one batch of fills or copies may take. */
+static uint64_t batch_bytes(const device *dev)
+{
+    return dev->traits.watchdog_ms ? WATCHED_BYTES : UINT64_MAX;
+}
+
 bool region_set(device *dev, region target, uint8_t byte, fault *why)
 {
     if (target.host) {
@@ -58,9 +65,13 @@ bool region_set(device *dev, region target, uint8_t byte, fault *why)
     if (odd && !region_write(dev, region_part(target, words, odd), &pattern, why))
         return false;
     command_list filling = {0};
-    if (words)
-        commands_fill(&filling, span_part(target.span, 0, words), pattern);
-    return run_and_clear(dev, &filling, why);
+    for (uint64_t at = 0, bytes; at < words; at += bytes) {
+        bytes = size_min(words - at, batch_bytes(dev));
+        commands_fill(&filling, span_part(target.span, at, bytes), pattern);
+        if (!run_and_clear(dev, &filling, why))
+            return false;
+    }
+    return true;
 }
 
 void region_move(command_list *commands, region source, region target)
@@ -184,14 +195,22 @@ static uint64_t extent(const program_buffer *buffer)
 bool buffer_replicate(device *dev, const program_buffer *buffer, fault *why)
 {
     command_list doubling = {0};
-    for (uint64_t filled = buffer->stride; filled < extent(buffer); filled *= 2) {
-        uint64_t bytes = size_min(filled, extent(buffer) - filled);
-        region source = region_part(buffer->region, 0, bytes);
-        region target = region_part(buffer->region, filled, bytes);
+    /* Each round doubles the copies, so `from` is the same byte of an earlier one. */
+    for (uint64_t filled = buffer->stride, from = 0, bytes; filled + from < extent(buffer);) {
+        bytes = size_min(size_min(filled, extent(buffer) - filled) - from, batch_bytes(dev));
+        region source = region_part(buffer->region, from, bytes);
+        region target = region_part(buffer->region, filled + from, bytes);
         if (target.host)
             memcpy(target.host, source.host, bytes);
         else
             region_move(&doubling, source, target);
+        if (2 * bytes > batch_bytes(dev) && !run_and_clear(dev, &doubling, why))
+            return false;
+        from += bytes;
+        if (from == filled) {
+            filled *= 2;
+            from = 0;
+        }
     }
     return run_and_clear(dev, &doubling, why);
 }

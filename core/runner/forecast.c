@@ -10,6 +10,14 @@
 #define NEAR 10.0         /* a size within this factor of the work predicts well */
 #define CACHE_CLIFF 10.0  /* how much slower each operation may get further away */
 #define SLOWEST_FLOPS 5e7 /* a second; work that is safe at this rate needs no evidence */
+#define BYTES_A_FLOP 12.0 /* that take as long, in work that mostly moves data */
+
+/* What the time of a run goes by. */
+static double flops_of(const plan_case *item)
+{
+    work_count work = item->suite->work(item->params);
+    return fmax(work.flops, work.bytes / BYTES_A_FLOP);
+}
 
 /* One for all the sizes of an experiment on a device. The caller frees it. */
 static char *family_of(const target *on, const plan_case *item)
@@ -31,7 +39,7 @@ void forecast_learn(json_t *evidence, const target *on, const plan_case *item, d
     if (!item->suite->shrink || !(seconds > 0))
         return;
     char *family = family_of(on, item);
-    double flops = item->suite->work(item->params).flops;
+    double flops = flops_of(item);
     if (flops > json_get_real(json_object_get(evidence, family), "flops"))
         json_object_set_new(evidence, family,
                             json_pack("{sfsf}", "flops", flops, "seconds", seconds));
@@ -54,17 +62,17 @@ static double predict(const json_t *evidence, const target *on, const plan_case 
     char *family = family_of(on, item);
     const json_t *known = json_object_get(evidence, family);
     free(family);
-    *ratio =
-        known ? item->suite->work(item->params).flops / json_get_real(known, "flops") : INFINITY;
+    *ratio = known ? flops_of(item) / json_get_real(known, "flops") : INFINITY;
     return known ? json_get_real(known, "seconds") * *ratio : 0;
 }
 
 static bool has_time(run *session, json_t *evidence, target *on, const plan_case *item, fault *why)
 {
-    double allowed = item->sampling.timeout / RUNS_A_CASE;
+    device_traits traits = device_traits_of(on->properties);
+    double allowed = fmin(item->sampling.timeout / RUNS_A_CASE, device_longest_work_s(&traits));
     double ratio;
     double seconds = predict(evidence, on, item, &ratio);
-    bool surely = item->suite->work(item->params).flops / SLOWEST_FLOPS < allowed ||
+    bool surely = flops_of(item) / SLOWEST_FLOPS < allowed ||
                   (seconds > 0 && seconds * CACHE_CLIFF < allowed);
     if (surely)
         return true;
@@ -82,10 +90,11 @@ static bool has_time(run *session, json_t *evidence, target *on, const plan_case
     json_decref(smaller.params);
 
     seconds = predict(evidence, on, item, &ratio);
-    return seconds <= allowed ||
-           fault_skip(why, "time_limit", "smaller sizes predict %s for %d runs; timeout is %s",
-                      text_seconds(seconds * RUNS_A_CASE).text, RUNS_A_CASE,
-                      text_seconds(item->sampling.timeout).text);
+    if (seconds * RUNS_A_CASE > item->sampling.timeout)
+        return fault_skip(why, "time_limit", "smaller sizes predict %s for %d runs; timeout is %s",
+                          text_seconds(seconds * RUNS_A_CASE).text, RUNS_A_CASE,
+                          text_seconds(item->sampling.timeout).text);
+    return device_within_watchdog(&traits, seconds, "smaller sizes predict", why);
 }
 
 bool forecast_allows(run *session, json_t *evidence, target *on, const plan_case *item, fault *why)

@@ -1,4 +1,5 @@
-/* Predicts from smaller sizes whether a case would pass its timeout, so that it can be skipped. */
+/* Predicts from smaller sizes whether a case would pass its timeout or come near the device's
+ * watchdog, so that it can be skipped. */
 #ifndef GPURUN_RUNNER_FORECAST_H
 #define GPURUN_RUNNER_FORECAST_H
 

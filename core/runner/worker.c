@@ -7,6 +7,7 @@
 #include "runner/child.h"
 #include "runner/completion.h"
 #include "runner/sampler.h"
+#include "runner/watchdog.h"
 
 #include <math.h>
 
@@ -57,13 +58,7 @@ static bool do_open(const exchange *call, fault *why)
                      json_object_get(call->request, "options"), &state->dev, why))
         return false;
     interrupts_avoid(device_property(state->dev, "pci"));
-    const gpurun_monitor *monitor = device_extension(state->dev, GPURUN_EXT_MONITOR);
-    json_t *described = json_deep_copy(state->dev->properties);
-    if (monitor && GPURUN_HAS(monitor, gpurun_monitor, describe) && monitor->describe) {
-        gpurun_properties more = plugin_properties_into(described);
-        monitor->describe(state->dev->handle, &more);
-    }
-    json_object_set_new(call->reply, "properties", described);
+    json_object_set_new(call->reply, "properties", device_describe(state->dev));
     return true;
 }
 
@@ -126,7 +121,8 @@ static bool do_first(const exchange *call, fault *why)
     worker_state *state = call->state;
     double seconds;
     experiment *exp = state->exp;
-    if (!sampler_run_once(state->taker, &seconds, why) || (exp->vet && !exp->vet(exp, why)))
+    if (!watchdog_check(exp, why) || !sampler_run_once(state->taker, &seconds, why) ||
+        (exp->vet && !exp->vet(exp, why)))
         return false;
     json_set_real(call->reply, "seconds", seconds);
     /* A wait that ends early is the driver's habit, so one worker of a case is enough to tell. */

@@ -33,6 +33,15 @@ static gpurun_batch *last_timed;
 static gpurun_batch *last_download; /* the newest batch that begins with one */
 static bool copy_runs, copy_owed;   /* a copy whose wait ends early delays the next download */
 
+enum { PRICED = 16 };
+typedef struct batch_price {
+    const gpurun_batch *batch;
+    double us;
+} batch_price;
+static batch_price priced[PRICED]; /* the newest */
+static size_t priced_count;
+static double owed_us;
+
 static bool says(const char *variable, const char *value)
 {
     const char *text = getenv(variable);
@@ -124,6 +133,7 @@ static gpurun_status enumerate(const gpurun_device_list *list, gpurun_error *err
         device->set(device->context, "integrated", strcmp(kind, "integrated") ? "0" : "1");
         device->set(device->context, "pci", pci);
         device->set(device->context, "driver", kind);
+        device->set(device->context, "watchdog_ms", fault_is("watchdog") ? "400" : "0");
         if (strcmp(kind, "ancient") == 0)
             device->set(device->context, "unusable", "the driver is too old");
         if (fault_is("caching"))
@@ -173,11 +183,31 @@ static gpurun_status alloc(gpurun_device *device, const gpurun_buffer_desc *desc
     return status;
 }
 
+/* A slow card: 0.2 ms a command, and 10 ns for each byte of a launch's first buffer or a copy. */
+static void price(const gpurun_batch_desc *desc, gpurun_batch *batch)
+{
+    double us = 0;
+    for (uint32_t i = 0; i < desc->command_count; i++) {
+        const gpurun_command *one = gpurun_command_at(desc->commands, i);
+        us += 200 + 0.01 * (double)(one->arg_count ? one->args->span.bytes : one->source.bytes);
+    }
+    priced[priced_count++ % PRICED] = (batch_price){batch, us * desc->repeat};
+}
+
+static double price_of(const gpurun_batch *batch)
+{
+    for (size_t back = 1; back <= PRICED && back <= priced_count; back++)
+        if (priced[(priced_count - back) % PRICED].batch == batch)
+            return priced[(priced_count - back) % PRICED].us;
+    return 0;
+}
+
 static gpurun_status dispatch(gpurun_device *device, gpurun_batch *batch, uint32_t wait,
                               gpurun_error *error)
 {
     gpurun_status status = armed ? misbehave("case", error) : GPURUN_OK;
     timed = batch == last_timed;
+    owed_us += fault_is("watchdog") ? price_of(batch) : 0;
     if (!last_timed)
         append("SCRIPT_PACE", wait == GPURUN_WAIT_BLOCK ? "block" : "spin",
                (uint64_t)(now() * 1e6));
@@ -205,6 +235,8 @@ static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc
         return refuse(GPURUN_UNSUPPORTED, "no profiling queue", error);
     if (!idle || !last_buffer) {
         gpurun_status status = cpu->batch_create(device, desc, batch, error);
+        if (!status)
+            price(desc, *batch);
         if (!status && (desc->flags & GPURUN_BATCH_TIMED))
             last_timed = *batch;
         if (!status && desc->commands->kind == GPURUN_COMMAND_DOWNLOAD)
@@ -236,6 +268,12 @@ static void free_buffer(gpurun_device *device, gpurun_buffer *buffer)
 static gpurun_status sync_device(gpurun_device *device, uint32_t wait, gpurun_error *error)
 {
     /* As on a GPU, the time passes in the wait. */
+    const double us = owed_us;
+    owed_us = 0;
+    if (us > 400e3)
+        return refuse(GPURUN_DEVICE_LOST, "the system reset the card", error);
+    if (us > 0)
+        usleep((useconds_t)us);
     if (fault_is("timer-slow") || fault_is("timer-true"))
         usleep(4000);
     if (fault_is("early-copy") && copy_owed)

@@ -35,3 +35,4 @@ READS(nvmlDeviceGetEnforcedPowerLimit, 700000, unsigned)
 READS(nvmlDeviceGetCurrentClocksThrottleReasons, 0x5, unsigned long long) /* idle, power cap */
 READS(nvmlDeviceGetMaxPcieLinkGeneration, 5, unsigned)
 READS(nvmlDeviceGetCurrPcieLinkWidth, 16, unsigned)
+READS(nvmlDeviceGetDisplayActive, 0, int)
