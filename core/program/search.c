@@ -15,7 +15,12 @@ const search_entry *search_best(const search *hunt)
 
 static bool is_spent(const search *hunt)
 {
-    return hunt->budget > 0 && hunt->spent > hunt->budget && search_best(hunt);
+    if (!(hunt->budget > 0 && hunt->spent > hunt->budget))
+        return false;
+    size_t timed = 0;
+    for (size_t i = 0; i < hunt->count; i++)
+        timed += hunt->entries[i].time > 0 && isfinite(hunt->entries[i].time);
+    return timed >= hunt->contest && search_best(hunt);
 }
 
 search_entry *search_due(search *hunt)

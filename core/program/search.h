@@ -28,6 +28,7 @@ typedef struct search {
     /* For each round, the least ratio of times that parts two candidates; then 0. */
     const double *gaps;
     double budget, spent; /* once the caller has spent more, the best so far wins; 0 is none */
+    size_t contest;       /* but first so many must have a time; at least 1 */
 
     size_t round, next;
 } search;

@@ -3,18 +3,19 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "program/entrants.h"
 #include "program/executor.h"
 #include "program/search.h"
 
 #include <math.h>
 
-#define RUNNING_BUDGET_S 0.5    /* spent on running, after which the best so far wins */
-#define COMPILING_BUDGET_S 10.0 /* after which the candidates compiled so far race alone */
-#define PAUSE_S 0.02            /* long enough for an idle GPU to lower its clock */
+#define RUNNING_BUDGET_S 0.5 /* spent on running, after which the best so far wins */
+#define PAUSE_S 0.02         /* long enough for an idle GPU to lower its clock */
 #define WAKING_S 0.06
 #define BATCH_NS 300e3 /* long enough to hide the timestamps' own cost */
 #define MAX_RUNS 64
-#define STEADY_RUNS 3 /* a disturbance only ever adds time */
+#define STEADY_RUNS 3    /* a disturbance only ever adds time */
+#define SPILLING_COST 10 /* how many times slower than its rival a kernel that spills may be */
 
 /* Later rounds undo the luck of going first or last while the clocks rise. */
 static const double gaps[] = {1.15, 1.15, 1, 0};
@@ -22,6 +23,7 @@ static const double gaps[] = {1.15, 1.15, 1, 0};
 typedef struct trial {
     device *dev;
     candidate_list *candidates;
+    entrant_list entrants;
     tuning how;
     fault *why;
     uint64_t next_copy;
@@ -71,31 +73,39 @@ static bool gives_way(const fault *why)
     return why->outcome == OUTCOME_SKIPPED || text_equal(why->code, "compile");
 }
 
-static bool load(const trial *race, const candidate *entrant, program *bound, fault *why)
+static bool load(const trial *race, const candidate *way, program *bound, fault *why)
 {
-    program_append(bound, &entrant->program, race->how.operands);
+    program_append(bound, &way->program, race->how.operands);
     return program_load(race->dev, bound, NULL, why);
 }
 
 /* False on a fault that ends the trial. */
 static bool measure(trial *race, size_t index, search_entry *entry, double *spent_s)
 {
-    const candidate *entrant = &race->candidates->items[index];
     program bound = {0};
     double ns = entry->time > 0 ? entry->time : INFINITY;
-    entry->dropped = entrant->reserve || !load(race, entrant, &bound, race->why) ||
+    entry->dropped = !load(race, race->entrants.items[index].way, &bound, race->why) ||
                      !time_program(race, &bound, &ns, spent_s);
     program_destroy(race->dev, &bound);
     entry->time = entry->low = entry->high = ns;
-    return !entry->dropped || entrant->reserve || gives_way(race->why);
+    return !entry->dropped || gives_way(race->why);
+}
+
+static bool risks_reset(const trial *race, size_t index, const search_entry *best)
+{
+    return race->entrants.items[index].spills && best &&
+           SPILLING_COST * best->time * 1e-9 > device_longest_work_s(&race->dev->traits);
 }
 
 static bool find_fastest(trial *race, search *hunt)
 {
     do {
-        for (search_entry *due; (due = search_due(hunt));)
-            if (!measure(race, (size_t)(due - hunt->entries), due, &hunt->spent))
+        for (search_entry *due; (due = search_due(hunt));) {
+            size_t index = (size_t)(due - hunt->entries);
+            due->dropped = hunt->round == 0 && risks_reset(race, index, search_best(hunt));
+            if (!due->dropped && !measure(race, index, due, &hunt->spent))
                 return false;
+        }
     } while (search_end_round(hunt));
     return true;
 }
@@ -124,15 +134,15 @@ static candidate *first_that_loads(const trial *race)
 {
     bool explained = false;
     for (size_t turn = 0, count = race->candidates->count; turn < 2 * count; turn++) {
-        candidate *entrant = &race->candidates->items[turn % count];
-        if (entrant->reserve != (turn >= count))
+        candidate *way = &race->candidates->items[turn % count];
+        if (way->reserve != (turn >= count))
             continue;
         program bound = {0};
         fault attempt;
-        bool loaded = load(race, entrant, &bound, &attempt);
+        bool loaded = load(race, way, &bound, &attempt);
         program_destroy(race->dev, &bound);
         if (loaded)
-            return entrant;
+            return way;
         if (!explained || !gives_way(&attempt))
             *race->why = attempt;
         if (!gives_way(&attempt))
@@ -142,41 +152,41 @@ static candidate *first_that_loads(const trial *race)
     return NULL;
 }
 
-/* Compiles the entrants before any runs, so that no pause falls between two timings. Returns how
- * many candidates it reached. A refusal comes up again in that candidate's turn. */
-static size_t compile_entrants(trial *race)
+/* Whether the planner left a choice, or its one proposal is refused and the reserves must race. */
+static bool needs_trial(device *dev, candidate_list *candidates)
 {
-    double start = clock_seconds();
-    size_t reached = 0;
-    for (bool any = false; reached < race->candidates->count; reached++) {
-        candidate *entrant = &race->candidates->items[reached];
-        if (any && clock_seconds() - start > COMPILING_BUDGET_S)
-            break;
-        fault ignored;
-        any |= !entrant->reserve && program_compile(race->dev, &entrant->program, NULL, &ignored);
+    candidate *only = NULL;
+    for (candidate *one = candidates->items; one < candidates->items + candidates->count; one++) {
+        if (!one->reserve && only)
+            return true;
+        only = one->reserve ? only : one;
     }
-    if (race->dev->traits.is_gpu && clock_seconds() - start > PAUSE_S)
-        race->waking_s = WAKING_S;
-    return reached;
+    fault ignored;
+    return only && only->program.steps[0].kernel &&
+           !program_compile(dev, &only->program, NULL, &ignored);
 }
 
 candidate *tune(device *dev, candidate_list *candidates, tuning how, fault *why)
 {
     trial race = {.dev = dev, .candidates = candidates, .how = how, .why = why};
-    size_t entrants = 0;
-    for (size_t i = 0; i < candidates->count; i++)
-        entrants += !candidates->items[i].reserve;
-    if (entrants < 2)
+    if (!needs_trial(dev, candidates))
         return first_that_loads(&race);
-    search hunt = {.count = compile_entrants(&race),
+    double start = clock_seconds();
+    bool sizing = how.enough_ns > 0;
+    race.entrants = sizing ? entrants_in_order(dev, candidates) : entrants_compile(dev, candidates);
+    if (dev->traits.is_gpu && clock_seconds() - start > PAUSE_S)
+        race.waking_s = WAKING_S;
+    search hunt = {.count = race.entrants.count,
                    .gaps = gaps,
-                   .budget = how.enough_ns > 0 ? 0 : RUNNING_BUDGET_S};
+                   .budget = sizing ? 0 : RUNNING_BUDGET_S,
+                   .contest = 2};
     hunt.entries = memory_zeroed(hunt.count, sizeof *hunt.entries);
     candidate *winner = NULL;
-    if (how.enough_ns > 0 ? find_long_enough(&race, &hunt) : find_fastest(&race, &hunt)) {
+    if (sizing ? find_long_enough(&race, &hunt) : find_fastest(&race, &hunt)) {
         const search_entry *best = search_best(&hunt);
-        winner = best ? &candidates->items[best - hunt.entries] : first_that_loads(&race);
+        winner = best ? race.entrants.items[best - hunt.entries].way : first_that_loads(&race);
     }
     free(hunt.entries);
+    free(race.entrants.items);
     return winner;
 }

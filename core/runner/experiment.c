@@ -62,14 +62,27 @@ static void explain_missing_pin(const candidate_list *list, const char *pin, fau
         fault_set(why, OUTCOME_SKIPPED, why->code, "%s, %s", why->text, list->items[i].name);
 }
 
+/* As when the driver is older than the kernel's compiler. Refusals are kept, so this is quick. */
+static void note_refusal(experiment *exp)
+{
+    candidate *likeliest = exp->candidates.items;
+    fault why;
+    if (!likeliest->reserve && likeliest->program.steps[0].kernel &&
+        !program_compile(exp->device, &likeliest->program, NULL, &why))
+        row_note(&exp->row, "tile_refused", "the likeliest tile, %s, could not be tried: %s",
+                 likeliest->name, why.text);
+}
+
 const program *experiment_choose(experiment *exp, const char *pin,
                                  const program_buffer *const *operands, fault *why)
 {
     candidate *choice = candidates_find(&exp->candidates, pin ? pin : exp->hint);
     if (!choice && pin)
         explain_missing_pin(&exp->candidates, pin, why);
-    else if (!choice)
+    if (!choice && !pin) {
         choice = tune(exp->device, &exp->candidates, (tuning){operands, exp->waker, 0}, why);
+        note_refusal(exp);
+    }
     if (!choice)
         return NULL;
     /* A library describes itself when its call is made. */

@@ -45,6 +45,14 @@ UNIT_TEST(a_spent_budget_ends_it_but_not_before_one_has_run)
     assert_ptr_equal(search_best(&hunt), &entries[2]);
 }
 
+UNIT_TEST(a_contest_outlasts_the_budget)
+{
+    search_entry entries[4] = {0};
+    search hunt = {entries, 4, gaps, .budget = 0.5, .contest = 2};
+    assert_int_equal(run(&hunt, (const double[][4]){{70, -1, 7, 1}}, 1), 3);
+    assert_ptr_equal(search_best(&hunt), &entries[2]);
+}
+
 UNIT_TEST(times_taken_in_different_ways_or_without_intervals_part_less)
 {
     search_entry entries[] = {
@@ -62,6 +70,7 @@ int main(void)
         cmocka_unit_test(those_whose_intervals_do_not_part_them_are_tied),
         cmocka_unit_test(a_spent_budget_ends_it_but_not_before_one_has_run),
         cmocka_unit_test(times_taken_in_different_ways_or_without_intervals_part_less),
+        cmocka_unit_test(a_contest_outlasts_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
