@@ -193,6 +193,23 @@ static gpurun_status prepare_bindings(const gpurun_device *device, gpurun_kernel
     return status;
 }
 
+static void learn_spills(const device_facts *facts, gpurun_kernel *kernel)
+{
+    cl_device_id id = facts->id;
+    enum { QUERY_SPILL_BYTES_INTEL = 0x4109 }; /* which Intel keeps apart from private memory */
+    cl_ulong own = 0;
+    cl_ulong spilled = 0;
+    if (cl.GetKernelWorkGroupInfo(kernel->handle, id, CL_KERNEL_PRIVATE_MEM_SIZE, sizeof own, &own,
+                                  NULL) != CL_SUCCESS)
+        return;
+    if (facts->tells_spills)
+        cl.GetKernelWorkGroupInfo(kernel->handle, id, QUERY_SPILL_BYTES_INTEL, sizeof spilled,
+                                  &spilled, NULL);
+    kernel->info.known = GPURUN_KNOWS_PRIVATE_BYTES;
+    kernel->info.private_bytes =
+        own + spilled > UINT32_MAX ? UINT32_MAX : (uint32_t)(own + spilled);
+}
+
 static gpurun_status learn_limits(const gpurun_device *device, gpurun_kernel *kernel,
                                   const gpurun_kernel_desc *desc, gpurun_error *error)
 {
@@ -211,6 +228,8 @@ static gpurun_status learn_limits(const gpurun_device *device, gpurun_kernel *ke
                                   &threads, NULL);
     kernel->info.max_group_threads = (uint32_t)threads;
     kernel->info.shared_bytes = shared > UINT32_MAX ? UINT32_MAX : (uint32_t)shared;
+
+    learn_spills(&device->facts, kernel);
 
     const uint32_t *group = desc->group;
     if (fixed[0] && (fixed[0] != group[0] || fixed[1] != group[1] || fixed[2] != group[2]))
@@ -256,6 +275,10 @@ gpurun_status opencl_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
         return plugin_null_handle(error);
     info->max_group_threads = kernel->info.max_group_threads;
     info->shared_bytes = kernel->info.shared_bytes;
+    if (GPURUN_HAS(info, gpurun_kernel_info, private_bytes)) {
+        info->known = kernel->info.known;
+        info->private_bytes = kernel->info.private_bytes;
+    }
     return GPURUN_OK;
 }
 

@@ -32,6 +32,7 @@ typedef struct device_facts {
     bool sleeps;         /* it can wait without burning a core */
     bool finishes_early; /* clFinish may wait only for what has not been flushed */
     bool gate_is_kernel;
+    bool tells_spills;
     uint64_t max_group_threads;
     char pci[16]; /* or empty */
     bool has_uuid;

@@ -128,6 +128,7 @@ device_facts properties_learn(cl_platform_id platform, cl_device_id id)
         /* While a callback is awaited, a thread of NVIDIA's driver spins in the caller's place. */
         .sleeps = !nvidia,
         .finishes_early = strstr(platform_name(platform).text, "rusticl"),
+        .tells_spills = has_extension(id, "cl_intel_required_subgroup_size"),
         .sharing = learn_sharing(id),
         .max_buffer_bytes = number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .max_shared_bytes = number(id, CL_DEVICE_LOCAL_MEM_SIZE),

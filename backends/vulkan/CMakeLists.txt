@@ -14,7 +14,7 @@ endif()
 # A library, so that the tests can reach what a software device never shows.
 add_library(gpurun_vulkan STATIC adapter.c api.c batch.c descriptors.c device.c feature_set.c
             kernel.c memory.c queue.c record.c schedule.c spirv.c spirv_count.c spirv_module.c
-            spirv_parameters.c staging.c timing.c)
+            spirv_parameters.c staging.c statistics.c timing.c)
 gpurun_strict(gpurun_vulkan)
 gpurun_embed(gpurun_vulkan vulkan_prelude ${PROJECT_SOURCE_DIR}/kernels/preludes/vulkan.glsl)
 target_include_directories(gpurun_vulkan SYSTEM PUBLIC ${VULKAN_INCLUDE_DIR})

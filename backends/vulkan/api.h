@@ -62,6 +62,8 @@
     X(GetBufferMemoryRequirements)                                                                 \
     X(GetDeviceQueue)                                                                              \
     X(GetFenceStatus)                                                                              \
+    X(GetPipelineExecutablePropertiesKHR)                                                          \
+    X(GetPipelineExecutableStatisticsKHR)                                                          \
     X(GetQueryPoolResults)                                                                         \
     X(GetSemaphoreCounterValue)                                                                    \
     X(InvalidateMappedMemoryRanges)                                                                \
@@ -83,7 +85,7 @@ typedef struct instance_api {
 } instance_api;
 
 /* The driver's own entry points, which spare each call the loader's trampoline. The two that
- * wait for a semaphore are NULL before Vulkan 1.2. */
+ * wait for a semaphore are NULL before Vulkan 1.2, and an extension's without it. */
 typedef struct device_api {
     DEVICE_FUNCTIONS(DECLARE_FUNCTION)
 } device_api;

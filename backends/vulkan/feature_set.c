@@ -21,6 +21,7 @@ enum {
     ATOMIC_FLOAT,
     MATRIX,
     MATRIX_2,
+    STATISTICS,
     BLOCK_COUNT
 };
 _Static_assert((int)BLOCK_COUNT <= (int)MAX_FEATURE_BLOCKS, "feature_set is too small");
@@ -63,6 +64,8 @@ static const struct {
                       "VK_EXT_shader_atomic_float"},
     [MATRIX] = {(VkStructureType)TYPE_MATRIX_FEATURES, NEVER_CORE, "VK_KHR_cooperative_matrix"},
     [MATRIX_2] = {(VkStructureType)TYPE_MATRIX_2_FEATURES, NEVER_CORE, "VK_NV_cooperative_matrix2"},
+    [STATISTICS] = {TYPE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), NEVER_CORE,
+                    "VK_KHR_pipeline_executable_properties"},
 };
 
 /* Places in a block's flags. */
@@ -124,11 +127,18 @@ const char *features_missing(const feature_set *features, uint32_t capability)
     return NULL;
 }
 
-bool features_control_subgroups(const adapter *gpu, const feature_set *features)
+bool features_control_subgroups(const adapter *gpu, const feature_set *features, uint32_t width)
 {
     const VkBool32 *flags = features->blocks[SUBGROUP_CONTROL].flags;
     return flags[0] && flags[FULL_SUBGROUPS] &&
-           (gpu->subgroup_control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT);
+           (gpu->subgroup_control.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) &&
+           width >= gpu->subgroup_control.minSubgroupSize &&
+           width <= gpu->subgroup_control.maxSubgroupSize;
+}
+
+bool features_keep_statistics(const feature_set *features)
+{
+    return features->blocks[STATISTICS].flags[0];
 }
 
 /* ---- Cooperative matrices ---- */
@@ -153,7 +163,19 @@ static bool sums_halves_as_float(const matrix_shape *shape)
            !shape->saturates && shape->scope == SCOPE_SUBGROUP;
 }
 
-static void put_shapes(const adapter *gpu, FILE *out)
+/* Mesa lists matrices on all of Intel's GPUs, and does them with ordinary instructions where there
+ * are no XMX units: before Xe2, on DG1 and on every integrated one but Arrow Lake H. */
+static bool emulates_matrices(const adapter *gpu)
+{
+    const uint32_t id = gpu->properties.deviceID;
+    const bool before_xe2 = gpu->subgroup_control.minSubgroupSize == 8;
+    const bool dg1 = id >> 4 == 0x490;
+    const bool arrow_lake_h = id == 0x7d51 || id == 0x7dd1;
+    return gpu->driver.driverID == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA && before_xe2 &&
+           (dg1 || (adapter_is_unified(gpu) && !arrow_lake_h));
+}
+
+static void put_shapes(const adapter *gpu, const feature_set *features, FILE *out)
 {
     typedef VkResult(VKAPI_PTR * list_function)(VkPhysicalDevice, uint32_t *, matrix_shape *);
     list_function list = (list_function)gpu->instance->GetInstanceProcAddr(
@@ -166,9 +188,10 @@ static void put_shapes(const adapter *gpu, FILE *out)
         return;
     fputs(" coopmat", out);
     for (const matrix_shape *shape = shapes; shape < shapes + count; shape++)
-        if (sums_halves_as_float(shape))
-            fprintf(out, " coopmat:%ux%ux%u/%u", shape->m, shape->n, shape->k,
-                    gpu->subgroup.subgroupSize);
+        for (uint32_t width = 4; width <= 128 && sums_halves_as_float(shape); width *= 2)
+            if (width == gpu->subgroup.subgroupSize ||
+                features_control_subgroups(gpu, features, width))
+                fprintf(out, " coopmat:%ux%ux%u/%u", shape->m, shape->n, shape->k, width);
 }
 
 void features_describe(const adapter *gpu, const feature_set *features,
@@ -182,8 +205,8 @@ void features_describe(const adapter *gpu, const feature_set *features,
         fputs(" f64", out);
     if (!features_missing(features, SPIRV_FLOAT16))
         fputs(" f16", out);
-    if (!features_missing(features, SPIRV_MATRIX))
-        put_shapes(gpu, out);
+    if (!features_missing(features, SPIRV_MATRIX) && !emulates_matrices(gpu))
+        put_shapes(gpu, features, out);
     fclose(out);
     plugin_set(properties, "features", "%s", text + strspn(text, " "));
 }

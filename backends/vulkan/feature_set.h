@@ -5,7 +5,7 @@
 
 #include "vulkan/adapter.h"
 
-enum { MAX_FEATURE_BLOCKS = 16 };
+enum { MAX_FEATURE_BLOCKS = 20 };
 
 /* The layout of every VkPhysicalDevice...Features struct, so that one table covers them all, and
  * those that the headers are too old for. */
@@ -29,7 +29,8 @@ void features_describe(const adapter *gpu, const feature_set *features,
                        const gpurun_properties *properties);
 /* The Vulkan feature that a SPIR-V capability needs, if the device lacks it; else NULL. */
 const char *features_missing(const feature_set *features, uint32_t capability);
-/* Whether a pipeline can demand full subgroups of a given width. */
-bool features_control_subgroups(const adapter *gpu, const feature_set *features);
+/* Whether a pipeline can demand full subgroups of that width. */
+bool features_control_subgroups(const adapter *gpu, const feature_set *features, uint32_t width);
+bool features_keep_statistics(const feature_set *features);
 
 #endif

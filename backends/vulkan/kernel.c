@@ -3,6 +3,7 @@
 #include "common/compiler.h"
 #include "vulkan/device.h"
 #include "vulkan/spirv_count.h"
+#include "vulkan/statistics.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -159,21 +160,23 @@ static gpurun_status create_layouts(gpurun_device *device, gpurun_kernel *kernel
     return DEVICE_CALL(device, error, CreatePipelineLayout, &info, NULL, &kernel->layout);
 }
 
-/* Cooperative matrices are spread over a subgroup, whose width Intel and AMD would otherwise
- * choose for each pipeline. */
-static bool wants_reported_subgroups(const gpurun_device *device, const spirv_interface *shader,
-                                     const gpurun_kernel *kernel)
+/* The width to demand of subgroups, or 0. Cooperative matrices are spread over one, whose width
+ * Intel and AMD would otherwise choose for each pipeline. */
+static uint32_t subgroup_width(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                               const spirv_interface *shader)
 {
-    for (uint32_t i = 0; i < shader->capability_count; i++)
+    uint32_t width = GPURUN_HAS(desc, gpurun_kernel_desc, subgroup_size) ? desc->subgroup_size : 0;
+    for (uint32_t i = 0; !width && i < shader->capability_count; i++)
         if (shader->capabilities[i] == SPIRV_MATRIX)
-            return features_control_subgroups(device->gpu, &device->features) &&
-                   kernel->group[0] % device->gpu->subgroup.subgroupSize == 0;
-    return false;
+            width = device->gpu->subgroup.subgroupSize;
+    const bool granted = width && desc->group[0] % width == 0 &&
+                         features_control_subgroups(device->gpu, &device->features, width);
+    return granted ? width : 0;
 }
 
 static gpurun_status create_pipeline(gpurun_device *device, VkShaderModule module,
-                                     const spirv_interface *shader, gpurun_kernel *kernel,
-                                     gpurun_error *error)
+                                     const spirv_interface *shader, uint32_t subgroup_size,
+                                     gpurun_kernel *kernel, gpurun_error *error)
 {
     VkSpecializationMapEntry entries[SPIRV_MAX_SETTINGS];
     uint64_t values[SPIRV_MAX_SETTINGS];
@@ -187,7 +190,7 @@ static gpurun_status create_pipeline(gpurun_device *device, VkShaderModule modul
                                             shader->setting_count * sizeof values[0], values};
     const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo width = {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-        .requiredSubgroupSize = device->gpu->subgroup.subgroupSize};
+        .requiredSubgroupSize = subgroup_size};
     VkComputePipelineCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
@@ -197,7 +200,10 @@ static gpurun_status create_pipeline(gpurun_device *device, VkShaderModule modul
                   .pSpecializationInfo = shader->setting_count ? &constants : NULL},
         .layout = kernel->layout,
     };
-    if (wants_reported_subgroups(device, shader, kernel)) {
+    /* The specification forbids this to change the code. */
+    if (features_keep_statistics(&device->features))
+        info.flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
+    if (subgroup_size) {
         info.stage.pNext = &width;
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }
@@ -225,7 +231,8 @@ static gpurun_status build_module(gpurun_device *device, const gpurun_kernel_des
         status = DEVICE_CALL(device, error, CreateShaderModule, &info, NULL, &module);
     if (status)
         return status;
-    status = create_pipeline(device, module, &shader, kernel, error);
+    status = create_pipeline(device, module, &shader, subgroup_width(device, desc, &shader), kernel,
+                             error);
     device->vk.DestroyShaderModule(device->handle, module, NULL);
     return status;
 }
@@ -323,6 +330,9 @@ gpurun_status vulkan_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
         return plugin_null_handle(error);
     info->max_group_threads = device->gpu->properties.limits.maxComputeWorkGroupInvocations;
     info->shared_bytes = kernel->shared_bytes;
+    if (GPURUN_HAS(info, gpurun_kernel_info, subgroup_size) &&
+        features_keep_statistics(&device->features))
+        statistics_read(&device->vk, device->handle, kernel->pipeline, info);
     return GPURUN_OK;
 }
 

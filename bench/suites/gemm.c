@@ -54,6 +54,9 @@ static bool fits(const device_traits *traits, const json_t *params, fault *why)
 
 static bool prepare(experiment *exp, fault *why)
 {
+    if (operands_variant(exp->params) == VARIANT_TENSOR && !exp->device->traits.is_gpu)
+        row_note(&exp->row, "emulated_matrices",
+                 "the driver emulates matrices: this is not the speed of matrix units");
     return operands_experiment(
         exp, (operands){problem_of(exp->params), .pin = json_get_text(exp->params, "tile")}, why);
 }

@@ -48,8 +48,15 @@ bool stopwatch_run(device *dev, const stopwatch *watch, uint32_t wait, sample *o
     }
     /* NAN would read as "not taken", and so escape judgement. */
     out->device_ns = isnan(interval.nanoseconds) ? 0 : interval.nanoseconds;
-    out->starved = interval.flags & GPURUN_INTERVAL_STARVED;
     return true;
+}
+
+bool stopwatch_starved(device *dev, const stopwatch *watch)
+{
+    gpurun_interval interval;
+    fault ignored;
+    return device_timestamps(dev, watch->batch, &interval, &ignored) &&
+           (interval.flags & GPURUN_INTERVAL_STARVED);
 }
 
 void stopwatch_clear(device *dev, stopwatch *watch)

@@ -7,7 +7,6 @@
 /* Nanoseconds; NAN for a time that wasn't taken. */
 typedef struct sample {
     double host_ns, submit_ns, device_ns;
-    bool starved; /* the driver, not the device, set the pace */
 } sample;
 
 /* Start from a zeroed one, add to `commands`, then call stopwatch_ready. */
@@ -22,6 +21,8 @@ typedef struct stopwatch {
 bool stopwatch_ready(device *dev, stopwatch *watch, batch_options options, fault *why);
 /* Times for the whole batch, all repeats. */
 bool stopwatch_run(device *dev, const stopwatch *watch, uint32_t wait, sample *out, fault *why);
+/* Whether the driver, not the device, set the pace of the last run of a timed batch. */
+bool stopwatch_starved(device *dev, const stopwatch *watch);
 void stopwatch_clear(device *dev, stopwatch *watch);
 
 /* Why the device's reading can't be true, or NULL if it can. */

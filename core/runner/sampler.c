@@ -182,7 +182,7 @@ static bool take_device_sample(sampler *taker, sample *out, fault *why)
         return false;
     bool gated = watch->options.flags & GPURUN_BATCH_GATED;
     bool several = units_in_batch(taker) > 1 || watch->commands.count > 1;
-    bool host_paced = gated ? out->starved && exp->device->traits.is_gpu
+    bool host_paced = gated ? exp->device->traits.is_gpu && stopwatch_starved(exp->device, watch)
                             : out->device_ns > 0 && out->submit_ns > 0.8 * out->device_ns;
     taker->submit_bound += several && host_paced;
     return true;

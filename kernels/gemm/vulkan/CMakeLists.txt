@@ -16,7 +16,7 @@ endif()
 
 # A row with one-dimensional groups. Further arguments are those of gpurun_kernel_row.
 function(vulkan_kernel name entry threads buildable)
-    cmake_parse_arguments(PARSE_ARGV 4 row "" SHARED "FEATURES;CONSTANTS")
+    cmake_parse_arguments(PARSE_ARGV 4 row "" "SHARED;SUBGROUP" "FEATURES;CONSTANTS")
     gpurun_kernel_row(${name} ENTRY ${entry} GROUP ${threads} NEEDS "${needs}" ${ARGN})
     if(NOT buildable)
         return()
@@ -43,7 +43,7 @@ function(cooperative_gemm shape lanes)
         list(POP_FRONT sides mat_m mat_n mat_k m n k)
         vulkan_kernel(vulkan_gemm_${tile}_${shape}_${lanes} gemm_subgroups ${threads} ${buildable}
             SHARED "2 * (${m} * (${k} + 8) + ${k} * (${n} + 8))"
-            FEATURES coopmat:${shape}/${lanes}
+            SUBGROUP ${lanes} FEATURES coopmat:${shape}/${lanes}
             CONSTANTS TILE_M=${m} TILE_N=${n} TILE_K=${k} PARTS_M=2 PARTS_N=2 LANES=${lanes}
                       MAT_M=${mat_m} MAT_N=${mat_n} MAT_K=${mat_k})
     endforeach()

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 #include <math.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 #define CHUNK 8 /* halves that the product loads at a time */
 #define HALF_BYTES 2
@@ -71,14 +71,17 @@ static step_arg padded(const device_traits *traits, program *prog, uint32_t oper
     return copy;
 }
 
-/* Named like coopmat-128x128x64. NULL if the list has it already. */
+/* Named like coopmat-128x128x64, and then -w32 if that is not the device's usual width of subgroup.
+ * NULL if the list has it already. */
 static candidate *add_candidate(const device_traits *traits, const op_problem *problem,
                                 const tiling *tile, candidate_list *out)
 {
-    char shape[32];
-    snprintf(shape, sizeof shape, "coopmat-%ux%ux%u", (unsigned)tile->m, (unsigned)tile->n,
-             (unsigned)tile->k);
+    char *shape =
+        text_format("coopmat-%ux%ux%u", (unsigned)tile->m, (unsigned)tile->n, (unsigned)tile->k);
+    if (traits->subgroup_size && traits->subgroup_size != tile->row->subgroup_size)
+        text_append(&shape, "-w%u", tile->row->subgroup_size);
     candidate *added = k_split_candidate(out, shape, tile->split.count);
+    free(shape);
     if (!added)
         return NULL;
     program *prog = &added->program;
