@@ -147,12 +147,16 @@ function(gpurun_portable_kernel name source)
     gpurun_kernel_image(${name} portable FILE ${source})
 endfunction()
 
-# The same for OpenCL devices that take groups of only 32 threads. They compile it from source, so
-# it costs the build nothing.
-function(gpurun_small_group_kernel name source)
+# The same for a kernel that only OpenCL's compilers get, so that it costs the build nothing.
+function(gpurun_source_kernel name source)
     get_filename_component(entry ${source} NAME_WE)
-    gpurun_kernel_row(${name} ENTRY ${entry} FEATURES small_groups ${ARGN})
+    gpurun_kernel_row(${name} ENTRY ${entry} ${ARGN})
     gpurun_kernel_image(${name} portable FILE ${source})
+endfunction()
+
+# One of those, for devices whose groups have under 64 threads.
+function(gpurun_small_group_kernel name source)
+    gpurun_source_kernel(${name} ${source} ${ARGN} FEATURES small_groups)
 endfunction()
 
 function(write_catalog file)

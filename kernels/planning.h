@@ -12,6 +12,11 @@ bool plan_is_native(const device_traits *traits);
 uint64_t plan_units(const device_traits *traits);
 /* How many of the row's groups a unit holds: RESIDENT_GROUPS, if their shared memory has room. */
 uint64_t plan_resident_groups(const device_traits *traits, const kernel_row *row);
+/* Whether the kernels, which were sized for NVIDIA's registers, may not fit the device's. */
+static inline bool plan_may_spill(const device_traits *traits)
+{
+    return traits->vendor_id != VENDOR_ID_NVIDIA;
+}
 bool plan_allows(const device_traits *traits, const kernel_row *row);
 /* Whether the kernel is a variant of `entry` that can move rows of `length` floats. */
 bool plan_serves(const kernel_row *row, const char *entry, uint64_t length);

@@ -1,4 +1,5 @@
 /* The device's arithmetic rate, with no memory in the way. */
+#include "catalog.h"
 #include "report/view.h"
 #include "runner/suite.h"
 #include "suites/peak_loop.h"
@@ -33,6 +34,8 @@ static bool prepare(experiment *exp, fault *why)
     if (!peak_loop_prepare(exp, element_named(json_get_text(exp->params, "type")), loop, why))
         return false;
     exp->verify = verify;
+    if (catalog_constant(loop->launch.row, "PAIRED"))
+        exp->row.method = 2; /* the plain loop read half on RDNA3 */
     exp->units = peak_loop_operations(loop) / UNIT_OPERATIONS;
     json_set_text(exp->row.chosen, "kernel", loop->launch.row->name);
     device_describe_kernel(exp->device, loop->launch.row, exp->row.chosen);

@@ -10,7 +10,7 @@ function(tuned_gemm m n k item_m item_n threads resident)
         gpurun_portable_kernel(gemm_${m}x${n}x${k}_w${width} gemm_tuned.kernel
             GROUP ${threads} SHARED ${shared}
             CONSTANTS TILE_M=${m} TILE_N=${n} TILE_K=${k} ITEM_M=${item_m} ITEM_N=${item_n}
-                      WIDTH=${width} RESIDENT_GROUPS=${resident})
+                      WIDTH=${width} RESIDENT_GROUPS=${resident} ${lean})
     endforeach()
 endfunction()
 
@@ -26,5 +26,15 @@ tuned_gemm( 32   8 64  4  4  128       6          1) # few columns
 tuned_gemm( 32 128  8  8  4  128       6          1) # short sums
 tuned_gemm( 64  64  8  8  8   64       6        4)   # devices with 64 threads and 16 KiB
 tuned_gemm( 32  32 16  4  4   64      12        4 1)
+
+# With few sums a thread, for compilers that spill the large tiles above. NVIDIA is not offered them.
+set(lean LEAN=1)
+tuned_gemm(128  64  8  8  4  256       2        4)
+tuned_gemm( 64  32 16  4  4  128       4        4 1)
+
+gpurun_small_group_kernel(gemm_naive_4 gemm_naive.kernel GROUP 4 4)
+gpurun_small_group_kernel(gemm_tiled_4 gemm_tiled.kernel GROUP 4 4 SHARED 128)
+gpurun_small_group_kernel(gemm_16x32x8_w1 gemm_tuned.kernel GROUP 32 SHARED 3328
+    CONSTANTS TILE_M=16 TILE_N=32 TILE_K=8 ITEM_M=4 ITEM_N=4 WIDTH=1 RESIDENT_GROUPS=12)
 
 gpurun_add_folders()

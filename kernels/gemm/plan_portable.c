@@ -23,7 +23,7 @@
 static void plan_simple(const device_traits *traits, const op_problem *problem, candidate_list *out)
 {
     bool naive = problem->variant == VARIANT_NAIVE;
-    for (uint32_t side = 16; side >= 8; side /= 2) {
+    for (uint32_t side = 16; side >= 4; side /= 2) {
         char name[32];
         snprintf(name, sizeof name, "gemm_%s_%u", naive ? "naive" : "tiled", side);
         uint64_t across = size_div_up(problem->n, side);
@@ -144,7 +144,8 @@ static void plan_tuned(const device_traits *traits, const op_problem *problem, c
     gemm_options list = {0};
     const kernel_row *row;
     for (size_t index = 0; (row = catalog_at(index)); index++) {
-        if (plan_serves(row, "gemm_tuned", problem->n) && !has_better_twin(problem, row))
+        if (plan_serves(row, "gemm_tuned", problem->n) && !has_better_twin(problem, row) &&
+            (plan_may_spill(traits) || !catalog_constant(row, "LEAN")))
             add_options(traits, problem, row, &list);
     }
     gemm_rank(&list);
@@ -153,10 +154,16 @@ static void plan_tuned(const device_traits *traits, const op_problem *problem, c
     for (size_t i = 0; i < list.count; i++) {
         const gemm_option *choice = &list.items[i];
         candidate *added = add_tuned(traits, problem, choice, out);
-        if (added)
-            added->reserve = choice->reserve || count_entrants(out, first, NULL) > TRIED ||
-                             count_entrants(out, first, choice->row) > TRIED_A_KERNEL ||
-                             choice->cycles > WORTH_TRYING * list.items[0].cycles;
+        if (!added)
+            continue;
+        /* The estimate knows nothing of spills, so each lean kernel is tried once whatever it says.
+         */
+        size_t of_its_kernel = count_entrants(out, first, choice->row);
+        bool insures = catalog_constant(choice->row, "LEAN") && of_its_kernel == 1;
+        bool unlikely = count_entrants(out, first, NULL) > TRIED ||
+                        of_its_kernel > TRIED_A_KERNEL ||
+                        choice->cycles > WORTH_TRYING * list.items[0].cycles;
+        added->reserve = choice->reserve || (unlikely && !insures);
     }
     free(list.items);
 }

@@ -36,6 +36,8 @@ static void add_portable_sum(const device_traits *traits, program *prog, const k
     const kernel_row *row = catalog_find("sum_slabs_256");
     if (!traits->is_gpu || !plan_allows(traits, row))
         row = catalog_find("sum_slabs_64");
+    if (!plan_allows(traits, row))
+        row = catalog_find("sum_slabs_32");
     uint32_t lane_bits = 0;
     while ((1U << lane_bits) < row->group[0] && ((uint64_t)LOADS << lane_bits) < sum->count &&
            (sum->elements << lane_bits) < plan_units(traits) * THREADS_A_UNIT)

@@ -10,6 +10,7 @@ tuned_matvec(128 4 2)
 tuned_matvec( 64 4 4)
 tuned_matvec(256 1 4)
 tuned_matvec( 64 1 8)
+gpurun_small_group_kernel(matvec_32_w1 matvec_tuned.kernel GROUP 32 SHARED 128 CONSTANTS WIDTH=1 LOADS=8)
 
 gpurun_native_kernels(matvec_naive FROM cpu_naive.c SCALAR)
 gpurun_native_kernels(matvec FROM cpu.c)

@@ -37,9 +37,13 @@ add_peaks(scalar 1 1 0 12)
 function(peak name type lanes)
     gpurun_portable_kernel(peak_${name} peak.kernel ENTRY peak_${name} GROUP 64
         FEATURES ${ARGN} CONSTANTS TYPE=${type} LANES=${lanes} CHAINS=8 STEPS=64)
+    gpurun_small_group_kernel(peak_${name}_32 peak.kernel ENTRY peak_${name} GROUP 32
+        FEATURES ${ARGN} CONSTANTS TYPE=${type} LANES=${lanes} CHAINS=8 STEPS=64)
 endfunction()
 
 peak(f32 0 1)
 peak(f64 1 1 f64)
 peak(f16 2 2 f16)
 peak(i32 3 1)
+gpurun_portable_kernel(peak_f32_paired peak.kernel ENTRY peak_f32 GROUP 64
+    CONSTANTS TYPE=0 LANES=1 CHAINS=8 STEPS=64 PAIRED=1)

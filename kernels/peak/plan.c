@@ -26,6 +26,14 @@ static size_t format_rank(const kernel_row *row, const char *formats)
     return SIZE_MAX;
 }
 
+/* `best` comes earlier in the catalogue, or is NULL. */
+static bool is_better(const device_traits *traits, const kernel_row *row, const kernel_row *best)
+{
+    if (catalog_constant(row, "PAIRED"))
+        return traits->is_gpu && traits->vendor_id == VENDOR_ID_AMD;
+    return !best || format_rank(row, traits->formats) < format_rank(best, traits->formats);
+}
+
 bool peak_choose(const device_traits *traits, const element_type *type, peak_launch *launch,
                  fault *why)
 {
@@ -34,7 +42,7 @@ bool peak_choose(const device_traits *traits, const element_type *type, peak_lau
     const kernel_row *best = NULL, *row;
     for (size_t i = 0; (row = catalog_at(i)); i++)
         if (text_equal(row->entry, entry) && plan_allows(traits, row) &&
-            (!best || format_rank(row, traits->formats) < format_rank(best, traits->formats)))
+            is_better(traits, row, best))
             best = row;
     if (!best)
         return fault_skip(why, "unsupported", "the device has no %s arithmetic", type->name);

@@ -1,6 +1,7 @@
 #include "stream/stream.h"
 
 #include "base/sizes.h"
+#include "base/text.h"
 #include "k_split/k_split.h"
 #include "matvec/matvec.h"
 #include "native/plan.h"
@@ -8,6 +9,7 @@
 #include <inttypes.h>
 
 #define MIN_BYPASS_BYTES MIB /* under this a result surely stays in some cache */
+#define MIN_RUNS 16
 #define BUSY_BYTES (8 * MIB)
 
 static uint32_t input_count(const op_problem *problem)
@@ -25,6 +27,12 @@ static step_arg scalar_arg(void)
     return arg_value(&(float){STREAM_SCALAR}, sizeof(float));
 }
 
+/* Whether to offer the kernel in which one thread takes a long run of neighbours. */
+static bool suits_runs(const device_traits *traits, uint64_t runs)
+{
+    return !traits->is_gpu && text_has_word(traits->formats, "opencl-c") && runs >= MIN_RUNS;
+}
+
 static void plan_portable(const device_traits *traits, const op_problem *problem,
                           candidate_list *out)
 {
@@ -37,6 +45,9 @@ static void plan_portable(const device_traits *traits, const op_problem *problem
         uint32_t width = catalog_constant(row, "WIDTH");
         uint32_t loads = catalog_constant(row, "LOADS");
         uint64_t count = problem->n / width;
+        bool in_runs = row->group[0] == 1;
+        if (in_runs && !suits_runs(traits, count / loads))
+            continue;
         step_arg args[] = {arg_operand(0), arg_operand(1), arg_operand(2), {0}, {0}};
         args[inputs + 1] = arg_word(count);
         args[inputs + 2] = scalar_arg();
@@ -45,7 +56,7 @@ static void plan_portable(const device_traits *traits, const op_problem *problem
                              .args = args,
                              .arg_count = inputs + 3};
         candidate *added = candidates_add(out, "%ux%ux%u", row->group[0], loads, width);
-        added->reserve = width == 1 && problem->n % 4 == 0;
+        added->reserve = !in_runs && width == 1 && problem->n % 4 == 0;
         program_add_step(&added->program, plan_folded(traits, step));
     }
 }

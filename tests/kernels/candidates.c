@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "catalog.h"
+#include "suites/peak_loop.h"
 #include "support/candidates.h"
 #include "support/operations.h"
 
@@ -158,6 +159,27 @@ UNIT_TEST(every_array_candidate_is_right_for_any_length)
         for (const operation *const *op = array_ops; *op; op++)
             check(cramped(), op_on_arrays(*op, sizes[i]), any);
     }
+    for (const operation *const *op = array_ops; *op; op++)
+        check(dev->traits, op_on_arrays(*op, 70001), in_the_trial);
+}
+
+UNIT_TEST(the_multiply_add_loop_for_amd_reaches_the_plain_ones_sums)
+{
+    device_traits amd = cramped();
+    amd.vendor_id = VENDOR_ID_AMD;
+    peak_loop loop;
+    SUCCEED(peak_loop_create(&amd, ELEMENT_F32, 1, &loop, &why));
+    assert_string_equal(loop.launch.row->name, "peak_f32_paired");
+    peak_set_size(&amd, &loop.launch, 2, 5);
+    program work = {0};
+    program_buffer *seeds = program_add_buffer(&work, (program_buffer){.bytes = sizeof loop.seeds});
+    program_buffer *sums =
+        program_add_buffer(&work, (program_buffer){.bytes = peak_out_bytes(&loop.launch)});
+    peak_add_step(&work, &loop.launch, arg_buffer(seeds), arg_buffer(sums));
+    SUCCEED(program_load(dev, &work, NULL, &why) &&
+            region_write(dev, seeds->region, loop.seeds, &why) && program_run(dev, &work, &why) &&
+            peak_loop_check(dev, &loop, sums->region, &why));
+    program_destroy(dev, &work);
 }
 
 /* lavapipe ends a thread's loops after 65,535 iterations, and has 65,535 groups an axis. */
@@ -210,6 +232,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_product_candidate_is_right_at_the_edges_of_its_tiles),
         cmocka_unit_test(every_matvec_candidate_is_right_for_any_row_length),
         cmocka_unit_test(every_array_candidate_is_right_for_any_length),
+        cmocka_unit_test(the_multiply_add_loop_for_amd_reaches_the_plain_ones_sums),
         cmocka_unit_test(the_longest_loops_and_rows_of_groups_are_not_cut_short),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -130,6 +130,26 @@ UNIT_TEST(a_large_product_gets_a_large_tile_and_no_split)
     assert_int_equal(catalog_constant(first.kernel, "WIDTH"), 4);
 }
 
+static size_t lean_candidates(uint64_t vendor_id, bool reserves_too)
+{
+    device_traits traits = large_gpu();
+    traits.vendor_id = vendor_id;
+    candidate_list list = candidates_for(
+        traits, (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 4096, 4096, 4096});
+    size_t count = 0;
+    for (const candidate *one = list.items; one < list.items + list.count; one++)
+        count += catalog_constant(one->program.steps[0].kernel, "LEAN") &&
+                 (reserves_too || !one->reserve);
+    candidates_clear(&list);
+    return count;
+}
+
+UNIT_TEST(lean_tiles_enter_the_trial_on_every_gpu_but_nvidias)
+{
+    assert_int_equal(lean_candidates(VENDOR_ID_NVIDIA, true), 0);
+    assert_int_equal(lean_candidates(VENDOR_ID_AMD, false), 2);
+}
+
 UNIT_TEST(a_long_sum_with_few_results_is_split_over_the_device)
 {
     const op_problem deep[] = {{&op_gemm, ELEMENT_F32, VARIANT_TUNED, 30, 30, 1000000},
@@ -173,6 +193,7 @@ int main(void)
         cmocka_unit_test(a_long_sum_with_few_results_is_split_over_the_device),
         cmocka_unit_test(a_naive_sum_past_the_loop_limit_is_refused),
         cmocka_unit_test(a_device_with_native_kernels_gets_no_portable_ones),
+        cmocka_unit_test(lean_tiles_enter_the_trial_on_every_gpu_but_nvidias),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,7 @@ from scripted import PLUGIN
 SMALL = "[dispatch small]\nbatch = 2\n"
 TOO_LONG = {
     "one launch": "[stream]\nop = copy\nsize = 32Mi\n",
-    "one copy": "[transfer]\nsize = 48Mi\ndirection = copy\nbaseline = none\n",
+    "one copy": "[transfer]\nsize = 128Mi\ndirection = copy\nbaseline = none\n",
     "many launches": "[dispatch]\nbatch = 5000\n",
 }
 

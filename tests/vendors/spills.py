@@ -32,7 +32,7 @@ def mesa(driver, **env):
 
 
 def radv(family):
-    return mesa("radeon", RADV_FORCE_FAMILY=family)
+    return mesa("radeon", LD_PRELOAD="libamdgpu_noop_drm_shim.so", AMDGPU_GPU_ID=family)
 
 
 def intel(device_id):
@@ -48,10 +48,12 @@ def intel(device_id):
 def assembly(kernel, chip):
     """With libclc's built-in functions in place of ROCm's."""
     (source,) = BUILD.glob(f"kernels/**/{kernel}.cl")
-    command = ["clang-15", "-target", "amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib", "-O3"]
+    command = [DRIVERS / "llvm/usr/lib/llvm-19/bin/clang", "-target", "amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib", "-O3"]
     command += ["-w", "-cl-std=CL1.2", "-Xclang", "-finclude-default-header", "-S", "-o", "-"]
     command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", "/usr/lib/clc/amdgcn--amdhsa.bc"]
-    return subprocess.check_output([*command, source], text=True)
+    libraries = next(DRIVERS.glob("llvm/usr/lib/*-linux-gnu"))
+    env = {**os.environ, "LD_LIBRARY_PATH": f"{libraries}:{DRIVERS}/llvm/usr/lib/llvm-19/lib"}
+    return subprocess.check_output([*command, source], text=True, env=env)
 
 
 def llvm(chip):
@@ -99,6 +101,8 @@ def faults(device, found):
             yield f"problem {problem} is offered only tiles that spill: {', '.join(trial)}"
     if any("f16" in problem for problem in found["trials"]) != MATRICES.get(device, False):
         yield "the tensor kernel is offered where there are no matrix units, or the reverse"
+    if device == "gfx1100" and kernels["peak_f32_paired"]["paired"] < 500:
+        yield "under 500 of the 512 multiply-adds of peak's loop are issued in pairs"
 
 
 def main():

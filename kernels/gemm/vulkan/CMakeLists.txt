@@ -52,8 +52,9 @@ endfunction()
 #                matrix    lanes  tiles
 cooperative_gemm(16x16x16  32     128x128x64 128x128x32 64x128x64 64x64x64 32x32x128) # NVIDIA, AMD
 cooperative_gemm(16x16x16  64     128x128x32 64x64x64)                                # AMD
-cooperative_gemm( 8x16x16  32     64x128x32 32x32x64)                                 # Intel Xe2
-cooperative_gemm( 8x16x16  16     64x64x32 32x32x64)
-cooperative_gemm(  8x8x16  32     64x64x32 32x32x64)                                  # Intel Xe
-cooperative_gemm(  8x8x16   8     32x32x32)
+cooperative_gemm( 8x16x16  32     32x32x64)                                           # Intel Xe2
+cooperative_gemm( 8x16x16  16     32x64x32 32x32x64)
+cooperative_gemm(  8x8x16  32     32x32x32)                                           # Intel Xe
+cooperative_gemm(  8x8x16  16     32x32x16 32x16x32)
+cooperative_gemm(  8x8x16   8     32x16x16 16x16x32)
 cooperative_gemm(   8x8x8   8     16x16x16)                                           # lavapipe

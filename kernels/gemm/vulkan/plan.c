@@ -123,7 +123,9 @@ void gemm_plan_vulkan(const device_traits *traits, const op_problem *problem, ca
             continue;
         tiling tile = tiling_of(traits, problem, row, i % 2);
         candidate *added = add_candidate(traits, problem, &tile, out);
+        /* The estimate knows nothing of spills. */
+        bool insures = plan_may_spill(traits) && i % 2 == 0;
         if (added)
-            added->reserve = estimate_cycles(traits, &tile) > WORTH_TRYING * best;
+            added->reserve = !insures && estimate_cycles(traits, &tile) > WORTH_TRYING * best;
     }
 }
