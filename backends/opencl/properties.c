@@ -104,35 +104,31 @@ static sharing learn_sharing(cl_device_id id)
     return number(id, CL_DEVICE_HOST_UNIFIED_MEMORY) ? SHARING_MAPPED : SHARING_NONE;
 }
 
-static uint64_t learn_group_threads(cl_platform_id platform, cl_device_id id)
-{
-    /* Whatever it says of the device, this one holds every kernel to 32. */
-    const bool early_rusticl = strstr(platform_name(platform).text, "rusticl") &&
-                               strverscmp(text(id, CL_DRIVER_VERSION).text, "23") < 0;
-    return early_rusticl ? 32 : number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
-}
-
 device_facts properties_learn(cl_platform_id platform, cl_device_id id)
 {
     const label version = text(id, CL_DEVICE_VERSION);
     const uint64_t queues = number(id, CL_DEVICE_QUEUE_PROPERTIES);
     const bool nvidia = has_extension(id, "cl_nv_device_attribute_query");
+    const bool rusticl = strstr(platform_name(platform).text, "rusticl");
+    /* Whatever it says of the device, it holds every kernel to 32 threads and makes up its stamps.
+     */
+    const bool early_rusticl = rusticl && strverscmp(text(id, CL_DRIVER_VERSION).text, "23") < 0;
     device_facts facts = {
         .platform = platform,
         .id = id,
         .recent = strverscmp(version.text, "OpenCL 1.2") >= 0,
         .nvidia = nvidia,
-        .has_clock = queues & CL_QUEUE_PROFILING_ENABLE,
+        .has_clock = !early_rusticl && (queues & CL_QUEUE_PROFILING_ENABLE),
         /* NVIDIA takes the flag, and still runs one kernel after another. */
         .out_of_order = !nvidia && (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
         /* While a callback is awaited, a thread of NVIDIA's driver spins in the caller's place. */
         .sleeps = !nvidia,
-        .finishes_early = strstr(platform_name(platform).text, "rusticl"),
+        .finishes_early = rusticl,
         .tells_spills = has_extension(id, "cl_intel_required_subgroup_size"),
         .sharing = learn_sharing(id),
         .max_buffer_bytes = number(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .max_shared_bytes = number(id, CL_DEVICE_LOCAL_MEM_SIZE),
-        .max_group_threads = learn_group_threads(platform, id),
+        .max_group_threads = early_rusticl ? 32 : number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
     };
     facts.has_uuid = has_extension(id, "cl_khr_device_uuid") &&
                      !cl.GetDeviceInfo(id, QUERY_UUID_KHR, sizeof facts.uuid, facts.uuid, NULL);

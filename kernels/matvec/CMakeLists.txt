@@ -1,4 +1,5 @@
 gpurun_portable_kernel(matvec_naive matvec_naive.kernel GROUP 64)
+gpurun_small_group_kernel(matvec_naive_32 matvec_naive.kernel GROUP 32)
 
 function(tuned_matvec threads width loads)
     gpurun_portable_kernel(matvec_${threads}_w${width} matvec_tuned.kernel

@@ -14,6 +14,8 @@
 static void plan_naive(const device_traits *traits, const op_problem *problem, candidate_list *out)
 {
     const kernel_row *row = catalog_find("matvec_naive");
+    if (!plan_allows(traits, row))
+        row = catalog_find("matvec_naive_32");
     program_step step = {
         .kernel = row,
         .groups = {size_div_up(problem->m, row->group[0])},

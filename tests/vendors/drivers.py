@@ -3,6 +3,7 @@ Usage: drivers.py BUILD DRIVERS [DRIVER...], after .ci/drivers."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -29,8 +30,6 @@ SETUPS = {
         {"OCLGRIND_DATA_RACES": "1", "LD_LIBRARY_PATH": str(LIBRARIES)},
     ),
 }
-# Checks that a driver fails by its own fault. One that begins to pass must leave this list.
-KNOWN_FAILURES = {}
 
 
 def gpurun(env, *args):
@@ -38,10 +37,17 @@ def gpurun(env, *args):
     return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
 
-def conform_faults(name, backend, env):
+def conform_faults(backend, env):
     done = gpurun(env, "conform", backend)
-    print(done.stdout)
-    yield from ()
+    if done.returncode:
+        failures = [line for line in done.stdout.splitlines() if line.startswith("FAIL")]
+        yield "conform: " + "\n".join(failures) + done.stderr
+
+
+def may_skip(name, row):
+    if row["params"].get("variant") == "tensor":
+        return name != "lavapipe"
+    return row["suite"] == "timer" and (name == "rusticl" or row["params"]["source"] == "command")
 
 
 def case_faults(name, backend, env):
@@ -50,25 +56,30 @@ def case_faults(name, backend, env):
         yield done.stderr
         return
     rows = json.loads(done.stdout)["results"]
+    print(f"{name}: {sum(row['status'] == 'ok' for row in rows)} of {len(rows)} rows are ok")
     for row in rows:
-        if row["status"] != "ok":
-            yield f"{row['suite']} {row['params']}: {row['reason_code']}: {row['reason']}"
+        case = f"{row['suite']} {row['params']}"
+        if row["status"] == "ok" and row["params"].get("variant") == "tensor":
+            if "emulated_matrices" not in [note["code"] for note in row["notes"]]:
+                yield f"{case} passes for matrix units"
+        elif row["status"] != "ok" and not (row["status"] == "skipped" and may_skip(name, row)):
+            yield f"{case}: {row['reason_code']}: {row['reason']}"
+    if name == "oclgrind" and (report := re.search(r"(data race|Invalid \w+).*", done.stderr)):
+        yield done.stderr[report.start() :][:2000]
 
 
 def faults(name, folder):
     backend, driver, more = SETUPS[name]
     (folder / "only.icd").write_text(f"{driver}\n")
     chosen = {"VK_ICD_FILENAMES": driver} if backend == "vulkan" else {"OCL_ICD_VENDORS": folder}
-    log = folder / "oclgrind.log"
-    env = {**os.environ, **more, **chosen, "OCLGRIND_LOG": log}
-    yield from conform_faults(name, backend, env)
+    env = {**os.environ, **more, **chosen}
+    yield from conform_faults(backend, env)
     yield from case_faults(name, backend, env)
 
 
 def main():
     failed = False
     for name in sys.argv[3:] or SETUPS:
-        print(name, flush=True)
         with tempfile.TemporaryDirectory() as folder:
             for fault in faults(name, Path(folder)):
                 print(f"FAILED on {name}: {fault}", flush=True)
