@@ -20,10 +20,12 @@ static long lines_before_source(const char *source)
     return lines;
 }
 
-/* NVIDIA ignores #line, and says "<kernel>:N" with N counted from the top of the prelude. */
+/* NVIDIA and Oclgrind ignore #line: each has a name of its own for the source, and counts lines
+ * from the top of the prelude. */
 static void write_log(FILE *out, const char *log, const char *name, long lines_before)
 {
-    static const char anonymous[] = "<kernel>:";
+    const bool oclgrind = strstr(log, "input.cl:") && !strstr(name, "input.cl");
+    const char *anonymous = oclgrind ? "input.cl:" : "<kernel>:";
     for (const char *place; (place = strstr(log, anonymous));) {
         char *rest = NULL;
         const long line = strtol(place + strlen(anonymous), &rest, 10);

@@ -45,6 +45,8 @@ static void print_target(const target *on, bool is_default, int indent)
         printf(", %s", text_bytes(strtoull(memory, NULL, 10)).text);
     if (json_get_text(properties, "pci"))
         print_clean(", PCI ", json_get_text(properties, "pci"), "");
+    if (!target_is_usable(on))
+        print_clean("; unusable: ", json_get_text(properties, "unusable"), "");
     putchar('\n');
 }
 

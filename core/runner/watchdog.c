@@ -7,27 +7,21 @@
 #define FEW_STEPS 4 /* one operation may have so many, and the forecast has judged it */
 #define GROWTH 4    /* of a piece, from one to the next */
 
-/* The time that the device holds a submission begins as the submitting call ends. */
-static bool time_piece(experiment *exp, size_t first, size_t count, double *seconds, fault *why)
-{
-    sample times;
-    if (!experiment_time(exp, (program_range){.first_step = first, .step_count = count}, &times,
-                         why))
-        return false;
-    *seconds = (times.host_ns - times.submit_ns) * 1e-9;
-    return true;
-}
-
 /* Stops as soon as the sum is too long, and scales it to all steps. */
-static bool time_in_pieces(experiment *exp, size_t steps, double longest, double *total, fault *why)
+static bool time_in_pieces(experiment *exp, const program *unit, size_t steps, double longest,
+                           double *total, fault *why)
 {
     *total = 0;
     size_t done = 0;
     for (size_t piece = 1; done < steps && *total <= longest;) {
         size_t count = size_min(piece, steps - done);
-        double seconds;
-        if (!time_piece(exp, done, count, &seconds, why))
+        program_range range = {.first_step = done, .step_count = count};
+        batch_options options = {.mode = exp->mode, .flags = exp->batch_flags};
+        sample times;
+        if (!program_time(exp->device, unit, range, options, exp->wait, &times, why))
             return false;
+        /* The device holds a submission from the end of the submitting call. */
+        double seconds = (times.host_ns - times.submit_ns) * 1e-9;
         done += count;
         *total += seconds;
         piece *= GROWTH * seconds < longest ? GROWTH : 1;
@@ -36,16 +30,15 @@ static bool time_in_pieces(experiment *exp, size_t steps, double longest, double
     return true;
 }
 
-bool watchdog_check(experiment *exp, fault *why)
+bool watchdog_check(experiment *exp, const program *unit, size_t steps, fault *why)
 {
     double longest = device_longest_work_s(&exp->device->traits);
-    size_t steps = exp->unit_steps ? exp->unit_steps : exp->program.step_count;
-    if (exp->decided || exp->measure || isinf(longest) || steps <= FEW_STEPS)
+    if (exp->decided || isinf(longest) || steps <= FEW_STEPS)
         return true;
     /* The first pass may have paid for a driver's first use of a kernel or a buffer. */
     double total = INFINITY;
     for (int pass = 0; pass < 2 && total > longest; pass++)
-        if (!time_in_pieces(exp, steps, longest, &total, why))
+        if (!time_in_pieces(exp, unit, steps, longest, &total, why))
             return false;
     return device_within_watchdog(&exp->device->traits, total, "its steps, run apart, predict",
                                   why);

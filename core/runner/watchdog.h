@@ -5,8 +5,9 @@
 
 #include "runner/experiment.h"
 
-/* In a case's first worker, on a device that may have a watchdog: runs the unit once in pieces, and
- * skips the case if together they take too long. */
-bool watchdog_check(experiment *exp, fault *why);
+/* In a case's first worker, on a device that may have a watchdog: runs those loaded steps once in
+ * pieces, and skips the case if together they take too long. The runner asks it of the experiment's
+ * own unit, unless the suite takes the samples. */
+bool watchdog_check(experiment *exp, const program *unit, size_t steps, fault *why);
 
 #endif

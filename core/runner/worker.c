@@ -121,8 +121,10 @@ static bool do_first(const exchange *call, fault *why)
     worker_state *state = call->state;
     double seconds;
     experiment *exp = state->exp;
-    if (!watchdog_check(exp, why) || !sampler_run_once(state->taker, &seconds, why) ||
-        (exp->vet && !exp->vet(exp, why)))
+    size_t steps = exp->unit_steps ? exp->unit_steps : exp->program.step_count;
+    if (!exp->measure && !watchdog_check(exp, &exp->program, steps, why))
+        return false;
+    if (!sampler_run_once(state->taker, &seconds, why) || (exp->vet && !exp->vet(exp, why)))
         return false;
     json_set_real(call->reply, "seconds", seconds);
     /* A wait that ends early is the driver's habit, so one worker of a case is enough to tell. */

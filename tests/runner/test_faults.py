@@ -175,7 +175,10 @@ class Timers(harness.TestCase):
         self.assertEqual((row["status"], row["metrics"]["clock"]["value"]), ("ok", 1500))
 
     def test_a_clock_has_dropped_only_from_one_that_the_card_reached(self):
-        for fault, texts in {"capped": [], "sagging": ["1980 to 1500 MHz at its power limit"]}.items():
+        for fault, texts in {
+            "capped": [],
+            "sagging": ["1980 to 1500 MHz at its power limit"],
+        }.items():
             with self.subTest(fault):
                 config = "[gemm]\nsize = 64\nvariant = naive\nwarmup = 1"
                 env = {"SCRIPT_FAULT": fault}

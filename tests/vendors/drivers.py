@@ -31,14 +31,28 @@ SETUPS = {
     ),
 }
 
+# Oclgrind interprets: it would take hours over work that is sized to last, or to show a lost order.
+LONG_CHECKS = ("order", "repeat", "in-flight", "block", "timestamps", "own-interval", "regions")
+SUITES = "startup dispatch alloc transfer chain stream gemm matvec offload kernel"
+INTERPRETED = (
+    *(f"--section={suite}" for suite in SUITES.split()),
+    "--set=stream.size=1001",
+    "--set=gemm.size=9x12x20",
+    "--set=gemm.tile=32x32x16, 32x32x16/k2, 16x32x64, 64x32x16",
+    "--set=matvec.size=5x132, 2x2001",
+)
+RACY = "kernel void racy(global uint *y) { y[0] = get_global_id(0); }"
+COMPLAINT = r"(data race|Invalid (read|write)|divergence).*"
+
 
 def gpurun(env, *args):
     command = [BUILD / "gpurun", *args]
     return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
 
 
-def conform_faults(backend, env):
-    done = gpurun(env, "conform", backend)
+def conform_faults(name, backend, env):
+    skips = [f"--skip={check}" for check in LONG_CHECKS if name == "oclgrind"]
+    done = gpurun(env, "conform", *skips, backend)
     if done.returncode:
         failures = [line for line in done.stdout.splitlines() if line.startswith("FAIL")]
         yield "conform: " + "\n".join(failures) + done.stderr
@@ -51,7 +65,8 @@ def may_skip(name, row):
 
 
 def case_faults(name, backend, env):
-    done = gpurun(env, f"--backend={backend}", "--format=json", CASES)
+    smaller = INTERPRETED if name == "oclgrind" else ()
+    done = gpurun(env, f"--backend={backend}", "--format=json", *smaller, CASES)
     if not done.stdout:
         yield done.stderr
         return
@@ -64,8 +79,18 @@ def case_faults(name, backend, env):
                 yield f"{case} passes for matrix units"
         elif row["status"] != "ok" and not (row["status"] == "skipped" and may_skip(name, row)):
             yield f"{case}: {row['reason_code']}: {row['reason']}"
-    if name == "oclgrind" and (report := re.search(r"(data race|Invalid \w+).*", done.stderr)):
+    if report := re.search(COMPLAINT, done.stderr):
         yield done.stderr[report.start() :][:2000]
+
+
+def finds_a_race(env, folder):
+    (folder / "racy.cl").write_text(RACY)
+    config = folder / "racy.ini"
+    config.write_text(
+        "[kernel racy]\nsource.opencl = racy.cl\narg.y = out u32[1]\nthreads = 4\ngroup = 4\n"
+        "samples = 1\nbaseline = none\n"
+    )
+    return re.search(COMPLAINT, gpurun(env, "--backend=opencl", config).stderr)
 
 
 def faults(name, folder):
@@ -73,7 +98,9 @@ def faults(name, folder):
     (folder / "only.icd").write_text(f"{driver}\n")
     chosen = {"VK_ICD_FILENAMES": driver} if backend == "vulkan" else {"OCL_ICD_VENDORS": folder}
     env = {**os.environ, **more, **chosen}
-    yield from conform_faults(backend, env)
+    if name == "oclgrind" and not finds_a_race(env, folder):
+        yield "a kernel with a race got no complaint, so the check is not working"
+    yield from conform_faults(name, backend, env)
     yield from case_faults(name, backend, env)
 
 

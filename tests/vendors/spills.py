@@ -48,7 +48,14 @@ def intel(device_id):
 def assembly(kernel, chip):
     """With libclc's built-in functions in place of ROCm's."""
     (source,) = BUILD.glob(f"kernels/**/{kernel}.cl")
-    command = [DRIVERS / "llvm/usr/lib/llvm-19/bin/clang", "-target", "amdgcn-amd-amdhsa", f"-mcpu={chip}", "-nogpulib", "-O3"]
+    command = [
+        DRIVERS / "llvm/usr/lib/llvm-19/bin/clang",
+        "-target",
+        "amdgcn-amd-amdhsa",
+        f"-mcpu={chip}",
+        "-nogpulib",
+        "-O3",
+    ]
     command += ["-w", "-cl-std=CL1.2", "-Xclang", "-finclude-default-header", "-S", "-o", "-"]
     command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", "/usr/lib/clc/amdgcn--amdhsa.bc"]
     libraries = next(DRIVERS.glob("llvm/usr/lib/*-linux-gnu"))
@@ -110,7 +117,9 @@ def main():
     failed = False
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         for device, found in zip(names, pool.map(lambda name: DEVICES[name](), names)):
-            spilling = [f"{k} {v['spills']}" for k, v in found["kernels"].items() if v.get("spills")]
+            spilling = [
+                f"{k} {v['spills']}" for k, v in found["kernels"].items() if v.get("spills")
+            ]
             print(f"{device}: {len(found['kernels'])} kernels; spills: {', '.join(spilling) or 0}")
             for fault in faults(device, found):
                 print(f"FAILED on {device}: {fault}")
