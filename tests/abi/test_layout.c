@@ -72,6 +72,7 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_kernel_desc, reserved, 84, 4);
     FIELD(gpurun_kernel_desc, parameters, 88, 8);
     FIELD(gpurun_kernel_desc, subgroup_size, 96, 4);
+    FIELD(gpurun_kernel_desc, reserved_2, 100, 4);
 
     FIELD(gpurun_parameter, size, 0, 4);
     FIELD(gpurun_parameter, flags, 4, 4);
@@ -135,6 +136,7 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_interval, source, 4, 4);
     FIELD(gpurun_interval, nanoseconds, 8, 8);
     FIELD(gpurun_interval, flags, 16, 4);
+    FIELD(gpurun_interval, reserved, 20, 4);
     VALUE(GPURUN_INTERVAL_STARVED, 1);
 
     FIELD(gpurun_backend, size, 0, 4);

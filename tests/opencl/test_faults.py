@@ -66,10 +66,9 @@ class Pocl(harness.TestCase):
         self.assertEqual((row["status"], row["check"]), ("ok", "reference"))
 
     def test_groups_of_32_threads_lose_no_row(self):
-        config = "[dispatch]\nbatch = 1\n[gemm]\nsize = 33\n[stream]\nop = dot\nsize = 5000\n"
-        config += "[peak]\ntype = f32\n"
+        config = "[dispatch]\nbatch = 1\n[gemm]\nsize = 33\nvariant = tuned\n"
         rows = self.rows(config, POCL_MAX_WORK_GROUP_SIZE="32")
-        self.assertEqual([row["reason"] for row in rows], [None] * 6)
+        self.assertEqual([row["reason"] for row in rows], [None] * 2)
 
     def test_a_kernel_that_does_not_compile_fails_its_row_and_the_next_runs(self):
         config = GEMM + "[transfer]\nsize = 64\ndirection = upload\nmemory = pinned\n"

@@ -88,7 +88,7 @@ def finds_a_race(env, folder):
     config = folder / "racy.ini"
     config.write_text(
         "[kernel racy]\nsource.opencl = racy.cl\narg.y = out u32[1]\nthreads = 4\ngroup = 4\n"
-        "samples = 1\nbaseline = none\n"
+        "entry = racy\nsamples = 1\nbaseline = none\n"
     )
     return re.search(COMPLAINT, gpurun(env, "--backend=opencl", config).stderr)
 
