@@ -24,7 +24,7 @@ typedef enum sharing {
 typedef struct device_facts {
     cl_platform_id platform;
     cl_device_id id;
-    uint64_t max_buffer_bytes, max_shared_bytes;
+    uint64_t max_buffer_bytes, max_shared_bytes, max_group_threads;
     sharing sharing;
     bool recent; /* OpenCL 1.2 or later */
     bool nvidia, has_clock;
@@ -33,7 +33,6 @@ typedef struct device_facts {
     bool finishes_early; /* clFinish may wait only for what has not been flushed */
     bool gate_is_kernel;
     bool tells_spills;
-    uint64_t max_group_threads;
     char pci[16]; /* or empty */
     bool has_uuid;
     uint8_t uuid[16];

@@ -357,7 +357,8 @@ static bool prepare_steps(experiment *exp, chain *state, fault *why)
         add_operation(state, index, steps, &exp->program);
     }
     state->steps_between_waits =
-        exp->program.step_count / (state->finish == FINISH_READBACK_EACH ? state->total : 1);
+        exp->program.step_count /
+        (state->finish == FINISH_READBACK_EACH ? size_max(state->total, 1) : 1);
     return program_load(exp->device, &exp->program, NULL, why);
 }
 

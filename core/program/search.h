@@ -17,8 +17,8 @@
 typedef struct search_entry {
     double time;      /* in any unit */
     double low, high; /* its 95% interval */
-    bool rough;       /* it has none, and those are only the least and the most seen */
     int method;       /* times that were taken in different ways part nothing */
+    bool rough;       /* it has none, and those are only the least and the most seen */
     bool dropped;     /* the caller drops one that can't run, or is wrong */
 } search_entry;
 

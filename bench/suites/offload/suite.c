@@ -95,7 +95,8 @@ static bool fits(const device_traits *traits, const json_t *params, fault *why)
 
 static bool shrink(json_t *params)
 {
-    return !json_text_is(params, "op", "add") && operands_shrink(params);
+    return json_text_is(params, "op", "add") ? operands_shrink_count(params)
+                                             : operands_shrink(params);
 }
 
 static bool is_baseline(const target *on, const plan_case *item)

@@ -195,8 +195,9 @@ static void add_wgmma(const device_traits *traits, const op_problem *problem, co
 static candidate *add_candidate(const device_traits *traits, const op_problem *problem,
                                 const gemm_option *choice, candidate_list *out)
 {
-    tiling tile = {0};
-    tiling_of(traits, choice->row, &tile);
+    tiling tile;
+    if (!tiling_of(traits, choice->row, &tile))
+        return NULL;
     const char *form = tile.cluster > 1 ? "-pair" : "";
     char shape[32];
     snprintf(shape, sizeof shape, "%s-%ux%ux%u%s", tile.wgmma ? "wgmma" : "mma", (unsigned)tile.m,
