@@ -24,7 +24,7 @@ typedef enum sharing {
 typedef struct device_facts {
     cl_platform_id platform;
     cl_device_id id;
-    uint64_t max_buffer_bytes, max_shared_bytes;
+    uint64_t max_buffer_bytes, max_shared_bytes, max_group_threads;
     sharing sharing;
     bool recent; /* OpenCL 1.2 or later */
     bool nvidia, has_clock;
@@ -33,10 +33,13 @@ typedef struct device_facts {
     bool sleeps;         /* it can wait without burning a core */
     bool finishes_early; /* clFinish may wait only for what has not been flushed */
     bool gate_is_kernel;
+    bool tells_spills;
     char pci[16]; /* or empty */
     bool has_uuid;
     uint8_t uuid[16];
 } device_facts;
+
+#define TOO_OLD "the driver is older than OpenCL 1.2"
 
 device_facts properties_learn(cl_platform_id platform, cl_device_id id);
 void properties_report(const device_facts *facts, const gpurun_properties *out);
@@ -192,6 +195,8 @@ extern const gpurun_regions timing_regions;
 
 void timing_forget(stamps *events);
 gpurun_status timing_read(const stamps *events, gpurun_interval *interval, gpurun_error *error);
+/* Whether so many commands, which have run, reached the device no faster than it did them. */
+bool timing_is_starved(const stamps *events, size_t commands);
 /* Stretches the open region, if it goes by commands, to the end of a timed batch. */
 void timing_extend_region(gpurun_device *device, const stamps *batch);
 

@@ -14,12 +14,15 @@ typedef struct stopwatch {
     command_list commands;
     gpurun_batch *batch;
     batch_options options; /* as granted: a gate that the device can't give is dropped */
+    bool clock_refused;    /* and so are timestamps, which then read as refused */
 } stopwatch;
 
 /* May be called again, with other options. */
 bool stopwatch_ready(device *dev, stopwatch *watch, batch_options options, fault *why);
 /* Times for the whole batch, all repeats. */
 bool stopwatch_run(device *dev, const stopwatch *watch, uint32_t wait, sample *out, fault *why);
+/* Whether the driver, not the device, set the pace of the last run of a timed batch. */
+bool stopwatch_starved(device *dev, const stopwatch *watch);
 void stopwatch_clear(device *dev, stopwatch *watch);
 
 /* Why the device's reading can't be true, or NULL if it can. */

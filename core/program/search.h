@@ -17,8 +17,8 @@
 typedef struct search_entry {
     double time;      /* in any unit */
     double low, high; /* its 95% interval */
-    bool rough;       /* it has none, and those are only the least and the most seen */
     int method;       /* times that were taken in different ways part nothing */
+    bool rough;       /* it has none, and those are only the least and the most seen */
     bool dropped;     /* the caller drops one that can't run, or is wrong */
 } search_entry;
 
@@ -28,6 +28,7 @@ typedef struct search {
     /* For each round, the least ratio of times that parts two candidates; then 0. */
     const double *gaps;
     double budget, spent; /* once the caller has spent more, the best so far wins; 0 is none */
+    size_t contest;       /* but first so many must have a time; at least 1 */
 
     size_t round, next;
 } search;

@@ -7,6 +7,7 @@
 #include "runner/child.h"
 #include "runner/completion.h"
 #include "runner/sampler.h"
+#include "runner/watchdog.h"
 
 #include <math.h>
 
@@ -57,13 +58,7 @@ static bool do_open(const exchange *call, fault *why)
                      json_object_get(call->request, "options"), &state->dev, why))
         return false;
     interrupts_avoid(device_property(state->dev, "pci"));
-    const gpurun_monitor *monitor = device_extension(state->dev, GPURUN_EXT_MONITOR);
-    json_t *described = json_deep_copy(state->dev->properties);
-    if (monitor && GPURUN_HAS(monitor, gpurun_monitor, describe) && monitor->describe) {
-        gpurun_properties more = plugin_properties_into(described);
-        monitor->describe(state->dev->handle, &more);
-    }
-    json_object_set_new(call->reply, "properties", described);
+    json_object_set_new(call->reply, "properties", device_describe(state->dev));
     return true;
 }
 
@@ -87,9 +82,11 @@ static void release_case(worker_state *state)
 
 static bool check_mode_and_wait(experiment *exp, fault *why)
 {
+    const char *no_replay = device_property(exp->device, "no_replay");
     if (exp->mode == GPURUN_MODE_REPLAY &&
         !text_has_word(device_property(exp->device, "modes"), "replay"))
-        return fault_skip(why, "unsupported", "the device can't replay recorded work");
+        return fault_skip(why, "unsupported", "%s",
+                          no_replay ? no_replay : "the device can't replay recorded work");
     bool block = exp->wait == GPURUN_WAIT_BLOCK;
     const char *call = device_property(exp->device, block ? "wait.block" : "wait.spin");
     if (block && !call)
@@ -124,6 +121,9 @@ static bool do_first(const exchange *call, fault *why)
     worker_state *state = call->state;
     double seconds;
     experiment *exp = state->exp;
+    size_t steps = exp->unit_steps ? exp->unit_steps : exp->program.step_count;
+    if (!exp->measure && !watchdog_check(exp, &exp->program, steps, why))
+        return false;
     if (!sampler_run_once(state->taker, &seconds, why) || (exp->vet && !exp->vet(exp, why)))
         return false;
     json_set_real(call->reply, "seconds", seconds);

@@ -134,6 +134,8 @@ class Timers(harness.TestCase):
             "timer-wrapped": "longer than the host",
             "timer-fast": "longer than the host",
             "timer-slow": "far shorter",
+            "no-stamps": "would not give",
+            "no-timed-queue": "would not give",
         }.items():
             with self.subTest(fault):
                 row = self.row(fault)
@@ -161,6 +163,7 @@ class Timers(harness.TestCase):
 
     def test_work_that_cannot_be_queued_ahead_is_called_submit_bound(self):
         self.assertIn("submit_bound", notes_of(self.row("no-gate")))
+        self.assertIn("submit_bound", notes_of(self.row("starved")))
         self.assertNotIn("submit_bound", notes_of(self.row("none")))
 
     def test_a_clock_that_fell_during_a_check_is_raised_before_the_next_samples(self):
@@ -170,6 +173,18 @@ class Timers(harness.TestCase):
     def test_a_card_that_never_reaches_its_listed_clock_is_measured_all_the_same(self):
         row = self.row("modest", "--set=stream.warmup=1")
         self.assertEqual((row["status"], row["metrics"]["clock"]["value"]), ("ok", 1500))
+
+    def test_a_clock_has_dropped_only_from_one_that_the_card_reached(self):
+        for fault, texts in {
+            "capped": [],
+            "sagging": ["1980 to 1500 MHz at its power limit"],
+        }.items():
+            with self.subTest(fault):
+                config = "[gemm]\nsize = 64\nvariant = naive\nwarmup = 1"
+                env = {"SCRIPT_FAULT": fault}
+                (row,) = self.results(config, PLUGIN, "--backend=scripted", env=env)["results"]
+                drops = notes_of(row).get("clocks_dropped", "").split("dropped from ")[1:]
+                self.assertEqual(drops, texts)
 
     def test_a_device_time_beyond_the_hosts_is_noted(self):
         row = self.row("slowing", "--set=stream.samples=6")
