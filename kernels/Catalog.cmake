@@ -16,10 +16,10 @@ function(add_kernel_objects target)
 endfunction()
 
 # gpurun_kernel_row(NAME [ENTRY entry] [GROUP x [y [z]]] [SHARED bytes]
-#                   [FEATURES word...] [CONSTANTS NAME=VALUE...] [NEEDS text])
+#                   [FEATURES word...] [CONSTANTS NAME=VALUE...] [NEEDS text] [SUBGROUP threads])
 # A row with no images yet. ENTRY defaults to NAME; SHARED may be arithmetic.
 function(gpurun_kernel_row name)
-    cmake_parse_arguments(PARSE_ARGV 1 row "" "ENTRY;SHARED;NEEDS;DIALECT"
+    cmake_parse_arguments(PARSE_ARGV 1 row "" "ENTRY;SHARED;NEEDS;DIALECT;SUBGROUP"
                           "GROUP;FEATURES;CONSTANTS")
     get_property(rows GLOBAL PROPERTY kernel_rows)
     if(name IN_LIST rows OR row_UNPARSED_ARGUMENTS)
@@ -38,6 +38,9 @@ function(gpurun_kernel_row name)
     if(row_FEATURES)
         list(JOIN row_FEATURES " " features)
         string(APPEND fields " .features = \"${features}\",")
+    endif()
+    if(row_SUBGROUP)
+        string(APPEND fields " .subgroup_size = ${row_SUBGROUP},")
     endif()
     if(row_NEEDS)
         string(APPEND fields " .needs = \"${row_NEEDS}\",")
@@ -160,6 +163,18 @@ function(gpurun_portable_kernel name source)
     add_ptx_images(${name} ${source} "${defines}" ${architecture})
     add_opencl_image(${name} ${source} "${defines}")
     gpurun_kernel_image(${name} ${format} FILE ${source})
+endfunction()
+
+# The same for a kernel that only OpenCL's compilers get, so that it costs the build nothing.
+function(gpurun_source_kernel name source)
+    get_filename_component(entry ${source} NAME_WE)
+    gpurun_kernel_row(${name} ENTRY ${entry} ${ARGN})
+    gpurun_kernel_image(${name} portable FILE ${source})
+endfunction()
+
+# One of those, for devices whose groups have under 64 threads.
+function(gpurun_small_group_kernel name source)
+    gpurun_source_kernel(${name} ${source} ${ARGN} FEATURES small_groups)
 endfunction()
 
 function(write_catalog file)

@@ -79,7 +79,7 @@ gpurun_status opencl_batch_create(gpurun_device *device, const gpurun_batch_desc
         return status;
     if (desc->mode == GPURUN_MODE_REPLAY)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
-                           "OpenCL has no replay: cl_khr_command_buffer is still provisional");
+                           "this backend has no replay: it doesn't use cl_khr_command_buffer");
     gpurun_batch *batch = calloc(1, sizeof *batch + desc->command_count * sizeof(step));
     if (!batch)
         return plugin_no_host_memory(error);
@@ -288,5 +288,9 @@ gpurun_status opencl_timestamps(gpurun_device *device, gpurun_batch *batch,
         return plugin_null_handle(error);
     if (!batch->events.last)
         return plugin_fail(error, GPURUN_INVALID, "the batch is not timed, or has not run");
+    if (GPURUN_HAS(interval, gpurun_interval, flags) && (batch->flags & GPURUN_BATCH_GATED) &&
+        !device->facts.gate_is_kernel &&
+        timing_is_starved(&batch->events, (size_t)batch->repeat * batch->step_count))
+        interval->flags |= GPURUN_INTERVAL_STARVED;
     return timing_read(&batch->events, interval, error);
 }

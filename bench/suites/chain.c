@@ -127,7 +127,9 @@ static bool fits(const device_traits *traits, const json_t *params, fault *why)
 static bool shrink(json_t *params)
 {
     uint64_t size = json_get_count(params, "size");
-    if (!json_text_is(params, "op", "matmul") || size <= 256)
+    if (!json_text_is(params, "op", "matmul"))
+        return operands_shrink_count(params);
+    if (size <= 256)
         return false;
     json_set_count(params, "size", size / 2);
     return true;
@@ -355,7 +357,8 @@ static bool prepare_steps(experiment *exp, chain *state, fault *why)
         add_operation(state, index, steps, &exp->program);
     }
     state->steps_between_waits =
-        exp->program.step_count / (state->finish == FINISH_READBACK_EACH ? state->total : 1);
+        exp->program.step_count /
+        (state->finish == FINISH_READBACK_EACH ? size_max(state->total, 1) : 1);
     return program_load(exp->device, &exp->program, NULL, why);
 }
 

@@ -42,5 +42,7 @@ void operands_settle_type(case_draft *draft, const char *reason);
 op_variant operands_variant(const json_t *params);
 void operands_as_baseline(json_t *params);
 bool operands_shrink(json_t *params);
+/* The same hook, where `size` is a count of elements or bytes. */
+bool operands_shrink_count(json_t *params);
 
 #endif

@@ -1,7 +1,6 @@
 #include "runner/experiment.h"
 
 #include "base/memory.h"
-#include "base/sizes.h"
 #include "base/text.h"
 
 experiment *experiment_create(device *dev, waker *clock, const json_t *request)
@@ -63,14 +62,27 @@ static void explain_missing_pin(const candidate_list *list, const char *pin, fau
         fault_set(why, OUTCOME_SKIPPED, why->code, "%s, %s", why->text, list->items[i].name);
 }
 
+/* As when the driver is older than the kernel's compiler. Refusals are kept, so this is quick. */
+static void note_refusal(experiment *exp)
+{
+    candidate *likeliest = exp->candidates.items;
+    fault why;
+    if (!likeliest->reserve && likeliest->program.steps[0].kernel &&
+        !program_compile(exp->device, &likeliest->program, NULL, &why))
+        row_note(&exp->row, "tile_refused", "the likeliest tile, %s, could not be tried: %s",
+                 likeliest->name, why.text);
+}
+
 const program *experiment_choose(experiment *exp, const char *pin,
                                  const program_buffer *const *operands, fault *why)
 {
     candidate *choice = candidates_find(&exp->candidates, pin ? pin : exp->hint);
     if (!choice && pin)
         explain_missing_pin(&exp->candidates, pin, why);
-    else if (!choice)
+    if (!choice && !pin) {
         choice = tune(exp->device, &exp->candidates, (tuning){operands, exp->waker, 0}, why);
+        note_refusal(exp);
+    }
     if (!choice)
         return NULL;
     /* A library describes itself when its call is made. */
@@ -92,10 +104,6 @@ bool experiment_time(experiment *exp, program_range range, sample *out, fault *w
 
 void experiment_note_cache(experiment *exp, uint64_t bytes)
 {
-    /* The reported size may be a lower level's, or none; few caches are larger than this. */
-    const uint64_t largest_likely = 128 * MIB;
-    const device_traits *traits = &exp->device->traits;
-    bool known = traits->cache_bytes >= 16 * MIB;
-    if (bytes <= (known ? traits->cache_bytes : largest_likely))
+    if (bytes <= device_largest_cache(&exp->device->traits))
         row_note(&exp->row, "in_cache", "the data may fit in cache, so this is not memory's speed");
 }

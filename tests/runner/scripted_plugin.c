@@ -33,6 +33,15 @@ static gpurun_batch *last_timed;
 static gpurun_batch *last_download; /* the newest batch that begins with one */
 static bool copy_runs, copy_owed;   /* a copy whose wait ends early delays the next download */
 
+enum { PRICED = 16 };
+typedef struct batch_price {
+    const gpurun_batch *batch;
+    double us;
+} batch_price;
+static batch_price priced[PRICED]; /* the newest */
+static size_t priced_count;
+static double owed_us;
+
 static bool says(const char *variable, const char *value)
 {
     const char *text = getenv(variable);
@@ -123,6 +132,10 @@ static gpurun_status enumerate(const gpurun_device_list *list, gpurun_error *err
         device->set(device->context, "kind", strcmp(kind, "software") ? "gpu" : "software");
         device->set(device->context, "integrated", strcmp(kind, "integrated") ? "0" : "1");
         device->set(device->context, "pci", pci);
+        device->set(device->context, "driver", kind);
+        device->set(device->context, "watchdog_ms", fault_is("watchdog") ? "400" : "0");
+        if (strcmp(kind, "ancient") == 0)
+            device->set(device->context, "unusable", "the driver is too old");
         if (fault_is("caching"))
             device->set(device->context, "caches_uploads", "1");
         if (fault_is("lingering"))
@@ -170,11 +183,31 @@ static gpurun_status alloc(gpurun_device *device, const gpurun_buffer_desc *desc
     return status;
 }
 
+/* A slow card: 0.2 ms a command, and 10 ns for each byte of a launch's first buffer or a copy. */
+static void price(const gpurun_batch_desc *desc, gpurun_batch *batch)
+{
+    double us = 0;
+    for (uint32_t i = 0; i < desc->command_count; i++) {
+        const gpurun_command *one = gpurun_command_at(desc->commands, i);
+        us += 200 + 0.01 * (double)(one->arg_count ? one->args->span.bytes : one->source.bytes);
+    }
+    priced[priced_count++ % PRICED] = (batch_price){batch, us * desc->repeat};
+}
+
+static double price_of(const gpurun_batch *batch)
+{
+    for (size_t back = 1; back <= PRICED && back <= priced_count; back++)
+        if (priced[(priced_count - back) % PRICED].batch == batch)
+            return priced[(priced_count - back) % PRICED].us;
+    return 0;
+}
+
 static gpurun_status dispatch(gpurun_device *device, gpurun_batch *batch, uint32_t wait,
                               gpurun_error *error)
 {
     gpurun_status status = armed ? misbehave("case", error) : GPURUN_OK;
     timed = batch == last_timed;
+    owed_us += fault_is("watchdog") ? price_of(batch) : 0;
     if (!last_timed)
         append("SCRIPT_PACE", wait == GPURUN_WAIT_BLOCK ? "block" : "spin",
                (uint64_t)(now() * 1e6));
@@ -198,8 +231,12 @@ static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc
                 (fault_is("idle-timed") && (desc->flags & GPURUN_BATCH_TIMED));
     if (fault_is("no-gate") && (desc->flags & GPURUN_BATCH_GATED))
         return refuse(GPURUN_UNSUPPORTED, "no gate", error);
+    if (fault_is("no-timed-queue") && (desc->flags & GPURUN_BATCH_TIMED))
+        return refuse(GPURUN_UNSUPPORTED, "no profiling queue", error);
     if (!idle || !last_buffer) {
         gpurun_status status = cpu->batch_create(device, desc, batch, error);
+        if (!status)
+            price(desc, *batch);
         if (!status && (desc->flags & GPURUN_BATCH_TIMED))
             last_timed = *batch;
         if (!status && desc->commands->kind == GPURUN_COMMAND_DOWNLOAD)
@@ -231,6 +268,12 @@ static void free_buffer(gpurun_device *device, gpurun_buffer *buffer)
 static gpurun_status sync_device(gpurun_device *device, uint32_t wait, gpurun_error *error)
 {
     /* As on a GPU, the time passes in the wait. */
+    const double us = owed_us;
+    owed_us = 0;
+    if (us > 400e3)
+        return refuse(GPURUN_DEVICE_LOST, "the system reset the card", error);
+    if (us > 0)
+        usleep((useconds_t)us);
     if (fault_is("timer-slow") || fault_is("timer-true"))
         usleep(4000);
     if (fault_is("early-copy") && copy_owed)
@@ -244,7 +287,11 @@ static gpurun_status timestamps(gpurun_device *device, gpurun_batch *batch,
                                 gpurun_interval *interval, gpurun_error *error)
 {
     gpurun_status status = cpu->timestamps(device, batch, interval, error);
-    if (fault_is("timer-zero"))
+    if (fault_is("starved"))
+        interval->flags = GPURUN_INTERVAL_STARVED;
+    if (fault_is("no-stamps"))
+        status = refuse(GPURUN_UNSUPPORTED, "no profiling info", error);
+    else if (fault_is("timer-zero"))
         interval->nanoseconds = 0;
     else if (fault_is("timer-backwards"))
         interval->nanoseconds *= -1;
@@ -297,7 +344,8 @@ static gpurun_status download(gpurun_device *device, const gpurun_span *source, 
     return status;
 }
 
-/* A dozing card needs 0.3 s of work to reach its clock, and a modest one never does. */
+/* A dozing card needs 0.3 s of work to reach its clock, and a modest one never does. A capped one
+ * is always at its power limit, and a sagging one from its first timed batch on. */
 static gpurun_status read_clock(gpurun_device *device, gpurun_reading *reading, gpurun_error *error)
 {
     (void)device;
@@ -305,13 +353,20 @@ static gpurun_status read_clock(gpurun_device *device, gpurun_reading *reading, 
     bool awake = busy_since > 0 && now() > busy_since + 0.3;
     reading->max_clock_mhz = 2000;
     reading->clock_mhz = fault_is("modest") ? 1500 : awake ? 2000 : 400;
+    if (fault_is("capped") || (fault_is("sagging") && last_timed)) {
+        reading->clock_mhz = 1500;
+        reading->throttles = GPURUN_THROTTLE_POWER;
+    } else if (fault_is("sagging")) {
+        reading->clock_mhz = 1980;
+    }
     return GPURUN_OK;
 }
 
 static const void *extension(gpurun_device *device, const char *name)
 {
     static const gpurun_monitor monitor = {.size = sizeof monitor, .read = read_clock};
-    bool has_monitor = fault_is("dozing") || fault_is("modest");
+    bool has_monitor =
+        fault_is("dozing") || fault_is("modest") || fault_is("capped") || fault_is("sagging");
     return has_monitor && strcmp(name, GPURUN_EXT_MONITOR) == 0 ? &monitor
                                                                 : cpu->extension(device, name);
 }

@@ -16,7 +16,7 @@ endif()
 
 # A row with one-dimensional groups. Further arguments are those of gpurun_kernel_row.
 function(vulkan_kernel name entry threads buildable)
-    cmake_parse_arguments(PARSE_ARGV 4 row "" SHARED "FEATURES;CONSTANTS")
+    cmake_parse_arguments(PARSE_ARGV 4 row "" "SHARED;SUBGROUP" "FEATURES;CONSTANTS")
     gpurun_kernel_row(${name} ENTRY ${entry} GROUP ${threads} NEEDS "${needs}" ${ARGN})
     if(NOT buildable)
         return()
@@ -43,7 +43,7 @@ function(cooperative_gemm shape lanes)
         list(POP_FRONT sides mat_m mat_n mat_k m n k)
         vulkan_kernel(vulkan_gemm_${tile}_${shape}_${lanes} gemm_subgroups ${threads} ${buildable}
             SHARED "2 * (${m} * (${k} + 8) + ${k} * (${n} + 8))"
-            FEATURES coopmat:${shape}/${lanes}
+            SUBGROUP ${lanes} FEATURES coopmat:${shape}/${lanes}
             CONSTANTS TILE_M=${m} TILE_N=${n} TILE_K=${k} PARTS_M=2 PARTS_N=2 LANES=${lanes}
                       MAT_M=${mat_m} MAT_N=${mat_n} MAT_K=${mat_k})
     endforeach()
@@ -52,8 +52,9 @@ endfunction()
 #                matrix    lanes  tiles
 cooperative_gemm(16x16x16  32     128x128x64 128x128x32 64x128x64 64x64x64 32x32x128) # NVIDIA, AMD
 cooperative_gemm(16x16x16  64     128x128x32 64x64x64)                                # AMD
-cooperative_gemm( 8x16x16  32     64x128x32 32x32x64)                                 # Intel Xe2
-cooperative_gemm( 8x16x16  16     64x64x32 32x32x64)
-cooperative_gemm(  8x8x16  32     64x64x32 32x32x64)                                  # Intel Xe
-cooperative_gemm(  8x8x16   8     32x32x32)
+cooperative_gemm( 8x16x16  32     32x32x64)                                           # Intel Xe2
+cooperative_gemm( 8x16x16  16     32x64x32 32x32x64)
+cooperative_gemm(  8x8x16  32     32x32x32)                                           # Intel Xe
+cooperative_gemm(  8x8x16  16     32x32x16 32x16x32)
+cooperative_gemm(  8x8x16   8     32x16x16 16x16x32)
 cooperative_gemm(   8x8x8   8     16x16x16)                                           # lavapipe
