@@ -24,7 +24,8 @@ enum {
     ATTENTION_RESULT, /* floats: each head's */
 };
 
-/* Each of these adds candidates. For rotary, the result is all of QKV, with the values unchanged. */
+/* Each of these adds candidates. For rotary, the result is all of QKV, with the values unchanged.
+ */
 void attention_plan(const device_traits *traits, const attention_problem *problem,
                     candidate_list *out);
 void attention_plan_rotary(const device_traits *traits, const attention_problem *problem,

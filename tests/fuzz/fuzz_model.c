@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const tensor *each = &net.tensors[i];
         if (!each->rows)
             continue;
-        assert(each->data >= data && each->data + each->rows * tensor_row_bytes(each) <= data + size);
+        assert(each->data >= data &&
+               each->data + each->rows * tensor_row_bytes(each) <= data + size);
         double *row = memory_zeroed(each->columns, sizeof *row);
         tensor_decode_row(each, each->rows - 1, row);
         free(row);

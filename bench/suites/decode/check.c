@@ -31,7 +31,7 @@ typedef struct checker {
     fault *why;
     char place[32]; /* "layer 3's" */
     uint64_t stream, draws;
-    double *weights;      /* room for any row */
+    double *weights;       /* room for any row */
     estimate *x, *x_bytes; /* the present input; and as kernels round it for quantised weights */
 } checker;
 
@@ -121,7 +121,8 @@ static estimate product(checker *on, const tensor *matrix, uint64_t row)
 /* From row 0 to the last by seeded strides, and then past it. */
 static uint64_t next_row(checker *on, uint64_t row, uint64_t rows)
 {
-    uint64_t stride = size_min(model_parameters(&on->run->net) / CHECKED_PRODUCTS, rows / FEWEST_ROWS);
+    uint64_t stride =
+        size_min(model_parameters(&on->run->net) / CHECKED_PRODUCTS, rows / FEWEST_ROWS);
     return row + 1 >= rows ? rows : size_min(row + 1 + draw(on, 2 * stride + 1), rows - 1);
 }
 
@@ -289,7 +290,8 @@ static void check_attention(checker *on, const decoder_layer *layer, const float
         float *keys = fetch_cache(on, "cached keys", layer->keys, kv_head, key);
         float *values = fetch_cache(on, "cached values", layer->values, kv_head, value);
         for (uint64_t i = 0; on->ok && left && i < share; i++, left--)
-            check_head(on, kv_head * share + (first_in_share + i) % share, qkv, keys, values, found);
+            check_head(on, kv_head * share + (first_in_share + i) % share, qkv, keys, values,
+                       found);
         free(keys);
         free(values);
     }
@@ -342,8 +344,14 @@ static void check_choice(checker *on, const float *x)
 bool decoder_check(const decoder *run, bool seeded, fault *why)
 {
     const model_shape *shape = &run->net.shape;
-    uint64_t widest = size_max(size_max(shape->hidden, shape->inner), shape->heads * shape->head_size);
-    checker on = {run, seeded, true, why, "the", random_stream(run->exp->seed, run->taken),
+    uint64_t widest =
+        size_max(size_max(shape->hidden, shape->inner), shape->heads * shape->head_size);
+    checker on = {run,
+                  seeded,
+                  true,
+                  why,
+                  "the",
+                  random_stream(run->exp->seed, run->taken),
                   .weights = memory_zeroed(widest, sizeof *on.weights),
                   .x = memory_zeroed(widest, sizeof *on.x),
                   .x_bytes = memory_zeroed(widest, sizeof *on.x_bytes)};

@@ -58,7 +58,8 @@ static bool check_family(const json_t *config, fault *why)
         return model_refuse(why, "it has no model_type");
     if (!text_equal(family, "llama") && !text_equal(family, "mistral") &&
         !text_equal(family, "qwen2"))
-        return model_refuse(why, "its architecture is '%.40s', not llama, mistral or qwen2", family);
+        return model_refuse(why, "its architecture is '%.40s', not llama, mistral or qwen2",
+                            family);
     if (member(config, "hidden_act") && !json_text_is(config, "hidden_act", "silu"))
         return model_refuse(why, "hidden_act is not silu");
     bool attention_bias = false, mlp_bias = false;
@@ -77,8 +78,8 @@ static bool read_shape(const json_t *config, model_shape *shape, fault *why)
 {
     bool qwen = json_text_is(config, "model_type", "qwen2");
     bool slides = json_text_is(config, "model_type", "mistral");
-    *shape = (model_shape){
-        .epsilon = 1e-6, .rotary_base = 1e4, .rotates_halves = qwen, .biased = qwen};
+    *shape =
+        (model_shape){.epsilon = 1e-6, .rotary_base = 1e4, .rotates_halves = qwen, .biased = qwen};
     if (!has_all(config,
                  "num_hidden_layers hidden_size intermediate_size num_attention_heads vocab_size",
                  why) ||
@@ -118,7 +119,8 @@ static bool read_scaling(const json_t *config, model *net, fault *why)
     if (!has_all(given, "factor", why) || !read_real(given, "factor", &scaling.factor, why))
         return false;
     if (!linear &&
-        !(has_all(given, "low_freq_factor high_freq_factor original_max_position_embeddings", why) &&
+        !(has_all(given, "low_freq_factor high_freq_factor original_max_position_embeddings",
+                  why) &&
           read_real(given, "low_freq_factor", &scaling.low, why) &&
           read_real(given, "high_freq_factor", &scaling.high, why) &&
           read_real(given, "original_max_position_embeddings", &scaling.trained_length, why)))
@@ -149,7 +151,8 @@ bool model_from_config(const char *text, size_t bytes, model *out, fault *why)
     json_error_t error;
     json_t *config = json_loadb(text + mark, bytes - mark, 0, &error);
     if (!config)
-        return model_refuse(why, "it is neither GGUF nor JSON: line %d: %s", error.line, error.text);
+        return model_refuse(why, "it is neither GGUF nor JSON: line %d: %s", error.line,
+                            error.text);
     bool read = check_family(config, why) && read_shape(config, &out->shape, why) &&
                 model_lay_out(out, why) && read_scaling(config, out, why);
     if (read) {

@@ -17,10 +17,10 @@ enum { VALUE_TEXT = 8, VALUE_ARRAY = 9 };
 static const char *const value_types[] = {"u8", "i8", "u16", "i16", "u32", "i32", "f32",
                                           "u8", NULL, NULL,  "u64", "i64", "f64"};
 static const char *const tensor_types[] = {
-    "f32",   "f16",   "q4_0",    "q4_1",   NULL,      NULL,    "q5_0",   "q5_1",
-    "q8_0",  "q8_1",  "q2_k",    "q3_k",   "q4_k",    "q5_k",  "q6_k",   "q8_k",
+    "f32",     "f16",    "q4_0",    "q4_1",  NULL,     NULL,    "q5_0",  "q5_1",
+    "q8_0",    "q8_1",   "q2_k",    "q3_k",  "q4_k",   "q5_k",  "q6_k",  "q8_k",
     "iq2_xxs", "iq2_xs", "iq3_xxs", "iq1_s", "iq4_nl", "iq3_s", "iq2_s", "iq4_xs",
-    "i8",    "i16",   "i32",     "i64",    "f64",     "iq1_m", "bf16"};
+    "i8",      "i16",    "i32",     "i64",   "f64",    "iq1_m", "bf16"};
 
 typedef struct cursor {
     const uint8_t *bytes;
@@ -63,7 +63,8 @@ static bool take_text(cursor *in, char *out, size_t capacity, uint64_t *length)
 
 static const element_type *number_type(const cursor *in, uint64_t code, const char *key)
 {
-    const element_type *type = code < COUNT_OF(value_types) ? element_named(value_types[code]) : NULL;
+    const element_type *type =
+        code < COUNT_OF(value_types) ? element_named(value_types[code]) : NULL;
     if (!type)
         (void)model_refuse(in->why, "the key %.80s has a value of the unknown type %" PRIu64, key,
                            code);
@@ -197,8 +198,9 @@ bool gguf_locate(const gguf *file, size_t size, const gguf_tensor *entry, const 
         return model_refuse(why, "the tensor %s has the type %s, which is none of " MATVEC_TYPES,
                             entry->name, name);
     if (entry->columns % (*type)->block_length)
-        return model_refuse(why, "the tensor %s has rows of %" PRIu64 ", which %s's blocks of %u don't divide",
-                            entry->name, entry->columns, name, (*type)->block_length);
+        return model_refuse(
+            why, "the tensor %s has rows of %" PRIu64 ", which %s's blocks of %u don't divide",
+            entry->name, entry->columns, name, (*type)->block_length);
     if (entry->offset % file->alignment)
         return model_refuse(why, "the tensor %s is not aligned to %" PRIu64 " bytes", entry->name,
                             file->alignment);

@@ -74,7 +74,8 @@ static bool read_family(const reader *in)
             return model_refuse(in->why, "it has no %s.%s", family, name);
     uint64_t experts = 0;
     return read_count(in, "expert_count", &experts) &&
-           (experts == 0 || model_refuse(in->why, "it is a mixture of %" PRIu64 " experts", experts));
+           (experts == 0 ||
+            model_refuse(in->why, "it is a mixture of %" PRIu64 " experts", experts));
 }
 
 static bool spans_head(const reader *in, const char *name)

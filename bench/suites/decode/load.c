@@ -121,7 +121,8 @@ static void add_piece(loader *in, projection *to, stack of, bool gated, uint64_t
     piece *added = ARRAY_PUSH(to->pieces, to->count);
     added->layer = (matvec_layer){of.parts->type,      gated ? of.rows : rows, of.parts->columns,
                                   .biased = of.biases, .gated = gated,         .offset = offset};
-    added->weights = add_buffer(in, (program_buffer){of.parts->name, of.parts->type, .bytes = bytes});
+    added->weights =
+        add_buffer(in, (program_buffer){of.parts->name, of.parts->type, .bytes = bytes});
     for (uint64_t i = 0, at = 0; in->ok && i < of.count; i++) {
         uint64_t size = packed_bytes(in, &of.parts[i], heights[i]);
         upload_rows(in, &of.parts[i], of.first_row, heights[i],
@@ -210,8 +211,9 @@ static const program_buffer *add_cache(loader *in, const char *name, const cache
                                        uint64_t number)
 {
     uint64_t stream = random_stream(in->run->exp->seed ^ CACHE_STREAMS, number);
-    return add_buffer(in, (program_buffer){name, ELEMENT_F16, 2 * cache_elements(in->run),
-                                           .fill = fill_cache, .stream = stream, .context = layout});
+    return add_buffer(in,
+                      (program_buffer){name, ELEMENT_F16, 2 * cache_elements(in->run),
+                                       .fill = fill_cache, .stream = stream, .context = layout});
 }
 
 bool decoder_reset_caches(const decoder *run, fault *why)
@@ -326,8 +328,9 @@ bool decoder_load(decoder *run, fault *why)
         &in, (program_buffer){"the rotary factors", ELEMENT_F32, .bytes = 8 * shape->head_size});
     run->normed = add_floats(&in, "a norm's result", shape->hidden);
     for (size_t i = 0; i < COUNT_OF(run->scratch); i++)
-        run->scratch[i] = add_floats(&in, "an operation's result",
-                                     size_max(size_max(shape->hidden, shape->inner), qkv_count(shape)));
+        run->scratch[i] =
+            add_floats(&in, "an operation's result",
+                       size_max(size_max(shape->hidden, shape->inner), qkv_count(shape)));
     return in.ok && decoder_move_to(run, run->context, why);
 }
 

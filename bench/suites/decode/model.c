@@ -52,7 +52,8 @@ static bool check_shape(const model_shape *shape, fault *why)
         !within(shape->vocabulary, MODEL_MAX_VOCABULARY, "tokens in its vocabulary", why))
         return false;
     if (shape->heads % shape->kv_heads)
-        return model_refuse(why, "its %" PRIu64 " key-value heads don't divide its %" PRIu64 " heads",
+        return model_refuse(why,
+                            "its %" PRIu64 " key-value heads don't divide its %" PRIu64 " heads",
                             shape->kv_heads, shape->heads);
     if ((shape->head_size | shape->hidden | shape->inner) % 8)
         return model_refuse(why,

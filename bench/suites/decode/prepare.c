@@ -218,16 +218,19 @@ static bool has_time(experiment *exp, const decode_case *state, fault *why)
     program_range layer = {.step_count = exp->program.step_count / net->shape.layers};
     double tokens = (double)(TOKENS_A_STEP + prompt_steps(&state->given));
     double timeout = json_get_real(exp->request, "timeout"), seconds = INFINITY;
-    for (int tries = 0; tries < 2 && seconds > timeout; tries++) {
+    const device_traits *traits = &exp->device->traits;
+    double allowed = fmin(timeout / tokens, device_longest_work_s(traits));
+    for (int tries = 0; tries < 2 && seconds > allowed; tries++) {
         sample times;
         if (!experiment_time(exp, layer, &times, why))
             return false;
-        seconds = tokens * times.host_ns * 1e-9 * (double)net->shape.layers * products / in_layers;
+        seconds = times.host_ns * 1e-9 * (double)net->shape.layers * products / in_layers;
     }
-    return seconds <= timeout ||
-           fault_skip(why, "time_limit",
-                      "its first layer predicts %s for %.0f tokens; timeout is %s",
-                      text_seconds(seconds).text, tokens, text_seconds(timeout).text);
+    if (tokens * seconds > timeout)
+        return fault_skip(why, "time_limit",
+                          "its first layer predicts %s for %.0f tokens; timeout is %s",
+                          text_seconds(tokens * seconds).text, tokens, text_seconds(timeout).text);
+    return device_within_watchdog(traits, seconds, "its first layer predicts", why);
 }
 
 bool decode_prepare(experiment *exp, fault *why)

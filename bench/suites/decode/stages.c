@@ -21,8 +21,8 @@ static uint64_t bytes_of(const stage *one)
 static void add_entrant(const device_traits *traits, const stage_list *list, size_t index,
                         const candidate *entrant, program *out)
 {
-    uint64_t enough = size_min(size_max(size_mul(4, traits->cache_bytes), LEAST_TRIAL_BYTES),
-                               MOST_TRIAL_BYTES);
+    uint64_t enough = size_min(
+        size_max(size_mul(4, device_largest_cache(traits)), LEAST_TRIAL_BYTES), MOST_TRIAL_BYTES);
     for (uint64_t i = index, bytes = 0; i < list->count && bytes < enough; i++) {
         const stage *one = &list->items[i];
         const candidate *same = text_equal(one->kind, list->items[index].kind)
@@ -60,7 +60,8 @@ bool stages_choose(experiment *exp, stage_list *list, size_t index, const candid
                    fault *why)
 {
     stage *one = &list->items[index];
-    if (!one->candidates.count || !candidates_keep_feasible(&exp->device->traits, &one->candidates, why))
+    if (!one->candidates.count ||
+        !candidates_keep_feasible(&exp->device->traits, &one->candidates, why))
         return false;
     const char *name = json_get_text(exp->decided, one->kind);
     if (!name && one->candidates.count > 1 && !json_object_get(exp->row.chosen, one->kind) &&

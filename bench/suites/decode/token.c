@@ -85,8 +85,9 @@ static void attend(token_plan *plan, const decoder_layer *layer)
 {
     const decoder *run = plan->run;
     const model_shape *shape = &run->net.shape;
-    attention_problem problem = {shape->heads,  shape->kv_heads,       shape->head_size, run->position,
-                                 run->capacity, shape->rotates_halves, run->fused};
+    attention_problem problem = {shape->heads,  shape->kv_heads, shape->head_size,
+                                 run->position, run->capacity,   shape->rotates_halves,
+                                 run->fused};
     stage one = {"tile.attention", true,
                  .operands = {layer->qkv, run->turns, layer->keys, layer->values, run->scratch[0]}};
     if (!run->fused) {
@@ -167,7 +168,8 @@ bool decoder_add_hollow_steps(decoder *run, bool attends, program *steps, fault 
     return add_steps(run, attends, false, steps, why);
 }
 
-/* The embedding is looked up on the host, as in llama.cpp: its table then needs no device memory. */
+/* The embedding is looked up on the host, as in llama.cpp: its table then needs no device memory.
+ */
 bool decoder_step(decoder *run, const stopwatch *batch, sample *out, fault *why)
 {
     const model_shape *shape = &run->net.shape;

@@ -71,12 +71,14 @@ static char *limit_of(const result_row *row)
 {
     double weights = metric(row, "weights"), attention = metric(row, "attention");
     double launch = metric(row, "launch_and_wait"), most = fmax(weights, fmax(attention, launch));
-    char *text = most == weights     ? text_copy("the weights")
-                 : most == attention ? text_copy("attention")
-                                     : text_format("%.0f launches and the wait", metric(row, "launches"));
+    char *text = most == weights ? text_copy("the weights")
+                 : most == attention
+                     ? text_copy("attention")
+                     : text_format("%.0f launches and the wait", metric(row, "launches"));
     text_append(&text, ", at %.0f%% of a token's time", 100 * most / row->host_us.median);
     if (isfinite(metric(row, "bandwidth_share")) && !row_note_text(row, "in_cache"))
-        text_append(&text, "; it uses %.0f%% of the measured bandwidth", metric(row, "bandwidth_share"));
+        text_append(&text, "; it uses %.0f%% of the measured bandwidth",
+                    metric(row, "bandwidth_share"));
     return text;
 }
 
@@ -94,8 +96,9 @@ static void add_findings(entries *into, const overview *of)
         char *rate = figure_text(1e6 / time_figure(&row->host_us, of->options->stat));
         char *limit = limit_of(row);
         entries_add(into, text_copy("Decode"),
-                    text_format("%s runs %s at %s tokens/s (%s), limited by %s.", of->devices[i].name,
-                                what ? what : "a model", rate ? rate : "?", how, limit),
+                    text_format("%s runs %s at %s tokens/s (%s), limited by %s.",
+                                of->devices[i].name, what ? what : "a model", rate ? rate : "?",
+                                how, limit),
                     TONE_PLAIN);
         free(what);
         free(how);
