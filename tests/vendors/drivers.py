@@ -61,6 +61,9 @@ def conform_faults(name, backend, env):
 def may_skip(name, row):
     if row["params"].get("variant") == "tensor":
         return name != "lavapipe"
+    if name == "rusticl" and row["reason_code"] == "device_limit":
+        # Only the oldest suites have kernels for its groups of 32.
+        return row["section"] in ("decode", "matvec weights")
     return row["suite"] == "timer" and (name == "rusticl" or row["params"]["source"] == "command")
 
 
