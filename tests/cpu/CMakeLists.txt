@@ -3,7 +3,8 @@ add_library(cpu_parts STATIC ${backend}/pool.c ${backend}/processor.c ${backend}
 target_link_libraries(cpu_parts PUBLIC gpurun_backend_common Threads::Threads)
 gpurun_add_tests(cpu_parts)
 
-add_executable(cpu.candidates candidates/check_candidates.c)
+add_executable(cpu.candidates candidates/check_candidates.c candidates/check_token.c
+               candidates/native_run.c)
 target_include_directories(cpu.candidates PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cpu.candidates PRIVATE cpu_parts gpurun_kernels)
 foreach(isa avx512 avx2 scalar)
