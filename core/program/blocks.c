@@ -68,7 +68,7 @@ static void unpack_q5_0(const uint8_t *restrict block, block_fields *restrict fi
         uint32_t four;
         memcpy(&four, fields->codes + 4 * i, sizeof four);
         /* The product moves bit n of four to byte n. */
-        four |= ((block[2 + i / 2] >> i % 2 * 4 & 15U) * 0x00204081 & 0x01010101) << 4;
+        four |= (((uint32_t)block[2 + i / 2] >> i % 2 * 4 & 15U) * 0x00204081 & 0x01010101) << 4;
         memcpy(fields->codes + 4 * i, &four, sizeof four);
     }
 }
@@ -183,7 +183,7 @@ void block_unpack(const element_type *type, const void *block, block_fields *fie
     memset(fields->scales, 1, sizeof fields->scales);
     memset(fields->mins, 0, sizeof fields->mins);
     fields->scale = (uint16_t)(scale[0] | scale[1] << 8);
-    fields->min_scale = format->has_mins ? (uint16_t)(scale[2] | scale[3] << 8) : 0;
+    fields->min_scale = (uint16_t)(format->has_mins ? scale[2] | scale[3] << 8 : 0);
     format->unpack(block, fields);
 }
 

@@ -8,6 +8,8 @@ import harness
 FOLDER = harness.BUILD / "tests/offload"
 HOST = "0 0.01 0 0 0.001"
 CARD = "6 4 2 0.0005 0.0001"
+BYTES_AN_ELEMENT = 12  # of add
+SEARCH = "op = add\ndata = resident\nsearch = 16..64Ki\nmodel = off\n"
 SETTINGS = """
 [global]
 backend = card

@@ -1,34 +1,14 @@
 """The search, the model and `predict`, against two scripted devices whose costs are known."""
 
 import json
-import random
 import re
 
 import harness
 import schema
-from priced import HOST, Priced
-
-BYTES_AN_ELEMENT = 12  # of add
-SEARCH = "op = add\ndata = resident\nsearch = 16..64Ki\nmodel = off\n"
+from priced import BYTES_AN_ELEMENT, HOST, SEARCH, Priced
 
 
 class Search(Priced):
-    def test_the_band_holds_the_true_crossing_and_is_narrow(self):
-        held = 0
-        for seed in range(10):
-            fixed = random.Random(seed).uniform(3, 60)
-            truth = (fixed - 0.01) / (0.001 - 0.0001) / BYTES_AN_ELEMENT
-            sections = "".join(f"[offload {trial}]\n{SEARCH}" for trial in range(10))
-            _, results = self.run_config(sections, card=f"{fixed} 0 0 0 0.0001", seed=seed)
-            self.assertEqual(len(results["crossovers"]), 10)
-            for crossover in results["crossovers"]:
-                (band,) = crossover["crossings"]
-                self.assertEqual(band["to"], "device")
-                self.assertLessEqual(band["high"] / band["low"], 1.5)
-                self.assertAlmostEqual(band["estimate"] / truth, 1, delta=0.1)
-                held += band["low"] <= truth <= band["high"]
-        self.assertGreaterEqual(held, 95)
-
     def test_a_comparison_shows_each_files_crossing_and_no_probe(self):
         for name, launches in (("a", ""), ("b", "[dispatch]\nbatch = 1\nbaseline = none\n")):
             self.run_config(f"{launches}[offload]\n{SEARCH}")
