@@ -60,7 +60,7 @@ precision highp int;
 #define SIN(x) sin(x)
 #define COS(x) cos(x)
 
-/* ---- Version 2 ---- */
+/* ---- Version 2. Even local names have a prefix, since a user's defines come before. ---- */
 
 #define uint4 uvec4
 #define UINT4(x, y, z, w) uvec4(x, y, z, w)
@@ -76,12 +76,12 @@ precision highp int;
 #define ATOMIC_MAX(place, value) atomicMax(place, value)
 #define ATOMIC_SWAP_IF(place, expected, value) atomicCompSwap(place, expected, value)
 
-int gpurun_dot_bytes(uint a, uint b, int sum)
+int gpurun_dot_bytes(uint gpurun_a, uint gpurun_b, int gpurun_sum)
 {
-    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
-           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
-           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
-           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+    return gpurun_sum + SIGNED_BYTE_OF_WORD(gpurun_a, 0u) * SIGNED_BYTE_OF_WORD(gpurun_b, 0u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 1u) * SIGNED_BYTE_OF_WORD(gpurun_b, 1u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 2u) * SIGNED_BYTE_OF_WORD(gpurun_b, 2u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 3u) * SIGNED_BYTE_OF_WORD(gpurun_b, 3u);
 }
 #define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
 

@@ -137,9 +137,11 @@ bool features_control_subgroups(const adapter *gpu, const feature_set *features,
            width <= gpu->subgroup_control.maxSubgroupSize;
 }
 
-bool features_keep_statistics(const feature_set *features)
+bool features_keep_statistics(const adapter *gpu, const feature_set *features)
 {
-    return features->blocks[STATISTICS].flags[0];
+    /* It may cost the driver's cache, which `startup` times, and NVIDIA's tell of no spills. */
+    return features->blocks[STATISTICS].flags[0] &&
+           gpu->driver.driverID != VK_DRIVER_ID_NVIDIA_PROPRIETARY;
 }
 
 bool features_sum_subgroups(const adapter *gpu)

@@ -31,7 +31,7 @@ void features_describe(const adapter *gpu, const feature_set *features,
 const char *features_missing(const feature_set *features, uint32_t capability);
 /* Whether a pipeline can demand full subgroups of that width. */
 bool features_control_subgroups(const adapter *gpu, const feature_set *features, uint32_t width);
-bool features_keep_statistics(const feature_set *features);
+bool features_keep_statistics(const adapter *gpu, const feature_set *features);
 bool features_sum_subgroups(const adapter *gpu);
 
 #endif

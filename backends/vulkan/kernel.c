@@ -163,7 +163,7 @@ static gpurun_status create_pipeline(gpurun_device *device, VkShaderModule modul
         .layout = kernel->layout,
     };
     /* The specification forbids this to change the code. */
-    if (features_keep_statistics(&device->features))
+    if (features_keep_statistics(device->gpu, &device->features))
         info.flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
     if (subgroup_size) {
         info.stage.pNext = &width;
@@ -278,7 +278,7 @@ gpurun_status vulkan_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
     info->max_group_threads = device->gpu->properties.limits.maxComputeWorkGroupInvocations;
     info->shared_bytes = kernel->shared_bytes;
     if (GPURUN_HAS(info, gpurun_kernel_info, subgroup_size) &&
-        features_keep_statistics(&device->features))
+        features_keep_statistics(device->gpu, &device->features))
         statistics_read(&device->vk, device->handle, kernel->pipeline, info);
     return GPURUN_OK;
 }

@@ -4,11 +4,10 @@
 
 enum { MAX_STATISTICS = 48 };
 
-/* Each driver has names of its own: these are those of Mesa's drivers, and NVIDIA's. */
+/* Each driver has names of its own: these are those of Mesa's. */
 static void take(const char *name, uint32_t value, gpurun_kernel_info *info)
 {
-    if (!strcmp(name, "VGPRs") || !strcmp(name, "Register Count") ||
-        !strcmp(name, "Number of GPRs")) {
+    if (!strcmp(name, "VGPRs") || !strcmp(name, "Number of GPRs")) {
         info->registers = value;
     } else if (!strcmp(name, "Spilled VGPRs") || !strcmp(name, "Spill Count") ||
                !strcmp(name, "TMU Spills")) {

@@ -178,7 +178,7 @@ bool operands_shrink(json_t *params)
 bool operands_shrink_count(json_t *params)
 {
     uint64_t size = json_get_count(params, "size");
-    if (size < MIB)
+    if (size < 64)
         return false;
     json_set_count(params, "size", size / 8);
     return true;

@@ -7,6 +7,7 @@
 #include "report/view.h"
 #include "runner/statistics.h"
 #include "runner/suite.h"
+#include "suites/operands.h"
 #include "suites/peak_loop.h"
 #include "suites/timer_audit.h"
 
@@ -378,5 +379,6 @@ const suite suite_timer = {
     .keys = keys,
     .view = &view,
     .work = work,
+    .shrink = operands_shrink_count,
     .prepare = prepare,
 };

@@ -173,7 +173,7 @@ typedef _Float16 half2 __attribute__((vector_size(4)));
 #define HALF2_HIGH(pair) ((float)(pair)[1])
 #endif
 
-/* ---- Version 2 ---- */
+/* ---- Version 2. Even local names have a prefix, since a user's defines come before. ---- */
 
 typedef struct uint4 {
     uint x, y, z, w;
@@ -185,23 +185,26 @@ typedef struct uint4 {
 #define BYTE_OF_WORD(word, index) ((word) >> 8u * (index) & 255u)
 #define SIGNED_BYTE_OF_WORD(word, index) ((int)((word) << (24u - 8u * (index))) >> 24)
 
-GPURUN_INLINE float HALF_OF_WORD(uint word, uint index)
+GPURUN_INLINE float HALF_OF_WORD(uint gpurun_halves, uint gpurun_index)
 {
-    uint bits = word >> 16 * index, exponent = bits >> 10 & 31, fraction = bits & 0x3ff;
-    float size = exponent ? FLOAT_OF_BITS((exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13)
-                          : (float)fraction * 0x1p-24f;
-    return bits & 0x8000 ? -size : size;
+    uint gpurun_bits = gpurun_halves >> 16 * gpurun_index;
+    uint gpurun_power = gpurun_bits >> 10 & 31, gpurun_fraction = gpurun_bits & 0x3ff;
+    uint gpurun_rebiased = gpurun_power == 31 ? 255 : gpurun_power + 112;
+    float gpurun_size = gpurun_power ? FLOAT_OF_BITS(gpurun_rebiased << 23 | gpurun_fraction << 13)
+                                     : (float)gpurun_fraction * 0x1p-24f;
+    return gpurun_bits & 0x8000 ? -gpurun_size : gpurun_size;
 }
 
-GPURUN_INLINE uint gpurun_half_bits(float x)
+GPURUN_INLINE uint gpurun_half_bits(float gpurun_x)
 {
-    float size = ABS(x);
-    uint rebiased = BITS_OF_FLOAT(size) - (112u << 23);
-    return (BITS_OF_FLOAT(x) >> 16 & 0x8000) |
-           (size < 0x1p-14f   ? BITS_OF_FLOAT(size + 0.5f) & 0xffff
-            : size < 65520.0f ? (rebiased + 0xfff + (rebiased >> 13 & 1)) >> 13
-            : size == size    ? 0x7c00
-                              : 0x7e00);
+    float gpurun_size = ABS(gpurun_x);
+    uint gpurun_rebiased = BITS_OF_FLOAT(gpurun_size) - (112u << 23);
+    uint gpurun_rounded = (gpurun_rebiased + 0xfff + (gpurun_rebiased >> 13 & 1)) >> 13;
+    return (BITS_OF_FLOAT(gpurun_x) >> 16 & 0x8000) |
+           (gpurun_size < 0x1p-14f       ? BITS_OF_FLOAT(gpurun_size + 0.5f) & 0xffff
+            : gpurun_size < 65520.0f     ? gpurun_rounded
+            : gpurun_size == gpurun_size ? 0x7c00
+                                         : 0x7e00);
 }
 #define WORD_OF_HALVES(low, high) (gpurun_half_bits(low) | gpurun_half_bits(high) << 16)
 
@@ -218,12 +221,12 @@ GPURUN_INLINE uint gpurun_half_bits(float x)
 #define ATOMIC_MAX(place, value) GPURUN_ATOMIC_PICK(true, place, value)
 #define ATOMIC_SWAP_IF(place, expected, value) __sync_val_compare_and_swap(&(place), expected, value)
 
-GPURUN_INLINE int gpurun_dot_bytes(uint a, uint b, int sum)
+GPURUN_INLINE int gpurun_dot_bytes(uint gpurun_a, uint gpurun_b, int gpurun_sum)
 {
-    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
-           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
-           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
-           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+    return gpurun_sum + SIGNED_BYTE_OF_WORD(gpurun_a, 0u) * SIGNED_BYTE_OF_WORD(gpurun_b, 0u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 1u) * SIGNED_BYTE_OF_WORD(gpurun_b, 1u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 2u) * SIGNED_BYTE_OF_WORD(gpurun_b, 2u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 3u) * SIGNED_BYTE_OF_WORD(gpurun_b, 3u);
 }
 #define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
 

@@ -131,17 +131,18 @@ FUNCTION float HALF2_HIGH(half2 pair)
 
 #ifndef GPURUN_TOOLKIT
 /* The hardware's power of two, corrected for the rounding of its exponent. */
-FUNCTION float gpurun_exp(float x)
+FUNCTION float gpurun_exp(float gpurun_x)
 {
-    x = MIN(MAX(x, -200.0f), 200.0f);
-    float exponent = x * 1.442695041f, power;
-    asm("ex2.approx.f32 %0, %1;" : "=f"(power) : "f"(exponent));
-    float rest = __builtin_fmaf(exponent, 1.904654323e-9f, __builtin_fmaf(exponent, -0.693147182f, x));
-    return power * (1.0f + rest);
+    gpurun_x = MIN(MAX(gpurun_x, -200.0f), 200.0f);
+    float gpurun_exponent = gpurun_x * 1.442695041f, gpurun_power;
+    asm("ex2.approx.f32 %0, %1;" : "=f"(gpurun_power) : "f"(gpurun_exponent));
+    float gpurun_rest = __builtin_fmaf(gpurun_exponent, 1.904654323e-9f,
+                                       __builtin_fmaf(gpurun_exponent, -0.693147182f, gpurun_x));
+    return gpurun_power * (1.0f + gpurun_rest);
 }
 #endif
 
-/* ---- Version 2 ---- */
+/* ---- Version 2. Even local names have a prefix, since a user's defines come before. ---- */
 
 #define UINT4(x, y, z, w) (uint4{x, y, z, w})
 #define BYTE_OF_WORD(word, index) ((word) >> 8u * (index) & 255u)
@@ -166,18 +167,18 @@ FUNCTION float gpurun_exp(float x)
 #endif
 
 #if __CUDA_ARCH__ >= 610
-FUNCTION int gpurun_dot_bytes(uint a, uint b, int sum)
+FUNCTION int gpurun_dot_bytes(uint gpurun_a, uint gpurun_b, int gpurun_sum)
 {
-    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
-    return sum;
+    asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(gpurun_sum) : "r"(gpurun_a), "r"(gpurun_b));
+    return gpurun_sum;
 }
 #else
-FUNCTION int gpurun_dot_bytes(uint a, uint b, int sum)
+FUNCTION int gpurun_dot_bytes(uint gpurun_a, uint gpurun_b, int gpurun_sum)
 {
-    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
-           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
-           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
-           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+    return gpurun_sum + SIGNED_BYTE_OF_WORD(gpurun_a, 0u) * SIGNED_BYTE_OF_WORD(gpurun_b, 0u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 1u) * SIGNED_BYTE_OF_WORD(gpurun_b, 1u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 2u) * SIGNED_BYTE_OF_WORD(gpurun_b, 2u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 3u) * SIGNED_BYTE_OF_WORD(gpurun_b, 3u);
 }
 #endif
 #define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
@@ -188,18 +189,19 @@ FUNCTION int gpurun_dot_bytes(uint a, uint b, int sum)
 #define SUBGROUP_LANE (GPURUN_PLACE % 32u)
 #define SUBGROUP_INDEX (GPURUN_PLACE / 32u)
 
-FUNCTION float SUBGROUP_SUM(float sum)
+FUNCTION float SUBGROUP_SUM(float gpurun_sum)
 {
-    UNROLLED for (int apart = 16; apart > 0; apart /= 2) {
+    UNROLLED for (int gpurun_apart = 16; gpurun_apart > 0; gpurun_apart /= 2) {
 #ifdef GPURUN_TOOLKIT
-        sum += __shfl_xor_sync(~0u, sum, apart);
+        gpurun_sum += __shfl_xor_sync(~0u, gpurun_sum, gpurun_apart);
 #else
-        float other;
-        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(sum), "r"(apart));
-        sum += other;
+        float gpurun_other;
+        asm volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;"
+                     : "=f"(gpurun_other) : "f"(gpurun_sum), "r"(gpurun_apart));
+        gpurun_sum += gpurun_other;
 #endif
     }
-    return sum;
+    return gpurun_sum;
 }
 #else
 #define SUBGROUP_THREADS 1u

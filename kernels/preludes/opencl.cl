@@ -65,7 +65,7 @@
 #define HALF2_LOW(pair) ((float)(pair).x)
 #define HALF2_HIGH(pair) ((float)(pair).y)
 
-/* ---- Version 2 ---- */
+/* ---- Version 2. Even local names have a prefix, since a user's defines come before. ---- */
 
 #define UINT4(x, y, z, w) ((uint4)(x, y, z, w))
 #define BITS_OF_FLOAT(x) as_uint(x)
@@ -73,18 +73,18 @@
 #define BYTE_OF_WORD(word, index) ((word) >> 8u * (index) & 255u)
 #define SIGNED_BYTE_OF_WORD(word, index) ((int)((word) << (24u - 8u * (index))) >> 24)
 
-static inline float HALF_OF_WORD(uint word, uint index)
+static inline float HALF_OF_WORD(uint gpurun_word, uint gpurun_index)
 {
-    ushort bits = (ushort)(word >> 16u * index);
-    return vload_half(0, (const __private half *)&bits);
+    ushort gpurun_bits = (ushort)(gpurun_word >> 16u * gpurun_index);
+    return vload_half(0, (const __private half *)&gpurun_bits);
 }
 
-static inline uint WORD_OF_HALVES(float low, float high)
+static inline uint WORD_OF_HALVES(float gpurun_low, float gpurun_high)
 {
-    ushort bits[2];
-    vstore_half_rte(low, 0, (__private half *)bits);
-    vstore_half_rte(high, 1, (__private half *)bits);
-    return bits[0] | (uint)bits[1] << 16;
+    ushort gpurun_bits[2];
+    vstore_half_rte(gpurun_low, 0, (__private half *)gpurun_bits);
+    vstore_half_rte(gpurun_high, 1, (__private half *)gpurun_bits);
+    return gpurun_bits[0] | (uint)gpurun_bits[1] << 16;
 }
 
 #define ATOMIC_ADD(place, value) atomic_add(&(place), value)
@@ -101,12 +101,12 @@ static inline uint WORD_OF_HALVES(float low, float high)
 #elif defined(__opencl_c_integer_dot_product_input_4x8bit_packed) && __OPENCL_C_VERSION__ >= 300
 #define DOT_BYTES(a, b, sum) (dot_4x8packed_ss_int(a, b) + (sum))
 #else
-static inline int gpurun_dot_bytes(uint a, uint b, int sum)
+static inline int gpurun_dot_bytes(uint gpurun_a, uint gpurun_b, int gpurun_sum)
 {
-    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
-           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
-           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
-           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+    return gpurun_sum + SIGNED_BYTE_OF_WORD(gpurun_a, 0u) * SIGNED_BYTE_OF_WORD(gpurun_b, 0u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 1u) * SIGNED_BYTE_OF_WORD(gpurun_b, 1u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 2u) * SIGNED_BYTE_OF_WORD(gpurun_b, 2u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 3u) * SIGNED_BYTE_OF_WORD(gpurun_b, 3u);
 }
 #define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
 #endif

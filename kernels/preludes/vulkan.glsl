@@ -73,7 +73,7 @@
 #define HALF2_LOW(pair) float((pair).x)
 #define HALF2_HIGH(pair) float((pair).y)
 
-/* ---- Version 2 ---- */
+/* ---- Version 2. Even local names have a prefix, since a user's defines come before. ---- */
 
 #define uint4 uvec4
 #define UINT4(x, y, z, w) uvec4(x, y, z, w)
@@ -93,15 +93,15 @@
 /* OpSDot on packed bytes, which Debian 12's glslang doesn't know by name. */
 spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6018, 6019],
                   id = 4450)
-int gpurun_sdot(uint a, uint b, spirv_literal int packing);
+int gpurun_sdot(uint gpurun_a, uint gpurun_b, spirv_literal int gpurun_packing);
 #define DOT_BYTES(a, b, sum) (gpurun_sdot(a, b, 0) + (sum))
 #else
-int gpurun_dot_bytes(uint a, uint b, int sum)
+int gpurun_dot_bytes(uint gpurun_a, uint gpurun_b, int gpurun_sum)
 {
-    return sum + SIGNED_BYTE_OF_WORD(a, 0u) * SIGNED_BYTE_OF_WORD(b, 0u) +
-           SIGNED_BYTE_OF_WORD(a, 1u) * SIGNED_BYTE_OF_WORD(b, 1u) +
-           SIGNED_BYTE_OF_WORD(a, 2u) * SIGNED_BYTE_OF_WORD(b, 2u) +
-           SIGNED_BYTE_OF_WORD(a, 3u) * SIGNED_BYTE_OF_WORD(b, 3u);
+    return gpurun_sum + SIGNED_BYTE_OF_WORD(gpurun_a, 0u) * SIGNED_BYTE_OF_WORD(gpurun_b, 0u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 1u) * SIGNED_BYTE_OF_WORD(gpurun_b, 1u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 2u) * SIGNED_BYTE_OF_WORD(gpurun_b, 2u) +
+           SIGNED_BYTE_OF_WORD(gpurun_a, 3u) * SIGNED_BYTE_OF_WORD(gpurun_b, 3u);
 }
 #define DOT_BYTES(a, b, sum) gpurun_dot_bytes(a, b, sum)
 #endif

@@ -23,6 +23,12 @@ class Watchdog(harness.TestCase):
                 self.assertEqual((long["reason_code"], small["status"]), ("watchdog", "ok"))
                 self.assertIn("after 400 ms", long["reason"])
 
+    def test_a_tiny_case_does_not_predict_that_a_small_one_is_too_long(self):
+        self.need("opencl")
+        config = "[chain]\nop = add\nlength = 3\nchains = 100\nsize = 1, 100000\n"
+        rows = self.results(config, "--backend=opencl")["results"]
+        self.assertEqual([row["status"] for row in rows], ["ok", "ok"])
+
     def test_the_user_may_say_that_there_is_none(self):
         config = "[backend scripted]\nwatchdog_ms = 0\n" + TOO_LONG["many launches"]
         self.assertEqual(self.rows(config, status=1)[0]["reason_code"], "device_lost")

@@ -49,6 +49,20 @@ class Sources(harness.TestCase):
 
 
 class Defines(Sources):
+    def test_a_define_may_have_a_plain_name(self):
+        names = "a b sum word index bits low high packing apart other exponent power rest fraction"
+        defines = "".join(f"define.{name} = 1\n" for name in names.split())
+        self.write(
+            "k.kernel",
+            "KERNEL(k)\nBUFFER0(OUT, float, y)\nNO_VALUES\nBODY\ny[GLOBAL_X] = TO_FLOAT(sum);\nEND\n",
+        )
+        self.write(
+            "k.ini", f"[kernel]\nsource = k.kernel\nsize = 64\narg.y = out f32[64]\n{defines}"
+        )
+        done = harness.gpurun("--format=json", *harness.BRIEF, "k.ini", cwd=self.folder)
+        rows = json.loads(done.stdout)["results"]
+        self.assertEqual({(row["status"], row["reason"]) for row in rows}, {("ok", None)})
+
     def test_the_kernel_gets_the_value_and_not_the_text(self):
         self.rows_that_give(12, "define.WIDE = TILE*2\ndefine.TILE = 4\n")
 

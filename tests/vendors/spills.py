@@ -106,7 +106,7 @@ def faults(device, found):
     for problem, trial in found["trials"].items():
         if not any(clean.issuperset(steps) for steps in trial.values()):
             yield f"problem {problem} is offered only tiles that spill: {', '.join(trial)}"
-    if any("f16" in problem for problem in found["trials"]) != MATRICES.get(device, False):
+    if any(": f16 " in problem for problem in found["trials"]) != MATRICES.get(device, False):
         yield "the tensor kernel is offered where there are no matrix units, or the reverse"
     if device == "gfx1100" and kernels["peak_f32_paired"]["paired"] < 500:
         yield "under 500 of the 512 multiply-adds of peak's loop are issued in pairs"
