@@ -26,6 +26,7 @@ class Watchdog(harness.TestCase):
     def test_a_tiny_case_does_not_predict_that_a_small_one_is_too_long(self):
         self.need("opencl")
         config = "[chain]\nop = add\nlength = 3\nchains = 100\nsize = 1, 100000\n"
+        config += "[backend opencl]\nwatchdog_ms = 2000\n"
         rows = self.results(config, "--backend=opencl")["results"]
         self.assertEqual([row["status"] for row in rows], ["ok", "ok"])
 

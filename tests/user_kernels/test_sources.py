@@ -54,7 +54,7 @@ class Defines(Sources):
         defines = "".join(f"define.{name} = 1\n" for name in names.split())
         self.write(
             "k.kernel",
-            "KERNEL(k)\nBUFFER0(OUT, float, y)\nNO_VALUES\nBODY\ny[GLOBAL_X] = TO_FLOAT(sum);\nEND\n",
+            "KERNEL(k)\nBUFFER0(OUT, float, y)\nNO_VALUES\nBODY\ny[GLOBAL_X] = sum;\nEND\n",
         )
         self.write(
             "k.ini", f"[kernel]\nsource = k.kernel\nsize = 64\narg.y = out f32[64]\n{defines}"

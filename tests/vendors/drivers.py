@@ -33,13 +33,14 @@ SETUPS = {
 
 # Oclgrind interprets: it would take hours over work that is sized to last, or to show a lost order.
 LONG_CHECKS = ("order", "repeat", "in-flight", "block", "timestamps", "own-interval", "regions")
-SUITES = "startup dispatch alloc transfer chain stream gemm matvec offload kernel"
+SUITES = "startup dispatch alloc transfer chain stream gemm matvec decode offload kernel"
 INTERPRETED = (
     *(f"--section={suite}" for suite in SUITES.split()),
     "--set=stream.size=1001",
     "--set=gemm.size=9x12x20",
     "--set=gemm.tile=32x32x16, 32x32x16/k2, 16x32x64, 64x32x16",
     "--set=matvec.size=5x132, 2x2001",
+    "--set=matvec weights.size=2x256",
 )
 RACY = "kernel void racy(global uint *y) { y[0] = get_global_id(0); }"
 COMPLAINT = r"(data race|Invalid (read|write)|divergence).*"
