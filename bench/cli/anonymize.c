@@ -58,7 +58,8 @@ static bool may_tell(const char *text, const secrets *known)
         if (strcasestr(text, known->items[i].text))
             return true;
     }
-    return strpbrk(text, "/\\-");
+    /* In a config's lines, a folder needs no slash. */
+    return strpbrk(text, "/\\-\n");
 }
 
 static char *scrubbed(const char *text, const secrets *known)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "suites/decode/model.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -10,6 +11,7 @@
 #define QUOTES "\"'`"
 #define WORD_STARTS " \t\n\r,;:([{<=|@#" QUOTES
 #define WORD_ENDS " \t\n\r,;:([{<=|\\)]}>" QUOTES
+#define KEY_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 #define LONGEST_PATH 4096
 #define LONGEST_NAME 255
 
@@ -124,16 +126,82 @@ static bool starts_value(const path_context *in, const char *at)
            strncmp(at, "out ", 4) != 0;
 }
 
-/* Where a value of the key `model` starts. It may be a folder, which looks like any phrase. */
-static bool starts_model(const path_context *in, const char *at)
+static const char *before_space(const path_context *in, const char *at)
 {
-    const char *end = at;
-    while (end > in->text && is_one_of(end[-1], " \t\r\n\""))
-        end--;
-    bool listed = follows(in, end, "=") || follows(in, end, ",");
-    const char *equals = listed ? memrchr(in->text, '=', (size_t)(end - in->text)) : NULL;
-    end = equals ? before_blanks(in, equals) : in->text;
-    return end - in->text >= 5 && strncasecmp(end - 5, "model", 5) == 0;
+    while (at > in->text && isspace((unsigned char)at[-1]))
+        at--;
+    return at;
+}
+
+/* The key of the config's entry, if one of its values starts `at`; else NULL. Only an entry's first
+ * '=' ends a key, and a list goes on after a comma at the end of a line. */
+static const char *key_of_value(const path_context *in, const char *at)
+{
+    const char *end = before_space(in, at > in->text && is_one_of(at[-1], "\"'") ? at - 1 : at);
+    bool listed = follows(in, end, ",");
+    while (follows(in, end, ",") || follows(in, end, "=")) {
+        /* A section's name comes first, so a text's first line is no entry. */
+        const char *line = memrchr(in->text, '\n', (size_t)(end - in->text));
+        if (!line)
+            return NULL;
+        const char *key = line + strspn(line, "\n \t"), *equals = key + strspn(key, KEY_BYTES);
+        equals += strspn(equals, " \t");
+        if (*equals == '=')
+            return listed || equals + 1 == end ? key : NULL;
+        if (!listed)
+            return NULL;
+        end = before_space(in, line);
+    }
+    return NULL;
+}
+
+static bool key_is(const char *key, const char *name)
+{
+    return strncasecmp(key, name, strlen(name)) == 0 && is_one_of(key[strlen(name)], " \t=.");
+}
+
+/* A preset of [decode], or the switch of [offload]. */
+static bool is_model_keyword(const char *value, size_t length)
+{
+    const char *keywords = MODEL_PRESETS " on off";
+    for (char word[32]; text_next_word(&keywords, word, sizeof word);)
+        if (strlen(word) == length && strncasecmp(value, word, length) == 0)
+            return true;
+    return false;
+}
+
+/* Of the value that starts `at` if its key makes it a path, which may look like any phrase. */
+static size_t keyed_path(const path_context *in, const char *at)
+{
+    const char *key = is_one_of(*at, " \t\r\n,\"'") ? NULL : key_of_value(in, at);
+    if (!key)
+        return 0;
+    bool is_model = key_is(key, "model") || key_is(key, "models");
+    if (!is_model && !key_is(key, "source") && !key_is(key, "expect"))
+        return 0;
+    char end = (char)(is_one_of(at[-1], "\"'") ? at[-1] : is_model ? ',' : '\n');
+    size_t length = strcspn(at, (char[]){end, '\r', '\n', '\0'});
+    const char *comment = end == at[-1] && end != ',' ? NULL : memmem(at, length, " ;", 2);
+    length = (size_t)(before_blanks(in, comment ? comment : at + length) - at);
+    bool tells = is_model && !ends_as_file(at, length) && !is_model_keyword(at, length);
+    return tells || memchr(at, '/', length) ? length : 0;
+}
+
+/* Of a value that is a file in a folder, as in "in My Work/lr=3/x.npy"; else 0. An '=' is a
+ * folder's unless it follows what may be the next key of a case's name. */
+static size_t file_in_folder(const char *value)
+{
+    size_t most = span(value, ",;\"\r\n");
+    bool in_folder = false, may_be_key = false;
+    for (size_t i = 0; i < most; i++) {
+        if ((value[i] == '=' && may_be_key) || strncmp(value + i, " -", 2) == 0)
+            return 0;
+        in_folder |= value[i] == '/';
+        may_be_key = value[i] == ' ' || (may_be_key && value[i] != '/');
+        if (in_folder && (i + 1 == most || value[i + 1] == ' ') && ends_as_file(value, i + 1))
+            return i + 1;
+    }
+    return 0;
 }
 
 static bool is_rooted(const char *word)
@@ -225,14 +293,11 @@ static size_t first_word(const path_context *in, const char *at)
 
 static size_t path_length(const path_context *in, const char *at)
 {
-    if (is_one_of(*at, WORD_STARTS WORD_ENDS))
-        return 0;
-    /* "source = My Work/k.cl" */
-    size_t value = *at != '-' && starts_value(in, at) ? span(at, ",;=\"\r\n") : 0;
-    if (ends_as_file(at, value) && memchr(at, '/', value) && !memmem(at, value, " -", 2))
+    size_t value = keyed_path(in, at);
+    if (value || is_one_of(*at, WORD_STARTS WORD_ENDS))
         return value;
-    value = starts_model(in, at) ? span(at, ",;\"\r\n") : 0;
-    if (memchr(at, '/', value))
+    value = *at != '-' && starts_value(in, at) ? file_in_folder(at) : 0;
+    if (value)
         return value;
     size_t word = first_word(in, at);
     if (word == 0)

@@ -52,6 +52,14 @@ UNIT_TEST(paths_hosts_and_uuids_are_hidden_however_they_are_written)
         {"#from home/ann/work", "#from <path>"},
         {"see file:///home/ann or ‘/home/ann/k.h’", "see file:<path> or ‘<path>/k.h’"},
         {"; C:\\Users\\Ann Lee\\k", "; <path>"},
+        {"[decode]\nmodel = runs/lr=3, ann/secret", "[decode]\nmodel = <path>, <path>"},
+        {"[decode]\nmodel = anns\ntype = f16, f32", "[decode]\nmodel = <path>\ntype = f16, f32"},
+        {"[decode]\nmodel = Tiny,\n\n(ann), \"a, b\",\nx/y=z/m.gguf,m.gguf, ann’s",
+         "[decode]\nmodel = Tiny,\n\n<path>, \"<path>\",\n<path>/m.gguf,m.gguf, <path>"},
+        {"[kernel]\nsource.cuda = Ann lr=3, b/k.cu", "[kernel]\nsource.cuda = <path>/k.cu"},
+        {"[kernel]\nexpect.y = ann/lr=3/y.npy", "[kernel]\nexpect.y = <path>/y.npy"},
+        {"arg.x=in ann/lr=3/x.npy size=4", "arg.x=in <path>/x.npy size=4"},
+        {"in by=ann/x.npy", "in <path>/x.npy"},
         {"node7.lab.example, NODE7 and node70", "<host>, <host> and node70"},
         {"GPU-0123abcd-0123-4567-89ab-0123456789ab lost", "<uuid> lost"},
         {"MIG-ffffffff-0123-4567-89ab-0123456789ab", "MIG-<uuid>"},
@@ -65,6 +73,8 @@ UNIT_TEST(expressions_units_and_options_stay)
     static const char *const texts[] = {
         "size / 2, size/2, (n+1)/k, size /4 at 3 GB/s",
         "threads = size/tile/2, size /ROWS, M/N/K, -size/2",
+        "[offload]\nmodel = off\n[decode]\nmodel = llama-2-7b, config.json\ntitle = model = a",
+        "decode context=0 model=qwen2-494M type=q4_0",
         "Debian GNU/Linux; upload/download // -cl-fast-relaxed-math -include k.h",
         "kernel define.N=size/2 hash=76d893b132f772f2 source=k.cl",
     };

@@ -153,7 +153,8 @@ class Runs(harness.TestCase):
         models.write(folder / "m.gguf", models.LLAMA, models.tensors_of(models.LLAMA))
         config = {"model_type": "llama", "num_hidden_layers": 1, "hidden_size": 32}
         config |= {"intermediate_size": 32, "num_attention_heads": 1, "vocab_size": 9}
-        for place in (folder, folder.parent):
+        (folder.parent / "lr=3").mkdir()
+        for place in (folder, folder.parent, folder.parent / "lr=3"):
             (place / "config.json").write_text(json.dumps(config))
         relative = "alice/secret plans"
         for given in (
@@ -162,6 +163,8 @@ class Runs(harness.TestCase):
             f"{relative}/m.gguf",
             f"tiny, {relative}",
             "alice/",
+            "alice",
+            f"alice/lr=3, {relative}",
         ):
             with self.subTest(given):
                 args = ("--backend=cpu", "--anonymous", "--format=json", *harness.BRIEF)
