@@ -268,11 +268,13 @@ static void linger(void)
         sched_yield();
 }
 
+static bool serving; /* else CHANNEL is no channel */
+
 void child_renew_timeout(void)
 {
     static double last;
     /* A space may stand before the reply. Each one wakes the parent, so they are kept rare. */
-    if (clock_seconds() - last > 0.2 && send(CHANNEL, " ", 1, MSG_NOSIGNAL) == 1)
+    if (serving && clock_seconds() - last > 0.2 && send(CHANNEL, " ", 1, MSG_NOSIGNAL) == 1)
         last = clock_seconds();
 }
 
@@ -280,6 +282,7 @@ void child_serve(child_handler handle, void *context)
 {
     /* A compiler that a plugin starts must not keep the channel open after a crash. */
     fcntl(CHANNEL, F_SETFD, FD_CLOEXEC);
+    serving = true;
     setvbuf(stdout, NULL, _IOLBF, 0);
     inbox box = {0};
     for (inbox_state state; (state = inbox_fill(&box, CHANNEL)) != INBOX_CLOSED;) {

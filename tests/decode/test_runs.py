@@ -63,6 +63,9 @@ class Runs(harness.TestCase):
         launches = {}
         for row in self.rows(backend, keys, *ONCE):
             launches[row["params"]["variant"]] = value(row, "launches")
+            parts = [value(row, part) for part in ("weights", "attention", "launch_and_wait")]
+            self.assertAlmostEqual(sum(parts) / row["host_us"]["median"], 1, places=4)
+            self.assertGreaterEqual(min(parts), 0)
         self.assertEqual(launches["eager"] - launches["fused"], 2 * 10 + 1)
         self.assertIn(launches["fused"], (2 * 5 + 2, 2 * 6 + 2))
 

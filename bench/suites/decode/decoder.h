@@ -61,13 +61,18 @@ bool decoder_reset_caches(const decoder *run, fault *why);
 
 /* ---- token.c ---- */
 
-/* Adds the steps of a token at the decoder's position. Kernels are those that the case's row or its
- * first worker has chosen, else those that a trial finds. */
+/* Adds the steps of a token at the decoder's position: a copy, launches and a copy. Kernels are
+ * those that the case's row or its first worker has chosen, else those that a trial finds. */
 bool decoder_add_steps(decoder *run, program *steps, fault *why);
 /* The same, with an empty kernel for each launch, or for each but attention's. */
 bool decoder_add_hollow_steps(decoder *run, bool attends, program *steps, fault *why);
 /* One token: the host embeds `token`, the batch runs, and the host reads the next one. */
 bool decoder_step(decoder *run, const stopwatch *batch, sample *out, fault *why);
+
+/* ---- split.c ---- */
+
+/* Gives the row `attention`, and either `weights` or `launch_and_wait`. The token must have run. */
+bool decoder_measure_split(decoder *run, fault *why);
 
 /* ---- check.c ---- */
 

@@ -1,11 +1,9 @@
 /* A decode case in its worker. */
 #include "suites/decode/decode.h"
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
-#include "runner/statistics.h"
 #include "suites/decode/decoder.h"
 
 #include <inttypes.h>
@@ -103,52 +101,10 @@ static bool follow_prompt(decoder *run, const prompt *given, fault *why)
            decoder_move_to(run, run->context, why);
 }
 
-/* ---- The split ---- */
-
-/* Many runs if they are quick, a few if they are slow, and one if they are very slow. */
-static bool is_enough(size_t runs, double seconds)
-{
-    return runs >= 200 || (runs >= 5 && seconds > 0.01) || (runs >= 1 && seconds > 0.25);
-}
-
-/* Tokens of empty kernels, and tokens with only attention real, take turns. What is left of the
- * row's time is the weights', so a slow device need not run whole tokens for this. */
-static bool measure_split(decoder *run, fault *why)
-{
-    experiment *exp = run->exp;
-    program steps[2] = {0};
-    stopwatch batches[2] = {0};
-    series bare = {0}, attention = {0};
-    sample times[2];
-    bool ok = true;
-    for (size_t i = 0; i < 2; i++)
-        ok = ok && decoder_add_hollow_steps(run, i, &steps[i], why) &&
-             make_batch(exp, &steps[i], &batches[i], why) &&
-             decoder_step(run, &batches[i], &times[i], why);
-    ok = ok && wake_device(exp->device, exp->waker, why);
-    for (double start = clock_seconds(); ok && !is_enough(bare.count, clock_seconds() - start);) {
-        ok = decoder_step(run, &batches[0], &times[0], why) &&
-             decoder_step(run, &batches[1], &times[1], why);
-        series_add(&bare, times[0].host_ns * 1e-3);
-        series_add(&attention, (times[1].host_ns - times[0].host_ns) * 1e-3);
-    }
-    if (ok) {
-        row_set_metric(&exp->row, "attention", fmax(series_median(&attention), 0), "us", "host");
-        row_set_metric(&exp->row, "launch_and_wait", series_median(&bare), "us", "host");
-    }
-    for (size_t i = 0; i < 2; i++) {
-        stopwatch_clear(exp->device, &batches[i]);
-        program_destroy(exp->device, &steps[i]);
-    }
-    free(bare.values);
-    free(attention.values);
-    return ok;
-}
-
 static bool vet(experiment *exp, fault *why)
 {
     decode_case *state = exp->state;
-    return measure_split(&state->run, why) &&
+    return decoder_measure_split(&state->run, why) &&
            (!state->given.count || follow_prompt(&state->run, &state->given, why));
 }
 

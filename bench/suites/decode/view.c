@@ -29,8 +29,13 @@ static void set_last(result_row *row, const char *name, double value, const char
 static void annotate_row(const results *record, result_row *row)
 {
     double time = row->host_us.median, launches = metric(row, "launches");
-    /* The parts were timed apart from the token, so noise could make them more than it. */
-    double launch = fmin(metric(row, "launch_and_wait"), time);
+    /* One part is what the others leave. They were timed apart from the token, so noise could make
+     * them more than it. */
+    const json_t *measured = json_object_get(row->metrics, "weights");
+    bool on_device = json_text_is(measured, "clock", "device");
+    const char *clock = on_device ? "device" : "host";
+    double launch = on_device ? fmax(time - metric(row, "weights") - metric(row, "attention"), 0)
+                              : fmin(metric(row, "launch_and_wait"), time);
     double attention = fmin(metric(row, "attention"), time - launch);
     roofs roof;
     roofs_find(record, row->device, "f32", &roof);
@@ -39,15 +44,15 @@ static void annotate_row(const results *record, result_row *row)
     set_last(row, "bandwidth_share", rated ? 100 * row->work.bytes / time / roof.bytes : NAN, "%",
              "host");
     set_last(row, "launches", launches, "calls", NULL);
-    set_last(row, "weights", time - launch - attention, "us", "host");
-    set_last(row, "attention", attention, "us", "host");
+    set_last(row, "weights", time - launch - attention, "us", clock);
+    set_last(row, "attention", attention, "us", clock);
     set_last(row, "launch_and_wait", launch, "us", "host");
 }
 
 static void annotate(results *record)
 {
     for (size_t i = 0; i < record->row_count; i++)
-        if (is_measured(&record->rows[i]) && isfinite(metric(&record->rows[i], "launch_and_wait")))
+        if (is_measured(&record->rows[i]) && isfinite(metric(&record->rows[i], "attention")))
             annotate_row(record, &record->rows[i]);
 }
 
@@ -115,8 +120,8 @@ static const view_column columns[] = {
 
 const suite_view decode_view = {
     .columns = columns,
-    .caption = "Launch and wait is a token of empty kernels; attention is what its kernels add to "
-               "that; weights is the rest.",
+    .caption = "Weights and attention are what their kernels add to a token of empty ones; launch "
+               "and wait is the rest.",
     .unstated = "hash",
     .order = 65,
     .annotate = annotate,
