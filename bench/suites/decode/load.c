@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "runner/child.h"
 
 #include <math.h>
 #include <string.h>
@@ -292,6 +293,7 @@ static void add_layer(loader *in, uint64_t index, const program_buffer *input)
     layer->middle = add_floats(in, "the state after attention", shape->hidden);
     layer->gated = add_floats(in, "the gated product", shape->inner);
     layer->output = add_floats(in, "a layer's result", shape->hidden);
+    child_renew_timeout();
 }
 
 static const program_buffer *add_host_floats(loader *in, const char *name, uint64_t count)
@@ -319,6 +321,7 @@ bool decoder_load(decoder *run, fault *why)
         add_layer(&in, i, state);
     run->output_gain = add_vector(&in, (stack){&run->net.tensors[OUTPUT_NORM], .count = 1});
     run->to_logits = add_matrix(&in, model_output(&run->net), 1);
+    child_renew_timeout();
     run->logits = add_floats(&in, "the logits", shape->vocabulary);
     uint64_t leaders = 2 * argmax_leader_count(shape->vocabulary);
     run->leaders = add_floats(&in, "the leading logits", leaders);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "runner/child.h"
 #include "suites/decode/decoder.h"
 
 #include <inttypes.h>
@@ -56,6 +57,7 @@ static bool step_at(decoder *run, uint64_t position, fault *why)
                decoder_step(run, &batch, &ignored, why);
     stopwatch_clear(run->exp->device, &batch);
     program_destroy(run->exp->device, &steps);
+    child_renew_timeout();
     return ran;
 }
 

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "planning.h"
+#include "runner/child.h"
 
 #include <stdlib.h>
 
@@ -53,6 +54,7 @@ static bool hold_trial(experiment *exp, const stage_list *list, size_t index, fa
     if (winner)
         json_set_text(exp->row.chosen, first->kind, winner->name);
     candidates_clear(&entrants);
+    child_renew_timeout();
     return winner;
 }
 
