@@ -137,12 +137,12 @@ class Runs(harness.TestCase):
             notes, [sentence.format("q5_0", "q4_k"), sentence.format("q8_0", "q6_k"), None]
         )
 
-    def test_a_model_too_slow_for_a_watchdog_is_skipped_after_one_layer(self):
-        config = {"model_type": "llama", "num_hidden_layers": 4, "hidden_size": 32}
+    def test_a_model_too_slow_for_a_watchdog_is_skipped_however_few_its_layers(self):
+        config = {"model_type": "llama", "num_hidden_layers": 1, "hidden_size": 32}
         config |= {"intermediate_size": 32, "num_attention_heads": 32, "vocab_size": 9}
         config |= {"head_dim": 64, "num_key_value_heads": 1}
         (self.folder / "config.json").write_text(json.dumps(config))
-        # Two billion products a token, which no processor does in a millisecond.
+        # Half a billion products a token, which no processor does in a millisecond.
         keys = f"[backend cpu]\nwatchdog_ms = 1\nthreads = 1\n[decode]\nmodel = {self.folder}\n"
         rows = self.results(f"{keys}context = 128Ki\n[dispatch]\nbatch = 1\n", "--backend=cpu")[
             "results"

@@ -11,8 +11,8 @@
 #include <math.h>
 
 #define LISTED_LOGITS 5
-#define TOKENS_A_STEP 5 /* that must fit in `timeout`, besides a prompt's */
-#define FEW_LAYERS 3    /* with no more, one layer is no quick stand-in for a token */
+#define TOKENS_A_STEP 5     /* that must fit in `timeout`, besides a prompt's */
+#define LITTLE_FLOPS 0x1p25 /* in a token: any device does so few in good time */
 
 typedef struct decode_case {
     decoder run;
@@ -165,25 +165,55 @@ static void describe(experiment *exp, const decoder *run)
     experiment_note_cache(exp, (uint64_t)exp->row.work.bytes);
 }
 
-/* A software device may need minutes for a large model's token. A layer's share of the steps tells,
- * once a first run has compiled them. */
+/* From the first step that reads `first` to the last that reads `last`. */
+static program_range steps_between(const program *steps, const program_buffer *first,
+                                   const program_buffer *last)
+{
+    size_t from = steps->step_count, to = 0;
+    for (size_t i = 0; i < steps->step_count; i++) {
+        for (size_t arg = 0; arg < steps->steps[i].arg_count; arg++) {
+            from = steps->steps[i].args[arg].buffer == first ? size_min(from, i) : from;
+            to = steps->steps[i].args[arg].buffer == last ? i : to;
+        }
+    }
+    return (program_range){.first_step = from, .step_count = to + 1 - from};
+}
+
+/* Adds the time of so many such ranges. A first run may compile, so a slow one is tried again. */
+static bool add_time(experiment *exp, program_range range, double count, double allowed,
+                     double *seconds, fault *why)
+{
+    double more = INFINITY;
+    for (int tries = 0; tries < 2 && more > allowed; tries++) {
+        sample times;
+        if (!experiment_time(exp, range, &times, why))
+            return false;
+        child_renew_timeout();
+        more = times.host_ns * 1e-9 * count;
+    }
+    *seconds += more;
+    return true;
+}
+
+/* A software device may need minutes for a large model's token. The first layer tells, with the
+ * first piece of the logits, which may be most of a shallow model's work. */
 static bool has_time(experiment *exp, const decode_case *state, fault *why)
 {
-    const model *net = &state->run.net;
-    const tensor *output = model_output(net);
-    double products = exp->row.work.flops / 2;
-    double in_layers = products - (double)(output->rows * output->columns);
-    program_range layer = {.step_count = exp->program.step_count / net->shape.layers};
+    const decoder *run = &state->run;
+    const projection *down = &run->layers[0].down;
+    const piece *output = run->to_logits.pieces;
+    program_range layer =
+        steps_between(&exp->program, run->host_input, down->pieces[down->count - 1].weights);
+    program_range logits = steps_between(&exp->program, output->weights, output->weights);
+    double pieces = (double)run->net.shape.vocabulary / (double)output->layer.rows;
     double tokens = (double)(TOKENS_A_STEP + prompt_steps(&state->given));
-    double timeout = json_get_real(exp->request, "timeout"), seconds = INFINITY;
+    double timeout = json_get_real(exp->request, "timeout"), seconds = 0;
     const device_traits *traits = &exp->device->traits;
     double allowed = fmin(timeout / tokens, device_longest_work_s(traits));
-    for (int tries = 0; tries < 2 && seconds > allowed; tries++) {
-        sample times;
-        if (!experiment_time(exp, layer, &times, why))
-            return false;
-        seconds = times.host_ns * 1e-9 * (double)net->shape.layers * products / in_layers;
-    }
+    /* Half each, so that neither's compiling can tip the sum over. */
+    if (!add_time(exp, layer, (double)run->net.shape.layers, allowed / 2, &seconds, why) ||
+        (seconds <= allowed && !add_time(exp, logits, pieces, allowed / 2, &seconds, why)))
+        return false;
     if (tokens * seconds > timeout)
         return fault_skip(why, "time_limit",
                           "its first layer predicts %s for %.0f tokens; timeout is %s",
@@ -213,6 +243,6 @@ bool decode_prepare(experiment *exp, fault *why)
         return false;
     run->token = exp->seed % run->net.shape.vocabulary;
     describe(exp, run);
-    return (exp->decided || run->net.shape.layers <= FEW_LAYERS || has_time(exp, state, why)) &&
+    return (exp->decided || exp->row.work.flops <= LITTLE_FLOPS || has_time(exp, state, why)) &&
            make_batch(exp, &exp->program, &state->token, why);
 }
