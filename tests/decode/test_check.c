@@ -126,9 +126,43 @@ UNIT_TEST(a_cache_written_one_off_is_caught)
         attention_step(run, 1)->args[POSITION_ARG].value = position;
         attention_step(run, 1)->args[attention_step(run, 1)->arg_count - 1].value = position + 1;
         run_token(run);
-        assert_caught(run, position < 5 ? "layer 1's cached keys changed at position 4"
+        assert_caught(run, position < 5 ? "layer 1's cached keys is"
                                         : "layer 1's attention is not finite");
     }
+}
+
+static void spoil_cache(const program_buffer *cache, uint64_t kv_head, uint64_t position)
+{
+    const cache_layout *layout = cache->context;
+    uint64_t at = (kv_head * layout->capacity + position) * layout->run;
+    assert_done(region_write(dev, region_part(cache->region, 2 * at, 4),
+                             (uint16_t[]){0x7000, 0x7000}, &why));
+}
+
+UNIT_TEST(a_change_to_another_position_is_caught)
+{
+    decoder *run = load_right(small, "q4_0", 5);
+    run_token(run);
+    spoil_cache(run->layers[1].keys, 1, 4);
+    assert_caught(run, "layer 1's cached keys changed at position 4");
+}
+
+/* So long a cache has attention checked in four of these eight heads. */
+UNIT_TEST(a_wrong_stored_key_or_value_is_caught_in_every_head)
+{
+    decoder *run = load_decoder((setup){{16, 8, 8, 8, 8, 8, .vocabulary = 8}, "f32", 32000});
+    run_token(run);
+    for (uint64_t i = 0; i < 16; i++) {
+        const program_buffer *cache = i % 2 ? run->layers[0].values : run->layers[0].keys;
+        program_range attention = {.step_count = 1};
+        attention.first_step = (size_t)(attention_step(run, 0) - run->exp->program.steps);
+        assert_done(experiment_time(run->exp, attention, &(sample){0}, &why));
+        spoil_cache(cache, i / 2, run->position);
+        assert_false(decoder_check(run, true, &why));
+        assert_contains(why.text,
+                        i % 2 ? "layer 0's cached values is" : "layer 0's cached keys is");
+    }
+    destroy_decoder(run);
 }
 
 /* Eager stores the token rightly, and then attention stops one short of it. */
@@ -208,6 +242,8 @@ int main(void)
         cmocka_unit_test(the_other_rotary_convention_is_caught),
         cmocka_unit_test(a_wrong_head_grouping_is_caught),
         cmocka_unit_test(a_cache_written_one_off_is_caught),
+        cmocka_unit_test(a_change_to_another_position_is_caught),
+        cmocka_unit_test(a_wrong_stored_key_or_value_is_caught_in_every_head),
         cmocka_unit_test(one_position_left_out_of_4096_is_caught),
         cmocka_unit_test(a_token_that_is_not_the_greedy_one_is_caught),
         cmocka_unit_test(a_model_that_does_not_fit_is_a_skip_with_both_numbers),

@@ -195,9 +195,51 @@ static void rotate(const checker *on, const float *head, estimate *out)
     }
 }
 
-/* One head's rows up to the token's own, which must be `own` as halves. The caller frees them. */
+/* The token's own row of every head, in order. The caller frees them. */
+static uint16_t *fetch_own_rows(checker *on, const program_buffer *cache)
+{
+    const cache_layout *layout = cache->context;
+    const uint64_t count = on->run->net.shape.kv_heads * on->run->net.shape.head_size;
+    const uint64_t bytes = 2 * layout->run;
+    uint16_t *halves = memory_zeroed(count, sizeof *halves);
+    command_list reads = {0};
+    for (uint64_t first = 0; first < count; first += layout->run) {
+        uint64_t offset = 2 * first * layout->capacity + on->run->position * bytes;
+        commands_download(&reads, region_part(cache->region, offset, bytes).span, halves + first);
+    }
+    on->ok = on->ok && device_run(on->run->exp->device, &reads, on->why);
+    commands_clear(&reads);
+    return halves;
+}
+
+/* An API may round a half toward zero. */
+static estimate as_half(estimate of)
+{
+    return (estimate){of.value, of.doubt + fmax(0x1p-10 * fabs(of.value), LEAST_HALF)};
+}
+
+static void check_stored(checker *on, const decoder_layer *layer, const float *qkv)
+{
+    const model_shape *shape = &on->run->net.shape;
+    const uint64_t size = shape->head_size, count = shape->kv_heads * size;
+    const float *given_keys = qkv + shape->heads * size, *given_values = given_keys + count;
+    uint16_t *keys = fetch_own_rows(on, layer->keys), *values = fetch_own_rows(on, layer->values);
+    estimate key[MODEL_MAX_HEAD_SIZE] = {0};
+    for (uint64_t first = 0; first < count; first += size) {
+        rotate(on, given_keys + first, key);
+        for (uint64_t i = first; i < first + size; i++) {
+            compare(on, "cached keys", i, half_to_float(keys[i]), as_half(key[i - first]));
+            compare(on, "cached values", i, half_to_float(values[i]),
+                    as_half((estimate){given_values[i], 0}));
+        }
+    }
+    free(keys);
+    free(values);
+}
+
+/* One head's rows up to the token's own. The caller frees them. */
 static float *fetch_cache(checker *on, const char *what, const program_buffer *cache,
-                          uint64_t kv_head, const estimate *own)
+                          uint64_t kv_head)
 {
     const cache_layout *layout = cache->context;
     const uint64_t size = on->run->net.shape.head_size, position = on->run->position;
@@ -219,11 +261,6 @@ static float *fetch_cache(checker *on, const char *what, const program_buffer *c
                                      on->place, what, row, position);
         }
     }
-    /* An API may round a half toward zero. */
-    for (uint64_t i = 0; i < size; i++)
-        compare(on, what, kv_head * size + i, rows[position * size + i],
-                (estimate){own[i].value,
-                           own[i].doubt + fmax(0x1p-10 * fabs(own[i].value), LEAST_HALF)});
     free(halves);
     free(seeded);
     return rows;
@@ -283,12 +320,8 @@ static void check_attention(checker *on, const decoder_layer *layer, const float
     uint64_t first_kv_head = draw(on, shape->kv_heads), first_in_share = draw(on, share);
     for (uint64_t n = 0; on->ok && left && n < shape->kv_heads; n++) {
         uint64_t kv_head = (first_kv_head + n) % shape->kv_heads;
-        estimate key[MODEL_MAX_HEAD_SIZE] = {0}, value[MODEL_MAX_HEAD_SIZE] = {0};
-        rotate(on, qkv + (shape->heads + kv_head) * size, key);
-        for (uint64_t i = 0; i < size; i++)
-            value[i].value = qkv[(shape->heads + shape->kv_heads + kv_head) * size + i];
-        float *keys = fetch_cache(on, "cached keys", layer->keys, kv_head, key);
-        float *values = fetch_cache(on, "cached values", layer->values, kv_head, value);
+        float *keys = fetch_cache(on, "cached keys", layer->keys, kv_head);
+        float *values = fetch_cache(on, "cached values", layer->values, kv_head);
         for (uint64_t i = 0; on->ok && left && i < share; i++, left--)
             check_head(on, kv_head * share + (first_in_share + i) % share, qkv, keys, values,
                        found);
@@ -308,6 +341,7 @@ static float *check_layer(checker *on, uint64_t index, const float *x)
     float *qkv = fetch_floats(on, layer->qkv, "queries, keys and values");
     check_qkv(on, own, x, qkv);
     float *attended = fetch_floats(on, layer->attended, "attention");
+    check_stored(on, layer, qkv);
     check_attention(on, layer, qkv, attended);
     float *middle = fetch_floats(on, layer->middle, "output projection");
     check_residual(on, "output projection", &own[ATTENTION_OUTPUT], attended, x, middle);
