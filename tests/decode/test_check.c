@@ -203,6 +203,26 @@ UNIT_TEST(a_model_that_does_not_fit_is_a_skip_with_both_numbers)
     destroy_decoder(run);
 }
 
+UNIT_TEST(a_check_that_the_host_has_no_room_for_is_a_skip_before_loading)
+{
+    const device_traits real = dev->traits;
+    json_t *request = json_object();
+    decoder *run = memory_zeroed(1, sizeof *run);
+    *run = (decoder){experiment_create(dev, NULL, request), .capacity = UINT64_C(1) << 40};
+    json_decref(request);
+    assert_done(model_from_preset("tiny", &run->net, &why));
+    free(model_seed(&run->net, element_named("q4_0"), 1));
+    dev->traits.memory_bytes = UINT64_MAX;
+    dev->traits.unified_memory = false;
+    assert_false(decoder_load(run, &why));
+    dev->traits = real;
+    assert_int_equal(why.outcome, OUTCOME_SKIPPED);
+    assert_string_equal(why.code, "host_memory");
+    assert_int_equal(decoder_check_bytes(run), 12 * run->capacity * HEAD);
+    assert_int_equal(run->exp->program.buffer_count, 0);
+    destroy_decoder(run);
+}
+
 /* The published sizes of those models. */
 UNIT_TEST(presets_have_their_models_parameters)
 {
@@ -247,6 +267,7 @@ int main(void)
         cmocka_unit_test(one_position_left_out_of_4096_is_caught),
         cmocka_unit_test(a_token_that_is_not_the_greedy_one_is_caught),
         cmocka_unit_test(a_model_that_does_not_fit_is_a_skip_with_both_numbers),
+        cmocka_unit_test(a_check_that_the_host_has_no_room_for_is_a_skip_before_loading),
         cmocka_unit_test(presets_have_their_models_parameters),
         cmocka_unit_test(llama_3_slows_its_long_wavelengths),
     };

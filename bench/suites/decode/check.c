@@ -311,6 +311,13 @@ static void check_head(checker *on, uint64_t head, const float *qkv, const float
     free(scores);
 }
 
+/* A head's keys and values as floats, with two copies of halves or else the scores. */
+uint64_t decoder_check_bytes(const decoder *run)
+{
+    const uint64_t size = run->net.shape.head_size;
+    return run->capacity * (8 * size + size_max(4 * size, sizeof(estimate)));
+}
+
 static void check_attention(checker *on, const decoder_layer *layer, const float *qkv,
                             const float *found)
 {

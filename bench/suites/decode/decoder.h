@@ -79,5 +79,7 @@ bool decoder_measure_split(decoder *run, fault *why);
 /* Holds what the last step wrote to the reference. Unless `seeded`, the caches' other positions
  * are taken as they are. */
 bool decoder_check(const decoder *run, bool seeded, fault *why);
+/* Of the host's memory, that the check takes for the caches. */
+uint64_t decoder_check_bytes(const decoder *run);
 
 #endif

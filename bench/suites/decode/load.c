@@ -3,6 +3,7 @@
 
 #include "argmax/argmax.h"
 #include "attention/attention.h"
+#include "base/host.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/sizes.h"
@@ -254,7 +255,9 @@ static bool has_room(const loader *in)
          each++)
         if (each->rows && (each != &run->net.tensors[EMBEDDING] || run->net.shape.tied))
             bytes += each->rows * tensor_row_bytes(each);
-    if (!device_has_room(run->exp->device, bytes, GPURUN_MEMORY_DEVICE, in->why))
+    uint64_t on_host = decoder_check_bytes(run) + (in->traits->unified_memory ? bytes : 0);
+    if (!device_has_room(run->exp->device, bytes, GPURUN_MEMORY_DEVICE, in->why) ||
+        !host_has_room(on_host, in->why))
         return false;
     if (op_array_fits(in->traits, ELEMENT_F16, cache_elements(run), in->why))
         return true;
