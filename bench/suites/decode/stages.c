@@ -18,7 +18,7 @@ static uint64_t bytes_of(const stage *one)
     return bytes;
 }
 
-/* A candidate runs on that stage of layer after layer, so its weights are cold, as in a token. */
+/* A candidate runs on that stage of layer after layer: cold, unless all of those fit a cache. */
 static void add_entrant(const device_traits *traits, const stage_list *list, size_t index,
                         const candidate *entrant, program *out)
 {
