@@ -55,14 +55,17 @@ def model_file(folder: Path, name: str) -> Path:
 
 
 def their_rate(options: argparse.Namespace, path: Path, depth: int, on_cpu: bool) -> float:
-    """The better of its two kinds of attention."""
+    """From a token's mean time, with the better of its two kinds of attention."""
     command = [options.llama_bench, "-m", path, "-p", 0, "-n", TOKENS, "-d", depth, "-o", "json"]
     command += ["-fa", "0,1", "-r", options.repetitions]
     command += ["-ngl", 0, "-t", options.threads] if on_cpu else ["-ngl", 99]
+    # With no layers on a GPU, it may still give one some work.
+    if on_cpu and "--device" in execute([options.llama_bench, "--help"], allowed=(0, 1)).output:
+        command += ["-dev", "none"]
     runs = json.loads(execute(command).output)
     if not on_cpu and not ("CUDA" in runs[0]["backends"] and runs[0]["gpu_info"]):
         raise CannotRun("the GPU targets need a llama-bench that runs on CUDA")
-    return float(max(statistics.median(run["samples_ts"]) for run in runs))
+    return float(max(TOKENS * 1e9 / run["avg_ns"] for run in runs))
 
 
 def our_best(options: argparse.Namespace, backend: str, keys: str) -> tuple[Json, Finished]:
@@ -78,7 +81,7 @@ def our_best(options: argparse.Namespace, backend: str, keys: str) -> tuple[Json
     bad = [row for row in rows if row["status"] in ("wrong", "failed")]
     if bad or not good:
         raise CannotRun(f"{rows[0]['params']['model']} on {backend}: {(bad or rows)[0]['reason']}")
-    return min(good, key=lambda row: row["host_us"]["median"]), done
+    return min(good, key=lambda row: row["host_us"]["mean"]), done
 
 
 def our_side(
@@ -87,7 +90,7 @@ def our_side(
     keys = f'model = "{path.resolve()}"\ncontext = {depth + TOKENS // 2}\ntime = 2s\n'
     modes = "direct" if backend == "cpu" else "direct, replay"
     row, done = our_best(options, backend, f"{keys}mode = {modes}")
-    rate, beyond = row["metrics"]["token_rate"]["value"], done.peak_bytes - path.stat().st_size
+    rate, beyond = 1e6 / row["host_us"]["mean"], done.peak_bytes - path.stat().st_size
     return Pair(backend, path.stem, depth, row["params"]["mode"], rate, theirs, beyond)
 
 

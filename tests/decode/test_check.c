@@ -85,13 +85,23 @@ UNIT_TEST(the_other_rotary_convention_is_caught)
         shape.rotates_halves = halves;
         decoder *run = load_right(shape, "q4_0", 1);
         run->net.shape.rotates_halves = !halves;
-        assert_done(decoder_move_to(run, 1, &why));
+        decoder_move_to(run, 1);
         run->net.shape.rotates_halves = halves;
         for (size_t layer = 0; layer < shape.layers; layer++)
             attention_step(run, layer)->args[ROTATES_HALVES_ARG].value = !halves;
         run_token(run);
         assert_caught(run, "layer 0's cached keys");
     }
+}
+
+UNIT_TEST(each_token_uploads_its_rotary_factors)
+{
+    decoder *run = load_right(small, "q4_0", 3);
+    assert_done(region_set(dev, run->turns.region, 0, &why));
+    run_token(run);
+    assert_done(decoder_check(run, true, &why));
+    assert_int_equal(run->exp->program.steps[1].kind, STEP_LAUNCH);
+    destroy_decoder(run);
 }
 
 static void swap_middle_heads(const program_buffer *buffer)
@@ -260,6 +270,7 @@ int main(void)
         cmocka_unit_test(one_wrong_block_scale_is_caught),
         cmocka_unit_test(a_wrong_scale_is_caught_where_rows_are_sampled),
         cmocka_unit_test(the_other_rotary_convention_is_caught),
+        cmocka_unit_test(each_token_uploads_its_rotary_factors),
         cmocka_unit_test(a_wrong_head_grouping_is_caught),
         cmocka_unit_test(a_cache_written_one_off_is_caught),
         cmocka_unit_test(a_change_to_another_position_is_caught),

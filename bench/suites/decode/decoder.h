@@ -39,15 +39,17 @@ typedef struct decoder {
 
     cache_layout key_layout, value_layout;
     decoder_layer *layers;
-    const program_buffer *output_gain, *logits, *leaders, *turns;
+    const program_buffer *output_gain, *logits, *leaders;
     projection to_logits;
-    const program_buffer *host_input, *host_leaders;
+    const program_buffer *host_input, *input, *host_leaders;
+    program_buffer embedding, turns;  /* parts of `input`, so that they take one upload */
     const program_buffer *scratch[2]; /* between launches that fusing would join */
     const program_buffer *normed;
     double *row; /* room for one of the embedding */
 
-    uint64_t position;     /* that `turns` is for */
-    uint64_t taken, token; /* what the last step began with, and what it chose */
+    float factors[2 * MODEL_MAX_HEAD_SIZE]; /* that each step uploads to `turns` */
+    uint64_t position;                      /* that they are for */
+    uint64_t taken, token;                  /* what the last step began with, and what it chose */
 } decoder;
 
 /* ---- load.c ---- */
@@ -55,7 +57,7 @@ typedef struct decoder {
 /* A skip with both numbers if it doesn't fit. Clear the decoder even if this fails. */
 bool decoder_load(decoder *run, fault *why);
 void decoder_clear(decoder *run);
-bool decoder_move_to(decoder *run, uint64_t position, fault *why);
+void decoder_move_to(decoder *run, uint64_t position);
 /* Makes the caches as they were when loaded. */
 bool decoder_reset_caches(const decoder *run, fault *why);
 

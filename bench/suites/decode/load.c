@@ -17,6 +17,7 @@
 /* No launch may be long, since devices have watchdogs. */
 #define GPU_PIECE_BYTES GIB
 #define SOFTWARE_PIECE_BYTES (128 * MIB)
+#define BINDING_ALIGNMENT (4 * KIB)
 #define UPLOAD_BYTES (4 * MIB)
 #define MOST_STACKED 3
 #define CACHE_STREAMS UINT64_C(0x6361636865)
@@ -228,21 +229,19 @@ bool decoder_reset_caches(const decoder *run, fault *why)
 }
 
 /* The angles are worked out here, in double precision: a GPU's sine of thousands is rough. */
-bool decoder_move_to(decoder *run, uint64_t position, fault *why)
+void decoder_move_to(decoder *run, uint64_t position)
 {
     const model_shape *shape = &run->net.shape;
     const uint64_t size = shape->head_size;
-    float turns[2 * MODEL_MAX_HEAD_SIZE];
     for (uint64_t i = 0; i < size; i++) {
         uint64_t pair = shape->rotates_halves ? i % (size / 2) : i / 2;
         bool leads = shape->rotates_halves ? i < size / 2 : i % 2 == 0;
         double angle = (double)position / run->net.rotary_divisors[pair] /
                        pow(shape->rotary_base, (double)(2 * pair) / (double)size);
-        turns[i] = (float)cos(angle);
-        turns[size + i] = (float)(leads ? -sin(angle) : sin(angle));
+        run->factors[i] = (float)cos(angle);
+        run->factors[size + i] = (float)(leads ? -sin(angle) : sin(angle));
     }
     run->position = position;
-    return region_write(run->exp->device, run->turns->region, turns, why);
 }
 
 /* ---- The whole ---- */
@@ -307,6 +306,26 @@ static const program_buffer *add_host_floats(loader *in, const char *name, uint6
                                            .output = true});
 }
 
+static program_buffer part_of(const program_buffer *whole, uint64_t offset, uint64_t bytes)
+{
+    return (program_buffer){whole->name, whole->type, bytes,
+                            .region = region_part(whole->region, offset, bytes)};
+}
+
+static void add_input(loader *in)
+{
+    decoder *run = in->run;
+    const model_shape *shape = &run->net.shape;
+    uint64_t turns_at = size_round_up(4 * shape->hidden, BINDING_ALIGNMENT);
+    uint64_t count = turns_at / 4 + 2 * shape->head_size;
+    run->input = add_floats(in, "the embedding and the rotary factors", count);
+    run->host_input = add_host_floats(in, "the host's embedding and rotary factors", count);
+    if (!in->ok)
+        return;
+    run->embedding = part_of(run->input, 0, 4 * shape->hidden);
+    run->turns = part_of(run->input, turns_at, 8 * shape->head_size);
+}
+
 bool decoder_load(decoder *run, fault *why)
 {
     loader in = {run, &run->exp->device->traits, true, why};
@@ -319,7 +338,8 @@ bool decoder_load(decoder *run, fault *why)
     if (!has_room(&in))
         return false;
 
-    const program_buffer *state = add_floats(&in, "the embedding", shape->hidden);
+    add_input(&in);
+    const program_buffer *state = &run->embedding;
     for (uint64_t i = 0; in.ok && i < shape->layers; state = run->layers[i++].output)
         add_layer(&in, i, state);
     run->output_gain = add_vector(&in, (stack){&run->net.tensors[OUTPUT_NORM], .count = 1});
@@ -329,15 +349,13 @@ bool decoder_load(decoder *run, fault *why)
     uint64_t leaders = 2 * argmax_leader_count(shape->vocabulary);
     run->leaders = add_floats(&in, "the leading logits", leaders);
     run->host_leaders = add_host_floats(&in, "the host's leading logits", leaders);
-    run->host_input = add_host_floats(&in, "the host's embedding", shape->hidden);
-    run->turns = add_buffer(
-        &in, (program_buffer){"the rotary factors", ELEMENT_F32, .bytes = 8 * shape->head_size});
     run->normed = add_floats(&in, "a norm's result", shape->hidden);
     for (size_t i = 0; i < COUNT_OF(run->scratch); i++)
         run->scratch[i] =
             add_floats(&in, "an operation's result",
                        size_max(size_max(shape->hidden, shape->inner), qkv_count(shape)));
-    return in.ok && decoder_move_to(run, run->context, why);
+    decoder_move_to(run, run->context);
+    return in.ok;
 }
 
 void decoder_clear(decoder *run)

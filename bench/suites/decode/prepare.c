@@ -52,8 +52,8 @@ static bool step_at(decoder *run, uint64_t position, fault *why)
     program steps = {0};
     stopwatch batch = {0};
     sample ignored;
-    bool ran = decoder_move_to(run, position, why) && decoder_add_steps(run, &steps, why) &&
-               make_batch(run->exp, &steps, &batch, why) &&
+    decoder_move_to(run, position);
+    bool ran = decoder_add_steps(run, &steps, why) && make_batch(run->exp, &steps, &batch, why) &&
                decoder_step(run, &batch, &ignored, why);
     stopwatch_clear(run->exp->device, &batch);
     program_destroy(run->exp->device, &steps);
@@ -99,8 +99,10 @@ static bool follow_prompt(decoder *run, const prompt *given, fault *why)
             (position + 1 >= given->count && !record_token(run, why)))
             return false;
     }
-    return decoder_check(run, false, why) && decoder_reset_caches(run, why) &&
-           decoder_move_to(run, run->context, why);
+    if (!decoder_check(run, false, why))
+        return false;
+    decoder_move_to(run, run->context);
+    return decoder_reset_caches(run, why);
 }
 
 static bool vet(experiment *exp, fault *why)

@@ -164,7 +164,7 @@ const suite suite_decode = {
         "its share of what `stream` measured in the same run; launches a token; and the time's "
         "split\n"
         "into weights, attention, and launch and wait.",
-    .method = 1,
+    .method = 2,
     .rates_on_host = true,
     .keys = keys,
     .view = &decode_view,

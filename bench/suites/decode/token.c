@@ -16,6 +16,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct token_plan {
     const decoder *run;
@@ -88,8 +89,9 @@ static void attend(token_plan *plan, const decoder_layer *layer)
     attention_problem problem = {shape->heads,  shape->kv_heads, shape->head_size,
                                  run->position, run->capacity,   shape->rotates_halves,
                                  run->fused};
-    stage one = {"tile.attention", true,
-                 .operands = {layer->qkv, run->turns, layer->keys, layer->values, run->scratch[0]}};
+    stage one = {
+        "tile.attention", true,
+        .operands = {layer->qkv, &run->turns, layer->keys, layer->values, run->scratch[0]}};
     if (!run->fused) {
         attention_plan_rotary(plan->traits, &problem, add_stage(plan, one));
         one.operands[ATTENTION_QKV] = run->scratch[0];
@@ -143,7 +145,7 @@ static bool add_steps(decoder *run, bool attends, bool does_rest, program *steps
 {
     token_plan plan = {run, &run->exp->device->traits, .ok = true, .why = why};
     plan_token(&plan);
-    program_add_copy(steps, run->host_input, run->layers[0].input);
+    program_add_copy(steps, run->host_input, run->input);
     for (size_t i = 0; plan.ok && i < plan.stages.count; i++) {
         const stage *one = &plan.stages.items[i];
         const candidate *choice;
@@ -179,6 +181,7 @@ bool decoder_step(decoder *run, const stopwatch *batch, sample *out, fault *why)
     tensor_decode_row(&run->net.tensors[EMBEDDING], run->taken, run->row);
     for (uint64_t i = 0; i < shape->hidden; i++)
         embedded[i] = (float)run->row[i];
+    memcpy((char *)embedded + run->input->bytes - run->turns.bytes, run->factors, run->turns.bytes);
     uint64_t embedding_ns = clock_ns() - start;
     sample times;
     if (!stopwatch_run(run->exp->device, batch, run->exp->wait, &times, why))
