@@ -257,7 +257,9 @@ void block_encode(const element_type *type, const double *values, void *block)
 }
 
 /* Every bit is random but the halves' exponents, which keep values between -1 and 1. With mins,
- * the two halves share a sign and are so proportioned that values centre near 0. */
+ * the two halves share a sign and are so proportioned that values centre near 0.
+ * Blocks of 256 have scales so small that real ones are often subnormal, and so is one in 16 here.
+ * In a shorter block, such a scale would make the weights too small for a check to see. */
 void block_random(const element_type *type, uint64_t stream, uint64_t first, size_t count,
                   void *out)
 {
@@ -274,8 +276,12 @@ void block_random(const element_type *type, uint64_t stream, uint64_t first, siz
         const uint64_t last = random_bits(stream, at + words);
         for (size_t i = 8 * words; i < type->block_bytes; i++)
             block[i] = (uint8_t)(last >> i % 8 * 8);
-        const uint32_t scale = (uint32_t)(14 - range_bits) << 10 | (uint32_t)(last >> 48 & 0x83ff);
+        const bool subnormal = format->most_scale > 1 && (last >> 32 & 15) == 0;
+        const uint32_t exponent = subnormal ? 0 : (uint32_t)(14 - range_bits);
+        uint32_t scale = exponent << 10 | (uint32_t)(last >> 48 & 0x83ff);
         const uint32_t min_scale = scale + ((uint32_t)(format->code_bits - 1) << 10);
+        if (subnormal) /* its leading 1 is written out */
+            scale = (scale & 0x8000) | 0x200 | (scale & 0x3ff) >> 1;
         put_scales(format, (uint16_t)scale, (uint16_t)(min_scale ^ (last & 0x7f)), block);
         block += type->block_bytes;
     }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "program/blocks.h"
 #include "program/element.h"
 
 #include <math.h>
@@ -119,6 +120,33 @@ UNIT_TEST(seeded_blocks_are_of_ordinary_size_and_follow_from_their_place)
     }
 }
 
+/* Each is large enough that reading it as zero would fail a check. */
+UNIT_TEST(some_seeded_blocks_of_256_have_subnormal_scales)
+{
+    enum { BLOCKS = 512 };
+    for (const element_type *type = element_types; type->name; type++) {
+        size_t subnormal = 0;
+        for (uint64_t i = 0; type->format && i < BLOCKS; i++) {
+            uint8_t block[ELEMENT_MAX_BLOCK];
+            double values[ELEMENT_MAX_BLOCK], squares = 0;
+            block_fields fields;
+            block_random(type, 7, i * type->block_length, type->block_length, block);
+            block_unpack(type, block, &fields);
+            if (fields.scale & 0x7c00)
+                continue;
+            subnormal++;
+            block_decode(type, block, values);
+            for (size_t at = 0; at < type->block_length; at++)
+                squares += values[at] * values[at];
+            assert_true(sqrt(squares / type->block_length) > 0.005);
+        }
+        if (type->block_length == 256)
+            assert_in_range(subnormal, BLOCKS / 32, BLOCKS / 8);
+        else
+            assert_int_equal(subnormal, 0);
+    }
+}
+
 /* Four numbers as a byte each, in 128ths, after a byte that is not used. */
 static void encode_quad(const element_type *type, const double *values, void *block)
 {
@@ -158,6 +186,7 @@ int main(void)
         cmocka_unit_test(seeded_halves_are_the_seeded_floats_encoded),
         cmocka_unit_test(blocks_of_32_decode_as_ggml_lays_them_out),
         cmocka_unit_test(blocks_of_256_decode_as_ggml_lays_them_out),
+        cmocka_unit_test(some_seeded_blocks_of_256_have_subnormal_scales),
         cmocka_unit_test(seeded_blocks_are_of_ordinary_size_and_follow_from_their_place),
         cmocka_unit_test(a_block_type_needs_only_its_row),
     };
