@@ -34,9 +34,14 @@ static void annotate_row(const results *record, result_row *row)
     const json_t *measured = json_object_get(row->metrics, "weights");
     bool on_device = json_text_is(measured, "clock", "device");
     const char *clock = on_device ? "device" : "host";
-    double launch = on_device ? fmax(time - metric(row, "weights") - metric(row, "attention"), 0)
-                              : fmin(metric(row, "launch_and_wait"), time);
-    double attention = fmin(metric(row, "attention"), time - launch);
+    double attention = metric(row, "attention");
+    double launch = fmin(metric(row, "launch_and_wait"), time);
+    if (on_device) {
+        double kernels = metric(row, "weights") + attention;
+        launch = fmax(time - kernels, 0);
+        attention *= kernels > time ? time / kernels : 1;
+    }
+    attention = fmin(attention, time - launch);
     roofs roof;
     roofs_find(record, row->device, "f32", &roof);
     bool rated = roof.bytes > 0 && !roof.maybe_cached;
