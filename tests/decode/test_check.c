@@ -85,13 +85,23 @@ UNIT_TEST(the_other_rotary_convention_is_caught)
         shape.rotates_halves = halves;
         decoder *run = load_right(shape, "q4_0", 1);
         run->net.shape.rotates_halves = !halves;
-        assert_done(decoder_move_to(run, 1, &why));
+        decoder_move_to(run, 1);
         run->net.shape.rotates_halves = halves;
         for (size_t layer = 0; layer < shape.layers; layer++)
             attention_step(run, layer)->args[ROTATES_HALVES_ARG].value = !halves;
         run_token(run);
         assert_caught(run, "layer 0's cached keys");
     }
+}
+
+UNIT_TEST(each_token_uploads_its_rotary_factors)
+{
+    decoder *run = load_right(small, "q4_0", 3);
+    assert_done(region_set(dev, run->turns.region, 0, &why));
+    run_token(run);
+    assert_done(decoder_check(run, true, &why));
+    assert_int_equal(run->exp->program.steps[1].kind, STEP_LAUNCH);
+    destroy_decoder(run);
 }
 
 static void swap_middle_heads(const program_buffer *buffer)
@@ -126,9 +136,43 @@ UNIT_TEST(a_cache_written_one_off_is_caught)
         attention_step(run, 1)->args[POSITION_ARG].value = position;
         attention_step(run, 1)->args[attention_step(run, 1)->arg_count - 1].value = position + 1;
         run_token(run);
-        assert_caught(run, position < 5 ? "layer 1's cached keys changed at position 4"
+        assert_caught(run, position < 5 ? "layer 1's cached keys is"
                                         : "layer 1's attention is not finite");
     }
+}
+
+static void spoil_cache(const program_buffer *cache, uint64_t kv_head, uint64_t position)
+{
+    const cache_layout *layout = cache->context;
+    uint64_t at = (kv_head * layout->capacity + position) * layout->run;
+    assert_done(region_write(dev, region_part(cache->region, 2 * at, 4),
+                             (uint16_t[]){0x7000, 0x7000}, &why));
+}
+
+UNIT_TEST(a_change_to_another_position_is_caught)
+{
+    decoder *run = load_right(small, "q4_0", 5);
+    run_token(run);
+    spoil_cache(run->layers[1].keys, 1, 4);
+    assert_caught(run, "layer 1's cached keys changed at position 4");
+}
+
+/* So long a cache has attention checked in four of these eight heads. */
+UNIT_TEST(a_wrong_stored_key_or_value_is_caught_in_every_head)
+{
+    decoder *run = load_decoder((setup){{16, 8, 8, 8, 8, 8, .vocabulary = 8}, "f32", 32000});
+    run_token(run);
+    for (uint64_t i = 0; i < 16; i++) {
+        const program_buffer *cache = i % 2 ? run->layers[0].values : run->layers[0].keys;
+        program_range attention = {.step_count = 1};
+        attention.first_step = (size_t)(attention_step(run, 0) - run->exp->program.steps);
+        assert_done(experiment_time(run->exp, attention, &(sample){0}, &why));
+        spoil_cache(cache, i / 2, run->position);
+        assert_false(decoder_check(run, true, &why));
+        assert_contains(why.text,
+                        i % 2 ? "layer 0's cached values is" : "layer 0's cached keys is");
+    }
+    destroy_decoder(run);
 }
 
 /* Eager stores the token rightly, and then attention stops one short of it. */
@@ -165,6 +209,26 @@ UNIT_TEST(a_model_that_does_not_fit_is_a_skip_with_both_numbers)
     assert_int_equal(why.outcome, OUTCOME_SKIPPED);
     assert_contains(why.text, "3721740288");
     assert_contains(why.text, "1000000000");
+    assert_int_equal(run->exp->program.buffer_count, 0);
+    destroy_decoder(run);
+}
+
+UNIT_TEST(a_check_that_the_host_has_no_room_for_is_a_skip_before_loading)
+{
+    const device_traits real = dev->traits;
+    json_t *request = json_object();
+    decoder *run = memory_zeroed(1, sizeof *run);
+    *run = (decoder){experiment_create(dev, NULL, request), .capacity = UINT64_C(1) << 40};
+    json_decref(request);
+    assert_done(model_from_preset("tiny", &run->net, &why));
+    free(model_seed(&run->net, element_named("q4_0"), 1));
+    dev->traits.memory_bytes = UINT64_MAX;
+    dev->traits.unified_memory = false;
+    assert_false(decoder_load(run, &why));
+    dev->traits = real;
+    assert_int_equal(why.outcome, OUTCOME_SKIPPED);
+    assert_string_equal(why.code, "host_memory");
+    assert_int_equal(decoder_check_bytes(run), 12 * run->capacity * HEAD);
     assert_int_equal(run->exp->program.buffer_count, 0);
     destroy_decoder(run);
 }
@@ -206,11 +270,15 @@ int main(void)
         cmocka_unit_test(one_wrong_block_scale_is_caught),
         cmocka_unit_test(a_wrong_scale_is_caught_where_rows_are_sampled),
         cmocka_unit_test(the_other_rotary_convention_is_caught),
+        cmocka_unit_test(each_token_uploads_its_rotary_factors),
         cmocka_unit_test(a_wrong_head_grouping_is_caught),
         cmocka_unit_test(a_cache_written_one_off_is_caught),
+        cmocka_unit_test(a_change_to_another_position_is_caught),
+        cmocka_unit_test(a_wrong_stored_key_or_value_is_caught_in_every_head),
         cmocka_unit_test(one_position_left_out_of_4096_is_caught),
         cmocka_unit_test(a_token_that_is_not_the_greedy_one_is_caught),
         cmocka_unit_test(a_model_that_does_not_fit_is_a_skip_with_both_numbers),
+        cmocka_unit_test(a_check_that_the_host_has_no_room_for_is_a_skip_before_loading),
         cmocka_unit_test(presets_have_their_models_parameters),
         cmocka_unit_test(llama_3_slows_its_long_wavelengths),
     };

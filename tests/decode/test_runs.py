@@ -63,6 +63,9 @@ class Runs(harness.TestCase):
         launches = {}
         for row in self.rows(backend, keys, *ONCE):
             launches[row["params"]["variant"]] = value(row, "launches")
+            parts = [value(row, part) for part in ("weights", "attention", "launch_and_wait")]
+            self.assertAlmostEqual(sum(parts) / row["host_us"]["median"], 1, places=4)
+            self.assertGreaterEqual(min(parts), 0)
         self.assertEqual(launches["eager"] - launches["fused"], 2 * 10 + 1)
         self.assertIn(launches["fused"], (2 * 5 + 2, 2 * 6 + 2))
 
@@ -134,12 +137,12 @@ class Runs(harness.TestCase):
             notes, [sentence.format("q5_0", "q4_k"), sentence.format("q8_0", "q6_k"), None]
         )
 
-    def test_a_model_too_slow_for_a_watchdog_is_skipped_after_one_layer(self):
-        config = {"model_type": "llama", "num_hidden_layers": 4, "hidden_size": 32}
+    def test_a_model_too_slow_for_a_watchdog_is_skipped_however_few_its_layers(self):
+        config = {"model_type": "llama", "num_hidden_layers": 1, "hidden_size": 32}
         config |= {"intermediate_size": 32, "num_attention_heads": 32, "vocab_size": 9}
         config |= {"head_dim": 64, "num_key_value_heads": 1}
         (self.folder / "config.json").write_text(json.dumps(config))
-        # Two billion products a token, which no processor does in a millisecond.
+        # Half a billion products a token, which no processor does in a millisecond.
         keys = f"[backend cpu]\nwatchdog_ms = 1\nthreads = 1\n[decode]\nmodel = {self.folder}\n"
         rows = self.results(f"{keys}context = 128Ki\n[dispatch]\nbatch = 1\n", "--backend=cpu")[
             "results"
@@ -153,7 +156,8 @@ class Runs(harness.TestCase):
         models.write(folder / "m.gguf", models.LLAMA, models.tensors_of(models.LLAMA))
         config = {"model_type": "llama", "num_hidden_layers": 1, "hidden_size": 32}
         config |= {"intermediate_size": 32, "num_attention_heads": 1, "vocab_size": 9}
-        for place in (folder, folder.parent):
+        (folder.parent / "lr=3").mkdir()
+        for place in (folder, folder.parent, folder.parent / "lr=3"):
             (place / "config.json").write_text(json.dumps(config))
         relative = "alice/secret plans"
         for given in (
@@ -162,6 +166,8 @@ class Runs(harness.TestCase):
             f"{relative}/m.gguf",
             f"tiny, {relative}",
             "alice/",
+            "alice",
+            f"alice/lr=3, {relative}",
         ):
             with self.subTest(given):
                 args = ("--backend=cpu", "--anonymous", "--format=json", *harness.BRIEF)

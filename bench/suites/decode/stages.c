@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "planning.h"
+#include "runner/child.h"
 
 #include <stdlib.h>
 
@@ -17,7 +18,7 @@ static uint64_t bytes_of(const stage *one)
     return bytes;
 }
 
-/* A candidate runs on that stage of layer after layer, so its weights are cold, as in a token. */
+/* A candidate runs on that stage of layer after layer: cold, unless all of those fit a cache. */
 static void add_entrant(const device_traits *traits, const stage_list *list, size_t index,
                         const candidate *entrant, program *out)
 {
@@ -53,6 +54,7 @@ static bool hold_trial(experiment *exp, const stage_list *list, size_t index, fa
     if (winner)
         json_set_text(exp->row.chosen, first->kind, winner->name);
     candidates_clear(&entrants);
+    child_renew_timeout();
     return winner;
 }
 
