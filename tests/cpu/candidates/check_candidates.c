@@ -193,7 +193,7 @@ int main(int argc, char **argv)
         printf("skipped: this processor has no %s\n", argv[1]);
         return SKIPPED;
     }
-    snprintf(format, sizeof format, "native:%s", argv[1]);
+    snprintf(isa_format, sizeof isa_format, "native:%s", argv[1]);
     /* QEMU uses the host's arithmetic only once this flag is up; threads inherit it. */
     feraiseexcept(FE_INEXACT);
     char message[256] = "";

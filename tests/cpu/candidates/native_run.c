@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 thread_pool *pool;
-char format[32];
+char isa_format[32];
 char kernels_run[2048];
 bool ran_pieces;
 
@@ -55,7 +55,7 @@ const gpurun_native_kernel *kernel_of(const kernel_row *row)
 {
     const gpurun_native_kernel *plain = NULL;
     for (const kernel_image *image = row->images; image->format; image++) {
-        if (strcmp(image->format, format) == 0)
+        if (strcmp(image->format, isa_format) == 0)
             return image->code;
         if (strcmp(image->format, "native") == 0)
             plain = image->code;

@@ -9,7 +9,7 @@ enum { THREADS = 2 };
 
 /* Set by main. */
 extern thread_pool *pool;
-extern char format[32];
+extern char isa_format[32];
 /* What has run so far. */
 extern char kernels_run[2048];
 extern bool ran_pieces;
