@@ -150,8 +150,9 @@ static uint32_t free_binding(const gpurun_kernel_desc *own, const spirv_interfac
     return after > buffers ? after : buffers;
 }
 
-gpurun_status spirv_count_finished(const gpurun_kernel_desc *desc, uint32_t **code,
-                                   uint64_t *code_bytes, gpurun_error *error)
+/* The caller frees `*code`. */
+static gpurun_status count_finished(const gpurun_kernel_desc *desc, uint32_t **code,
+                                    uint64_t *code_bytes, gpurun_error *error)
 {
     gpurun_kernel_desc own = *desc;
     own.arg_count -= own.arg_count > 0;
@@ -189,4 +190,20 @@ gpurun_status spirv_count_finished(const gpurun_kernel_desc *desc, uint32_t **co
     *code = out.words;
     *code_bytes = out.length * sizeof *words;
     return GPURUN_OK;
+}
+
+gpurun_status spirv_build(spirv_builder *build, gpurun_device *device,
+                          const gpurun_kernel_desc *desc, gpurun_kernel *kernel,
+                          gpurun_error *error)
+{
+    if (!(desc->flags & GPURUN_KERNEL_COUNT_FINISHED))
+        return build(device, desc, kernel, error);
+    gpurun_kernel_desc counting = *desc;
+    uint32_t *code = NULL;
+    gpurun_status status = count_finished(desc, &code, &counting.code_bytes, error);
+    counting.code = code;
+    if (!status)
+        status = build(device, &counting, kernel, error);
+    free(code);
+    return status;
 }

@@ -4,8 +4,13 @@
 
 #include "common/spirv.h"
 
-/* The count is the last of `desc`'s arguments. The caller frees `*code`. */
-gpurun_status spirv_count_finished(const gpurun_kernel_desc *desc, uint32_t **code,
-                                   uint64_t *code_bytes, gpurun_error *error);
+typedef gpurun_status spirv_builder(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                    gpurun_kernel *kernel, gpurun_error *error);
+
+/* Has `build` make the kernel: of the module as it is, or rewritten if `desc` has that flag. The
+ * count is then the last of its arguments. */
+gpurun_status spirv_build(spirv_builder *build, gpurun_device *device,
+                          const gpurun_kernel_desc *desc, gpurun_kernel *kernel,
+                          gpurun_error *error);
 
 #endif

@@ -199,21 +199,6 @@ static gpurun_status build_module(gpurun_device *device, const gpurun_kernel_des
     return status;
 }
 
-static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc *desc,
-                                 gpurun_kernel *kernel, gpurun_error *error)
-{
-    if (!(desc->flags & GPURUN_KERNEL_COUNT_FINISHED))
-        return build_module(device, desc, kernel, error);
-    gpurun_kernel_desc counting = *desc;
-    uint32_t *code = NULL;
-    gpurun_status status = spirv_count_finished(desc, &code, &counting.code_bytes, error);
-    counting.code = code;
-    if (!status)
-        status = build_module(device, &counting, kernel, error);
-    free(code);
-    return status;
-}
-
 static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc *desc,
                                 const char *prelude, gpurun_kernel *kernel, gpurun_error *error)
 {
@@ -238,7 +223,7 @@ static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc 
     compiled.code = output.data;
     compiled.code_bytes = output.bytes;
     compiled.constant_count = 0;
-    status = build_spirv(device, &compiled, kernel, error);
+    status = spirv_build(build_module, device, &compiled, kernel, error);
     compiler_release(&output);
     return status;
 }
@@ -255,7 +240,7 @@ gpurun_status vulkan_kernel_create(gpurun_device *device, const gpurun_kernel_de
     if (!kernel)
         return plugin_no_host_memory(error);
     if (strcmp(desc->format, "spirv") == 0)
-        status = build_spirv(device, desc, kernel, error);
+        status = spirv_build(build_module, device, desc, kernel, error);
     else if (strcmp(desc->format, "glsl") == 0)
         status = build_glsl(device, desc, NULL, kernel, error);
     else if (strcmp(desc->format, "portable") == 0)

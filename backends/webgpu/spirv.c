@@ -214,16 +214,7 @@ static gpurun_status from_module(gpurun_device *device, const gpurun_kernel_desc
 gpurun_status kernel_from_spirv(gpurun_device *device, const gpurun_kernel_desc *desc,
                                 gpurun_kernel *kernel, gpurun_error *error)
 {
-    if (!(desc->flags & GPURUN_KERNEL_COUNT_FINISHED))
-        return from_module(device, desc, kernel, error);
-    gpurun_kernel_desc counting = *desc;
-    uint32_t *code = NULL;
-    gpurun_status status = spirv_count_finished(desc, &code, &counting.code_bytes, error);
-    counting.code = code;
-    if (!status)
-        status = from_module(device, &counting, kernel, error);
-    free(code);
-    return status;
+    return spirv_build(from_module, device, desc, kernel, error);
 }
 
 gpurun_status kernel_from_portable(gpurun_device *device, const gpurun_kernel_desc *desc,

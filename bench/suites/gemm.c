@@ -19,12 +19,8 @@ static op_problem problem_of(const json_t *params)
 {
     uint64_t sides[3];
     shape_read(json_get_text(params, "size"), sides);
-    return (op_problem){&op_gemm,
-                        element_named(json_get_text(params, "type")),
-                        operands_variant(params),
-                        sides[0],
-                        sides[1],
-                        sides[2]};
+    return (op_problem){
+        &op_gemm, operands_type(params), operands_variant(params), sides[0], sides[1], sides[2]};
 }
 
 static draft_verdict refine(case_draft *draft)
@@ -38,6 +34,13 @@ static draft_verdict refine(case_draft *draft)
         json_text_is(draft->params, "type", "f32"))
         return DRAFT_KEEP;
     return draft_reject(draft, DRAFT_OMIT, "type", "f16 needs variant = tensor or library");
+}
+
+/* The tuned kernel has no other type. */
+static void as_baseline(json_t *params)
+{
+    operands_as_baseline(params);
+    json_set_text(params, "type", "f32");
 }
 
 static work_count work(const json_t *params)
@@ -118,7 +121,7 @@ const suite suite_gemm = {
     .view = &view,
     .refine = refine,
     .work = work,
-    .as_baseline = operands_as_baseline,
+    .as_baseline = as_baseline,
     .fits = fits,
     .shrink = operands_shrink,
     .prepare = prepare,

@@ -43,13 +43,6 @@ static draft_verdict refine(case_draft *draft)
     return DRAFT_KEEP;
 }
 
-/* The CPU has every type. */
-static void as_baseline(json_t *params)
-{
-    json_set_text(params, "variant", "tuned");
-    json_object_del(params, "tile");
-}
-
 static work_count work(const json_t *params)
 {
     op_problem problem = problem_of(params);
@@ -168,7 +161,7 @@ const suite suite_matvec = {
     .baseline = "cpu",
     .refine = refine,
     .work = work,
-    .as_baseline = as_baseline,
+    .as_baseline = operands_as_baseline,
     .fits = fits,
     .shrink = operands_shrink,
     .prepare = prepare,

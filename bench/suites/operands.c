@@ -147,8 +147,6 @@ void operands_as_baseline(json_t *params)
 {
     json_set_text(params, "variant", "tuned");
     json_object_del(params, "tile");
-    if (json_object_get(params, "type"))
-        json_set_text(params, "type", "f32");
 }
 
 bool operands_shrink(json_t *params)

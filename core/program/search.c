@@ -1,8 +1,8 @@
 #include "program/search.h"
 
-#include <math.h>
+#include "results/results.h"
 
-#define ROUGH_MARGIN 1.5 /* by which times with no interval must lie apart */
+#include <math.h>
 
 const search_entry *search_best(const search *hunt)
 {
@@ -43,7 +43,7 @@ static size_t count_leaders(const search *hunt)
  * workers. */
 static bool is_slower(const search_entry *one, const search_entry *best, size_t count, double gap)
 {
-    double margin = one->rough || best->rough ? ROUGH_MARGIN : 1;
+    double margin = one->rough || best->rough ? TIME_ROUGH_MARGIN : 1;
     if (one->method != best->method || !(best->high * margin < one->low))
         return false;
     double pairs = (double)count * (double)(count - 1) / 2;

@@ -103,6 +103,7 @@ bool time_exists(const time_summary *time);
 /* Whether ci_low and ci_high are a 95% interval. One worker gives none, and release 1.0.0 put the
  * range of a few samples there. */
 bool time_has_interval(const time_summary *time);
+#define TIME_ROUGH_MARGIN 1.5 /* by which times with no interval must lie apart */
 /* Whether all of the first interval lies below the second. Without intervals, they must be far
  * apart. */
 bool time_surely_less(const time_summary *first, const time_summary *second);

@@ -32,7 +32,7 @@ bool time_has_interval(const time_summary *time)
 
 bool time_surely_less(const time_summary *first, const time_summary *second)
 {
-    double margin = time_has_interval(first) && time_has_interval(second) ? 1 : 1.5;
+    double margin = time_has_interval(first) && time_has_interval(second) ? 1 : TIME_ROUGH_MARGIN;
     return first->ci_high * margin < second->ci_low;
 }
 
