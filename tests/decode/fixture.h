@@ -22,8 +22,11 @@ static inline bool open_device(const char *name)
     char *path = text_format("%s/libgpurun-%s.so", getenv("GPURUN_BUILD"), name);
     const gpurun_backend *backend = NULL;
     json_t *devices = NULL;
-    bool opened = plugin_load(path, &backend, &why) && plugin_enumerate(backend, &devices, &why) &&
-                  device_open(backend, 0, json_array_get(devices, 0), NULL, &dev, &why);
+    bool opened = plugin_load(path, &backend, &why) && plugin_enumerate(backend, &devices, &why);
+    uint32_t best = 0;
+    for (uint32_t i = 0; i < json_array_size(devices); i++)
+        best = json_text_is(json_array_get(devices, i), "kind", "gpu") ? i : best;
+    opened = opened && device_open(backend, best, json_array_get(devices, best), NULL, &dev, &why);
     json_decref(devices);
     free(path);
     return opened;
