@@ -1,6 +1,6 @@
 function(attend threads heads chunks)
     gpurun_portable_kernel(attend_${threads}_h${heads}_c${chunks} attend.kernel DIALECT 2
-        GROUP ${threads} SHARED 1024*${heads}+2048+44*${heads}*${threads}
+        GROUP ${threads} SHARED 1028*${heads}+1024+40*${heads}*${threads}
         CONSTANTS HEADS=${heads} CHUNKS=${chunks})
 endfunction()
 
