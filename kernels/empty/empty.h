@@ -5,5 +5,8 @@
 #include "program/program.h"
 
 program_planner plan_empty;
+/* The same, in order with its neighbours on every API. `unchanged` is bound, and not written. */
+bool plan_stand_in(const device_traits *traits, const program_buffer *unchanged, program *out,
+                   fault *why);
 
 #endif

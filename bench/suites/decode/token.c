@@ -133,7 +133,7 @@ static void plan_token(token_plan *plan)
 static bool add_empty(const token_plan *plan, const program *in_place_of, program *steps)
 {
     for (size_t i = 0; i < in_place_of->step_count; i++) {
-        if (!plan_empty(plan->traits, steps, plan->why))
+        if (!plan_stand_in(plan->traits, plan->run->leaders, steps, plan->why))
             return false;
         for (int axis = 0; axis < 3 && plan_is_native(plan->traits); axis++)
             steps->steps[steps->step_count - 1].groups[axis] = in_place_of->steps[i].groups[axis];
