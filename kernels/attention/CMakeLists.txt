@@ -5,7 +5,7 @@ function(attend threads heads chunks)
 endfunction()
 
 attend(128 1  8)
-attend(128 1 16)
+attend(128 2  8)
 attend(128 4  8)
 attend(256 1  8)
 attend( 64 1  1) # for software, where unrolling only costs time to compile

@@ -87,7 +87,7 @@ static bool is_likely(const device_traits *traits, const attention_problem *prob
         return span == 64;
     uint64_t groups = size_div_up(seen, span) * size_div_up(share, pack) * problem->kv_heads;
     if (pack > 1)
-        return share > 1 && 2 * groups >= plan_units(traits);
+        return 2 * share > pack && 2 * groups >= plan_units(traits);
     return span >= seen ? span < 2 * seen || span <= 128 : seen > 256;
 }
 
@@ -103,9 +103,7 @@ void attention_plan(const device_traits *traits, const attention_problem *proble
         uint32_t pack = catalog_constant(row, "HEADS");
         if (text_equal(row->entry, "attend"))
             add_tiled(traits, problem, row, row->group[0], pack, out)->reserve =
-                !is_likely(traits, problem, row->group[0], pack) ||
-                CHUNK * (uint64_t)catalog_constant(row, "CHUNKS") >
-                    size_round_up(problem->head_size, 64);
+                !is_likely(traits, problem, row->group[0], pack);
     }
 }
 
