@@ -45,5 +45,7 @@ peak(f32 0 1)
 peak(f64 1 1 f64)
 peak(f16 2 2 f16)
 peak(i32 3 1)
+gpurun_portable_kernel(peak_f16_words peak.kernel ENTRY peak_f16 GROUP 64
+    FEATURES f16 CONSTANTS TYPE=2 LANES=2 CHAINS=8 STEPS=64 WORDS=1)
 gpurun_portable_kernel(peak_f32_paired peak.kernel ENTRY peak_f32 GROUP 64
     CONSTANTS TYPE=0 LANES=1 CHAINS=8 STEPS=64 PAIRED=1)

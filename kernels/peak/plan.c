@@ -31,6 +31,9 @@ static bool is_better(const device_traits *traits, const kernel_row *row, const 
 {
     if (catalog_constant(row, "PAIRED"))
         return traits->is_gpu && traits->vendor_id == VENDOR_ID_AMD;
+    /* wgpu can't cast a pair of halves to a word. */
+    if (catalog_constant(row, "WORDS"))
+        return traits->vendor_id == VENDOR_ID_NVIDIA && text_has_word(traits->formats, "glsl");
     return !best || format_rank(row, traits->formats) < format_rank(best, traits->formats);
 }
 

@@ -219,14 +219,14 @@ UNIT_TEST(every_array_candidate_is_right_for_any_length)
         check(dev->traits, op_on_arrays(*op, 70001), in_the_trial);
 }
 
-UNIT_TEST(the_multiply_add_loop_for_amd_reaches_the_plain_ones_sums)
+static void check_vendors_loop(uint64_t vendor_id, const element_type *type, const char *name)
 {
-    device_traits amd = cramped();
-    amd.vendor_id = VENDOR_ID_AMD;
+    device_traits traits = cramped();
+    traits.vendor_id = vendor_id;
     peak_loop loop;
-    SUCCEED(peak_loop_create(&amd, ELEMENT_F32, 1, &loop, &why));
-    assert_string_equal(loop.launch.row->name, "peak_f32_paired");
-    peak_set_size(&amd, &loop.launch, 2, 5);
+    SUCCEED(peak_loop_create(&traits, type, 1, &loop, &why));
+    assert_string_equal(loop.launch.row->name, name);
+    peak_set_size(&traits, &loop.launch, 2, 5);
     program work = {0};
     program_buffer *seeds = program_add_buffer(&work, (program_buffer){.bytes = sizeof loop.seeds});
     program_buffer *sums =
@@ -236,6 +236,13 @@ UNIT_TEST(the_multiply_add_loop_for_amd_reaches_the_plain_ones_sums)
             region_write(dev, seeds->region, loop.seeds, &why) && program_run(dev, &work, &why) &&
             peak_loop_check(dev, &loop, sums->region, &why));
     program_destroy(dev, &work);
+}
+
+UNIT_TEST(the_vendors_multiply_add_loops_reach_the_plain_ones_sums)
+{
+    check_vendors_loop(VENDOR_ID_AMD, ELEMENT_F32, "peak_f32_paired");
+    if (text_has_word(dev->traits.formats, "glsl") && text_has_word(dev->traits.features, "f16"))
+        check_vendors_loop(VENDOR_ID_NVIDIA, ELEMENT_F16, "peak_f16_words");
 }
 
 /* lavapipe ends a thread's loops after 65,535 iterations, and has 65,535 groups an axis. */
@@ -351,7 +358,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(every_matvec_candidate_is_right_for_any_row_length),
         cmocka_unit_test(every_layer_candidate_is_right_for_every_type_and_option),
         cmocka_unit_test(every_array_candidate_is_right_for_any_length),
-        cmocka_unit_test(the_multiply_add_loop_for_amd_reaches_the_plain_ones_sums),
+        cmocka_unit_test(the_vendors_multiply_add_loops_reach_the_plain_ones_sums),
         cmocka_unit_test(the_longest_loops_and_rows_of_groups_are_not_cut_short),
         cmocka_unit_test(the_words_of_the_dialects_second_version_are_right),
     };
