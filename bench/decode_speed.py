@@ -68,30 +68,28 @@ def their_rate(options: argparse.Namespace, path: Path, depth: int, on_cpu: bool
     return float(max(TOKENS * 1e9 / run["avg_ns"] for run in runs))
 
 
-def our_best(options: argparse.Namespace, backend: str, keys: str) -> tuple[Json, Finished]:
-    """The fastest row of a section."""
-    config = f"[backend cpu]\nthreads = {options.threads}\n[decode]\ntimeout = 120s\n{keys}\n"
+def our_row(options: argparse.Namespace, backend: str, keys: str) -> tuple[Json, Finished]:
+    config = f"[backend cpu]\nthreads = {options.threads}\n[decode]\ntimeout = 120s\n"
+    config += f"baseline = none\n{keys}\n"
     command = [options.gpurun, f"--backend={backend}", "--format=json", "-"]
     done = execute(command, config, allowed=(0, 1))
     results = json.loads(done.output)
     if backend != "cpu" and any(device["kind"] != "gpu" for device in results["devices"]):
         raise CannotRun(f"the {backend} device is no GPU")
-    rows = results["results"]
-    good = [row for row in rows if row["status"] == "ok"]
-    bad = [row for row in rows if row["status"] in ("wrong", "failed")]
-    if bad or not good:
-        raise CannotRun(f"{rows[0]['params']['model']} on {backend}: {(bad or rows)[0]['reason']}")
-    return min(good, key=lambda row: row["host_us"]["mean"]), done
+    row = results["results"][0]
+    if row["status"] != "ok":
+        raise CannotRun(f"{row['params']['model']} on {backend}: {row['reason']}")
+    return row, done
 
 
 def our_side(
     options: argparse.Namespace, path: Path, depth: int, backend: str, theirs: float
 ) -> Pair:
-    keys = f'model = "{path.resolve()}"\ncontext = {depth + TOKENS // 2}\ntime = 2s\n'
-    modes = "direct" if backend == "cpu" else "direct, replay"
-    row, done = our_best(options, backend, f"{keys}mode = {modes}")
+    keys = f'model = "{path.resolve()}"\ncontext = {depth + TOKENS // 2}\ntime = 500ms\n'
+    mode = "replay" if backend in ("cuda", "vulkan") else "direct"
+    row, done = our_row(options, backend, f"{keys}mode = {mode}")
     rate, beyond = 1e6 / row["host_us"]["mean"], done.peak_bytes - path.stat().st_size
-    return Pair(backend, path.stem, depth, row["params"]["mode"], rate, theirs, beyond)
+    return Pair(backend, path.stem, depth, mode, rate, theirs, beyond)
 
 
 def measure(options: argparse.Namespace, folder: Path) -> list[Pair]:
@@ -105,6 +103,7 @@ def measure(options: argparse.Namespace, folder: Path) -> list[Pair]:
                 if on_cpu not in theirs:
                     theirs[on_cpu] = their_rate(options, path, depth, on_cpu)
                 pairs.append(our_side(options, path, depth, backend, theirs[on_cpu]))
+                print(pairs[-1], file=sys.stderr)
     return pairs
 
 
@@ -142,7 +141,8 @@ def report_setup(options: argparse.Namespace, pairs: list[Pair]) -> bool:
     figures = [("GB of host memory beyond the file's size", beyond, 1)]
     for backend in options.on if TOO_LARGE_FOR_CPU in options.model else ():
         if backend != "cpu":
-            _, done = our_best(options, backend, "model = llama-2-7b\nsamples = 1\nwarmup = 0")
+            keys = "model = llama-2-7b\nsamples = 1\nwarmup = 0"
+            _, done = our_row(options, backend, keys)
             figures.append((f"seconds to one checked 7B token on {backend}", done.seconds, 20))
     lines = [
         [what, f"{found:.2f}", str(most), "met" if found <= most else "missed"]
