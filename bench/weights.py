@@ -18,15 +18,16 @@ MUST = {name: 0.80 if name in ("f16", "q8_0") else 0.65 for name in TYPES}
 LAYER_SIZES = ("896x896", "4864x896", "896x4864", "2048x2048", "4096x4096", "4096x11008")
 
 
-def measure(program: Path, backend: str, sizes: list[str]) -> list[Json]:
+def measure(options: argparse.Namespace, backend: str, sizes: list[str]) -> list[Json]:
     """A wrong or failed row is no error here: the table shows it."""
+    samples = f"samples = {options.samples}" if options.samples else ""
     config = (
-        "[global]\nbaseline = none\n[stream]\nsize = 128Mi\n"
+        f"[global]\nbaseline = none\n{samples}\n[stream]\nsize = 128Mi\n"
         f"[matvec]\nvariant = tuned\ncache = cold\nsize = {', '.join(sizes)}\n"
         f"type = {', '.join(TYPES)}\n"
     )
     device = [] if backend == "cpu" else ["--device=gpu"]
-    command = [program, f"--backend={backend}", *device, "--format=json", "-"]
+    command = [options.gpurun, f"--backend={backend}", *device, "--format=json", "-"]
     rows: list[Json] = json.loads(execute(command, config, allowed=(0, 1)).output)["results"]
     if len({row["device"] for row in rows}) > 1:
         rows = [row for row in rows if row["device"] == rows[0]["device"]]
@@ -89,13 +90,14 @@ def main() -> int:
     add = parser.add_argument
     add("--on", nargs="+", choices=[*APIS, "cpu"], default=APIS, help="these backends")
     add("--layers", action="store_true", help="also the layers of small models")
+    add("--samples", type=int, help="of each row; under six is quicker, with fewer workers")
     add("--gpurun", type=Path, default=SOURCE / "build/gpurun", help="the program")
     options = parser.parse_args()
     sizes = [*(LAYER_SIZES if options.layers else ()), TARGET_SIZE]
     met = True
     for backend in options.on:
         try:
-            met &= report(backend, measure(options.gpurun, backend, sizes), sizes)
+            met &= report(backend, measure(options, backend, sizes), sizes)
         except (CannotRun, json.JSONDecodeError) as error:
             print(f"\n{backend} was not measured: {error}")
             met = False
