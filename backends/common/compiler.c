@@ -103,7 +103,7 @@ static bool write_file(const char *path, const char *data, size_t bytes)
     return fclose(file) == 0 && written;
 }
 
-static char *read_file(const char *path, size_t *bytes)
+char *compiler_read_file(const char *path, size_t *bytes)
 {
     FILE *file = fopen(path, "re");
     if (!file)
@@ -148,7 +148,7 @@ static gpurun_status refusal(const char *program, int ending, const char *input,
                              gpurun_error *error)
 {
     size_t length = 0;
-    char *messages = read_file(log, &length);
+    char *messages = compiler_read_file(log, &length);
     while (length && messages[length - 1] == '\n')
         messages[--length] = '\0';
     const char *text = length ? messages : "";
@@ -194,7 +194,7 @@ static gpurun_status run_in_folder(const compiler_job *job, size_t bytes, compil
             return plugin_fail(error, GPURUN_FAILED, "can't wait for %s: %s", program,
                                strerror(errno));
     if (ending == 0)
-        output->data = read_file(output->path, &output->bytes);
+        output->data = compiler_read_file(output->path, &output->bytes);
     return output->data ? GPURUN_OK : refusal(program, ending, input, log, error);
 }
 

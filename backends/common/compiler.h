@@ -16,6 +16,9 @@ char *compiler_join(const char *head, const char *prelude, const gpurun_kernel_d
 /* Where the source's own headers are: the folder of `source_name`, or ".". */
 void compiler_source_folder(const gpurun_kernel_desc *desc, char folder[PATH_MAX]);
 
+/* All of it, followed by a NUL; or NULL. The caller frees it. */
+char *compiler_read_file(const char *path, size_t *bytes);
+
 /* Arguments that stand for the paths of the two files. */
 #define COMPILER_INPUT "{input}"
 #define COMPILER_OUTPUT "{output}"

@@ -87,9 +87,15 @@ static const spirv_node *find_constant(const spirv_module *module, const char *n
     const unsigned long long number = strtoull(name, &end, 10);
     const bool is_number = isdigit((unsigned char)*name) && !*end;
     for (const spirv_node *node = module->nodes; node < module->nodes + module->bound; node++)
-        if (node->has_spec_id && node->definition &&
-            (is_number ? node->spec_id == number : node->name && strcmp(node->name, name) == 0))
+        if (is_number && node->has_spec_id && node->definition && node->spec_id == number)
             return node;
+    /* `const uint pitch = WIDTH` gives a constant a second name. */
+    for (instruction at = module->first; at < module->end; at += length_of(at)) {
+        const spirv_node *node = node_at(module, at, 1);
+        const char *own = opcode_of(at) == OP_NAME ? instruction_text(at, 2) : NULL;
+        if (own && node->has_spec_id && node->definition && strcmp(own, name) == 0)
+            return node;
+    }
     return NULL;
 }
 
@@ -210,22 +216,66 @@ static gpurun_status set_group(spirv_module *module, instruction entry, const ui
 /* ---- Resources ---- */
 
 /* Blocks may share a binding, to see one buffer as several types. */
-static gpurun_status add_binding(spirv_interface *interface, uint32_t binding, gpurun_error *error)
+static gpurun_status add_binding(spirv_interface *interface, uint32_t binding, bool is_uniform,
+                                 gpurun_error *error)
 {
     uint32_t *bindings = interface->bindings;
     uint32_t place = 0;
     while (place < interface->binding_count && bindings[place] < binding)
         place++;
     if (place < interface->binding_count && bindings[place] == binding)
-        return GPURUN_OK;
+        return interface->is_uniform[place] == is_uniform
+                   ? GPURUN_OK
+                   : plugin_fail(error, GPURUN_INVALID,
+                                 "binding %u is both a uniform and a storage buffer", binding);
     if (interface->binding_count == SPIRV_MAX_BINDINGS || binding > UINT16_MAX)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "a kernel may have %d bindings, numbered up to %d", SPIRV_MAX_BINDINGS,
                            UINT16_MAX);
-    memmove(bindings + place + 1, bindings + place,
-            (interface->binding_count++ - place) * sizeof *bindings);
+    for (uint32_t i = interface->binding_count++; i > place; i--) {
+        bindings[i] = bindings[i - 1];
+        interface->is_uniform[i] = interface->is_uniform[i - 1];
+    }
     bindings[place] = binding;
+    interface->is_uniform[place] = is_uniform;
     return GPURUN_OK;
+}
+
+bool spirv_binds_uniform(const spirv_interface *interface, uint32_t binding)
+{
+    for (uint32_t i = 0; i < interface->binding_count; i++)
+        if (interface->bindings[i] == binding)
+            return interface->is_uniform[i];
+    return false;
+}
+
+gpurun_status spirv_join_sets(const gpurun_kernel_desc *desc, uint32_t **code, gpurun_error *error)
+{
+    spirv_module module;
+    gpurun_status status = module_index(desc->code, desc->code_bytes, &module, error);
+    uint64_t sets = 1, bindings = 1;
+    for (const spirv_node *node = module.nodes; !status && node < module.nodes + module.bound;
+         node++) {
+        sets = node->set < sets ? sets : UINT64_C(1) + node->set;
+        bindings = node->binding < bindings ? bindings : UINT64_C(1) + node->binding;
+    }
+    const bool joins = sets > 1 && bindings <= UINT16_MAX / sets;
+    *code = joins ? malloc(desc->code_bytes) : NULL;
+    if (*code)
+        memcpy(*code, desc->code, desc->code_bytes);
+    else if (joins)
+        status = plugin_no_host_memory(error);
+    for (instruction at = module.first; *code && at < module.end; at += length_of(at)) {
+        if (opcode_of(at) != OP_DECORATE || length_of(at) != 4)
+            continue;
+        uint32_t *operand = *code + (at - (instruction)desc->code) + 3;
+        if (word_of(at, 2) == DECORATION_SET)
+            *operand = 0;
+        else if (word_of(at, 2) == DECORATION_BINDING)
+            *operand += node_at(&module, at, 1)->set * (uint32_t)bindings;
+    }
+    free(module.nodes);
+    return status;
 }
 
 static gpurun_status add_variable(const spirv_module *module, instruction at,
@@ -244,14 +294,20 @@ static gpurun_status add_variable(const spirv_module *module, instruction at,
     if (class != CLASS_STORAGE_BUFFER && class != CLASS_UNIFORM && class != CLASS_UNIFORM_CONSTANT)
         return GPURUN_OK;
 
-    const bool is_storage = class == CLASS_STORAGE_BUFFER || type->is_buffer_block;
-    if (is_storage && opcode_of(type->definition) == OP_TYPE_STRUCT && variable->set == 0)
-        return add_binding(interface, variable->binding, error);
+    const bool is_uniform = class == CLASS_UNIFORM && !type->is_buffer_block;
+    if (is_uniform && type->value > interface->uniform_bytes)
+        interface->uniform_bytes = type->value;
     interface->has_image = class == CLASS_UNIFORM_CONSTANT;
+    if (!interface->has_image && opcode_of(type->definition) == OP_TYPE_STRUCT &&
+        variable->set == 0)
+        return add_binding(interface, variable->binding, is_uniform, error);
     return plugin_fail(error, GPURUN_UNSUPPORTED,
-                       "set %u, binding %u: a kernel takes only push constants and single storage "
-                       "buffers in set 0",
-                       variable->set, variable->binding);
+                       "set %u, binding %u is %s, and only single buffers and push constants can "
+                       "be given",
+                       variable->set, variable->binding,
+                       interface->has_image ? "an image or a sampler"
+                       : variable->set      ? "outside set 0"
+                                            : "an array of buffers");
 }
 
 static gpurun_status list_resources(const spirv_module *module, spirv_interface *interface,
@@ -299,7 +355,7 @@ gpurun_status spirv_check_arguments(const spirv_interface *interface,
     const uint32_t count = interface->binding_count;
     if (count && interface->bindings[count - 1] >= buffers && count != buffers)
         return plugin_fail(error, GPURUN_INVALID,
-                           "the shader has %u storage buffers, the last at binding %u, and the "
+                           "the shader has %u buffers, the last at binding %u, and the "
                            "arguments have %u",
                            count, interface->bindings[count - 1], buffers);
     return GPURUN_OK;

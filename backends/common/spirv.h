@@ -39,9 +39,11 @@ typedef struct spirv_interface {
     uint32_t version;  /* 0x00010300 is 1.3 */
     uint32_t capabilities[SPIRV_MAX_CAPABILITIES];
     uint32_t capability_count;
-    uint32_t bindings[SPIRV_MAX_BINDINGS]; /* of the storage buffers, ascending */
+    uint32_t bindings[SPIRV_MAX_BINDINGS]; /* of the buffers, ascending */
+    bool is_uniform[SPIRV_MAX_BINDINGS];   /* of each of those */
     uint32_t binding_count;
-    bool has_image; /* or a sampler, for which it is refused */
+    bool has_image;         /* or a sampler, for which it is refused */
+    uint64_t uniform_bytes; /* of the largest such block */
     uint64_t push_bytes;
     uint64_t shared_bytes; /* with `settings` applied */
     spirv_setting settings[SPIRV_MAX_SETTINGS];
@@ -59,6 +61,11 @@ static inline uint32_t spirv_binding_of(const spirv_interface *interface, uint32
 {
     return buffer_count == interface->binding_count ? interface->bindings[nth] : nth;
 }
+
+bool spirv_binds_uniform(const spirv_interface *interface, uint32_t binding);
+/* A copy of the module with the bindings of all descriptor sets in set 0, in the same order; or
+ * NULL if they are there already. The caller frees it. */
+gpurun_status spirv_join_sets(const gpurun_kernel_desc *desc, uint32_t **code, gpurun_error *error);
 
 /* Where in the push constants a value goes, after values that reach to `end`. */
 static inline uint64_t spirv_value_offset(uint64_t end, uint32_t bytes)

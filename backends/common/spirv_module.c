@@ -69,17 +69,14 @@ static void decorate_member(spirv_module *module, instruction at)
 static gpurun_status index_instruction(spirv_module *module, instruction at, gpurun_error *error)
 {
     const uint32_t opcode = opcode_of(at);
-    const bool annotates =
-        opcode == OP_NAME || opcode == OP_DECORATE || opcode == OP_MEMBER_DECORATE;
+    const bool annotates = opcode == OP_DECORATE || opcode == OP_MEMBER_DECORATE;
     const uint32_t word = annotates ? 1 : result_word(opcode);
     if (!word)
         return GPURUN_OK;
     spirv_node *node = node_at(module, at, word);
     if (node == module->nodes)
         return malformed(error, "an id is out of bounds");
-    if (opcode == OP_NAME)
-        node->name = instruction_text(at, 2);
-    else if (opcode == OP_DECORATE)
+    if (opcode == OP_DECORATE)
         decorate(module, at);
     else if (opcode == OP_MEMBER_DECORATE)
         decorate_member(module, at);

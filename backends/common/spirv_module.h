@@ -60,7 +60,6 @@ typedef const uint32_t *instruction;
 /* What is known of an id. Only types, constants, variables and functions have a definition. */
 typedef struct spirv_node {
     instruction definition;
-    const char *name;
     bool has_spec_id, is_buffer_block, has_offsets, is_reached;
     uint32_t spec_id, set, binding, array_stride;
     uint32_t last_member, last_offset; /* of a struct with explicit offsets */

@@ -13,8 +13,8 @@ endif()
 
 # A library, so that the tests can reach what a software device never shows.
 add_library(gpurun_vulkan STATIC adapter.c api.c batch.c descriptors.c device.c feature_set.c
-            kernel.c memory.c queue.c record.c region.c schedule.c staging.c statistics.c
-            timing.c)
+            glsl.c kernel.c memory.c queue.c record.c region.c schedule.c staging.c
+            statistics.c timing.c)
 gpurun_strict(gpurun_vulkan)
 gpurun_embed(gpurun_vulkan vulkan_prelude ${PROJECT_SOURCE_DIR}/kernels/preludes/vulkan.glsl)
 target_include_directories(gpurun_vulkan SYSTEM PUBLIC ${VULKAN_INCLUDE_DIR})

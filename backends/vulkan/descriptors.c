@@ -20,11 +20,12 @@ static gpurun_status add_spare(gpurun_device *device, gpurun_error *error)
     descriptor_pool *pool = calloc(1, sizeof *pool);
     if (!pool)
         return plugin_no_host_memory(error);
-    const VkDescriptorPoolSize size = {VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, POOL_DESCRIPTORS};
+    const VkDescriptorPoolSize sizes[] = {{VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, POOL_DESCRIPTORS},
+                                          {VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER, POOL_DESCRIPTORS}};
     const VkDescriptorPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                              .maxSets = POOL_DESCRIPTORS,
-                                             .poolSizeCount = 1,
-                                             .pPoolSizes = &size};
+                                             .poolSizeCount = COUNT_OF(sizes),
+                                             .pPoolSizes = sizes};
     gpurun_status status =
         DEVICE_CALL(device, error, CreateDescriptorPool, &info, NULL, &pool->handle);
     if (status)
@@ -51,12 +52,17 @@ static void write_set(gpurun_device *device, const gpurun_command *launch, VkDes
         if (launch->args[i].kind != GPURUN_ARG_BUFFER)
             continue;
         const gpurun_span *span = &launch->args[i].span;
-        buffers[count] = (VkDescriptorBufferInfo){span->buffer->handle, span->offset, span->bytes};
+        const VkDescriptorType type = launch->kernel->types[count];
+        const uint64_t most = type == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                                  ? device->gpu->properties.limits.maxUniformBufferRange
+                                  : UINT64_MAX;
+        buffers[count] = (VkDescriptorBufferInfo){span->buffer->handle, span->offset,
+                                                  span->bytes < most ? span->bytes : most};
         writes[count] = (VkWriteDescriptorSet){.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                                                .dstSet = set,
                                                .dstBinding = launch->kernel->bindings[count],
                                                .descriptorCount = 1,
-                                               .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                               .descriptorType = type,
                                                .pBufferInfo = &buffers[count]};
         count++;
     }

@@ -15,6 +15,7 @@ struct gpurun_device {
     work_queue queue;
     staging_ring staging;
     descriptor_pool *spare_pools;
+    uint32_t uniform_kernels; /* alive, that read uniform buffers */
     uint32_t allocation_count;
     timed_region region;
     struct nvml_gpu *monitor;

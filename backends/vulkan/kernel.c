@@ -1,12 +1,10 @@
 #include "vulkan/kernel.h"
 
-#include "common/compiler.h"
 #include "vulkan/device.h"
-#include "common/spirv_count.h"
+#include "vulkan/glsl.h"
 #include "vulkan/statistics.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +34,7 @@ gpurun_status kernel_check_launch(const gpurun_command *launch, gpurun_error *er
     return GPURUN_OK;
 }
 
-static gpurun_status match_arguments(const gpurun_device *device, const gpurun_kernel_desc *desc,
+static gpurun_status match_arguments(gpurun_device *device, const gpurun_kernel_desc *desc,
                                      const spirv_interface *shader, gpurun_kernel *kernel,
                                      gpurun_error *error)
 {
@@ -45,6 +43,9 @@ static gpurun_status match_arguments(const gpurun_device *device, const gpurun_k
         return status;
     const uint64_t value_bytes = spirv_pack_values(desc->args, desc->arg_count, NULL);
     kernel->buffer_count = plugin_count_args(desc->args, desc->arg_count, GPURUN_ARG_BUFFER);
+    uint32_t uniforms = 0;
+    for (uint32_t i = 0; i < shader->binding_count; i++)
+        uniforms += shader->is_uniform[i];
 
     const VkPhysicalDeviceLimits *limits = &device->gpu->properties.limits;
     const struct {
@@ -52,7 +53,9 @@ static gpurun_status match_arguments(const gpurun_device *device, const gpurun_k
         uint64_t needed, most;
     } needs[] = {
         {"buffers", kernel->buffer_count, SPIRV_MAX_BINDINGS},
-        {"buffers", kernel->buffer_count, limits->maxPerStageDescriptorStorageBuffers},
+        {"buffers", kernel->buffer_count - uniforms, limits->maxPerStageDescriptorStorageBuffers},
+        {"uniform buffers", uniforms, limits->maxPerStageDescriptorUniformBuffers},
+        {"bytes in a uniform block", shader->uniform_bytes, limits->maxUniformBufferRange},
         {"bytes of push constants", value_bytes, limits->maxPushConstantsSize},
         {"bytes of shared memory", shader->shared_bytes, limits->maxComputeSharedMemorySize},
         {"threads in x", desc->group[0], limits->maxComputeWorkGroupSize[0]},
@@ -69,8 +72,14 @@ static gpurun_status match_arguments(const gpurun_device *device, const gpurun_k
     kernel->value_bytes = (uint32_t)whole_words(value_bytes);
     kernel->shared_bytes = (uint32_t)shader->shared_bytes;
     memcpy(kernel->group, desc->group, sizeof kernel->group);
-    for (uint32_t i = 0; i < kernel->buffer_count; i++)
+    for (uint32_t i = 0; i < kernel->buffer_count; i++) {
         kernel->bindings[i] = spirv_binding_of(shader, i, kernel->buffer_count);
+        kernel->types[i] = spirv_binds_uniform(shader, kernel->bindings[i])
+                               ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                               : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+    }
+    kernel->has_uniforms = uniforms > 0;
+    device->uniform_kernels += kernel->has_uniforms;
     return GPURUN_OK;
 }
 
@@ -99,11 +108,10 @@ static gpurun_status create_layouts(gpurun_device *device, gpurun_kernel *kernel
 {
     VkDescriptorSetLayoutBinding bindings[SPIRV_MAX_BINDINGS];
     for (uint32_t i = 0; i < kernel->buffer_count; i++)
-        bindings[i] =
-            (VkDescriptorSetLayoutBinding){.binding = kernel->bindings[i],
-                                           .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                           .descriptorCount = 1,
-                                           .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
+        bindings[i] = (VkDescriptorSetLayoutBinding){.binding = kernel->bindings[i],
+                                                     .descriptorType = kernel->types[i],
+                                                     .descriptorCount = 1,
+                                                     .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
     const VkDescriptorSetLayoutCreateInfo set = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
         .bindingCount = kernel->buffer_count,
@@ -199,32 +207,16 @@ static gpurun_status build_module(gpurun_device *device, const gpurun_kernel_des
     return status;
 }
 
-static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc *desc,
-                                const char *prelude, gpurun_kernel *kernel, gpurun_error *error)
+static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                 gpurun_kernel *kernel, gpurun_error *error)
 {
-    /* The prelude has a plain path for each feature that it is not told of. */
-    char head[160];
-    snprintf(head, sizeof head, "#extension GL_GOOGLE_cpp_style_line_directive : require%s%s",
-             prelude && !features_missing(&device->features, SPIRV_DOT_PRODUCT)
-                 ? "\n#define GPURUN_INT_DOT"
-                 : "",
-             prelude && features_sum_subgroups(device->gpu) ? "\n#define GPURUN_SUBGROUP_SUM" : "");
-    char *source = compiler_join(head, prelude, desc, NULL);
-    if (!source)
-        return plugin_no_host_memory(error);
-    /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */
-    const char *target = device->gpu->version >= VK_API_VERSION_1_2 ? "vulkan1.2" : "vulkan1.1";
-    compiler_output output;
-    gpurun_status status = compiler_run_glsl(desc, source, target, &output, error);
-    free(source);
-    if (status)
-        return status;
-    gpurun_kernel_desc compiled = *desc;
-    compiled.code = output.data;
-    compiled.code_bytes = output.bytes;
-    compiled.constant_count = 0;
-    status = spirv_build(build_module, device, &compiled, kernel, error);
-    compiler_release(&output);
+    uint32_t *joined = NULL;
+    gpurun_status status = spirv_join_sets(desc, &joined, error);
+    gpurun_kernel_desc own = *desc;
+    own.code = joined ? joined : desc->code;
+    if (!status)
+        status = spirv_build(build_module, device, &own, kernel, error);
+    free(joined);
     return status;
 }
 
@@ -240,11 +232,11 @@ gpurun_status vulkan_kernel_create(gpurun_device *device, const gpurun_kernel_de
     if (!kernel)
         return plugin_no_host_memory(error);
     if (strcmp(desc->format, "spirv") == 0)
-        status = spirv_build(build_module, device, desc, kernel, error);
+        status = build_spirv(device, desc, kernel, error);
     else if (strcmp(desc->format, "glsl") == 0)
-        status = build_glsl(device, desc, NULL, kernel, error);
+        status = glsl_build(build_spirv, device, desc, NULL, kernel, error);
     else if (strcmp(desc->format, "portable") == 0)
-        status = build_glsl(device, desc, vulkan_prelude, kernel, error);
+        status = glsl_build(build_spirv, device, desc, vulkan_prelude, kernel, error);
     else
         status = plugin_fail(error, GPURUN_UNSUPPORTED,
                              "Vulkan takes spirv, portable and glsl, not '%s'", desc->format);
@@ -272,6 +264,7 @@ void vulkan_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel)
 {
     if (!device || !kernel)
         return;
+    device->uniform_kernels -= kernel->has_uniforms;
     device->vk.DestroyPipeline(device->handle, kernel->pipeline, NULL);
     device->vk.DestroyPipelineLayout(device->handle, kernel->layout, NULL);
     device->vk.DestroyDescriptorSetLayout(device->handle, kernel->set_layout, NULL);

@@ -14,6 +14,8 @@ struct gpurun_kernel {
     uint32_t shared_bytes;
     uint32_t group[3];
     uint32_t bindings[SPIRV_MAX_BINDINGS]; /* of each buffer argument */
+    VkDescriptorType types[SPIRV_MAX_BINDINGS];
+    bool has_uniforms;
 };
 
 gpurun_status kernel_check_launch(const gpurun_command *launch, gpurun_error *error);

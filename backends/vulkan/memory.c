@@ -103,8 +103,10 @@ gpurun_status memory_create(gpurun_device *device, uint64_t bytes, uint32_t kind
     const VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
         .size = bytes,
-        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
-                 (for_kernels ? VK_BUFFER_USAGE_STORAGE_BUFFER_BIT : 0),
+        .usage =
+            VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT |
+            (for_kernels ? VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+                         : 0),
     };
     VkBuffer handle;
     gpurun_status status = DEVICE_CALL(device, error, CreateBuffer, &info, NULL, &handle);

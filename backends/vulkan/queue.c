@@ -53,9 +53,12 @@ void queue_barrier(gpurun_device *device, VkCommandBuffer commands, VkPipelineSt
                    VkPipelineStageFlags after)
 {
     const VkAccessFlags writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
+    /* It may cost a flush of the constant caches, which other work must not pay for. */
+    const bool uniforms = device->uniform_kernels && after & VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
     const VkMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                                      .srcAccessMask = accesses_of(before) & writes,
-                                     .dstAccessMask = accesses_of(after)};
+                                     .dstAccessMask = accesses_of(after) |
+                                                      (uniforms ? VK_ACCESS_UNIFORM_READ_BIT : 0)};
     device->vk.CmdPipelineBarrier(commands, before, after, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 

@@ -97,7 +97,8 @@ gpurun_status record_segment(gpurun_device *device, const gpurun_batch *batch, s
         device, commands, batch->recorded ? 0 : VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, error);
     if (status)
         return status;
-    if (follows_work)
+    /* The queue's own barrier between submissions leaves uniform reads out. */
+    if (follows_work || device->uniform_kernels)
         queue_barrier(device, commands, WORK_STAGES, WORK_STAGES);
     if (batch->stamps && index == 0)
         timing_record_start(device, commands, batch->stamps);

@@ -12,7 +12,9 @@
 enum { HEADER_WORDS = 5, DECORATION_NON_WRITABLE = 24, DECORATION_NON_READABLE = 25 };
 enum { OP_COMPARE_EXCHANGE = 230, OP_LOOP_MERGE = 246, LOOP_UNROLL = 1 };
 
-#define NAME_LINES "#extension GL_GOOGLE_cpp_style_line_directive : require"
+#define NAME_LINES                                                                                 \
+    "#extension GL_GOOGLE_include_directive : enable\n"                                            \
+    "#extension GL_GOOGLE_cpp_style_line_directive : require"
 
 extern const char webgpu_prelude[];
 
@@ -139,6 +141,8 @@ static gpurun_status check_support(const gpurun_device *device, const spirv_inte
     if (has_instruction(desc, OP_COMPARE_EXCHANGE, 0))
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "wgpu takes an atomic compare-and-swap only in WGSL");
+    if (shader->uniform_bytes)
+        return plugin_fail(error, GPURUN_UNSUPPORTED, "webgpu takes a uniform buffer only in WGSL");
     if (shader->setting_count)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "webgpu sets no specialization constants: use WGSL's overrides");

@@ -27,6 +27,7 @@ typedef struct translation {
     char override_ids[MAX_OVERRIDES][12];
     size_t override_count;
     uint32_t arg_count; /* that the user's code takes */
+    bool uniforms_are_buffers;
     /* How many of each kind the code has taken so far. */
     uint32_t taken[GPURUN_ARG_VALUE + 1];
 } translation;
@@ -334,7 +335,8 @@ static gpurun_status take_variable(translation *in, const wgsl_declaration *vari
     token type = variable->name + 2;
     wgsl_fields fields;
     const bool is_storage = wgsl_qualifies(variable, "storage");
-    const bool is_values = !is_storage && wgsl_flatten(&in->file, type, &fields);
+    const bool takes_buffer = is_storage || (binding && in->uniforms_are_buffers);
+    const bool is_values = !takes_buffer && wgsl_flatten(&in->file, type, &fields);
     if (!binding && is_values)
         return take_values(in, variable, &fields, &in->kernel->immediate_offset,
                            &in->kernel->immediate_bytes);
@@ -391,6 +393,9 @@ static gpurun_status match_arguments(translation *in)
 {
     const wgsl_declaration *immediates = NULL;
     gpurun_status status = list_bindings(in, &immediates);
+    const uint32_t given = plugin_count_args(in->desc->args, in->arg_count, GPURUN_ARG_BUFFER);
+    in->uniforms_are_buffers =
+        given == in->kernel->binding_count && (immediates || given == in->arg_count);
     for (uint32_t i = 0; !status && i < in->kernel->binding_count; i++) {
         kernel_binding *binding = &in->kernel->bindings[i];
         status = take_variable(in, &in->file.declarations[binding->arg], binding);

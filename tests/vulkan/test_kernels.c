@@ -128,7 +128,7 @@ UNIT_TEST(arguments_that_do_not_match_the_shader_are_refused)
 {
     gpurun_kernel_desc desc = scale_desc();
     desc.arg_count = 3;
-    assert_refused(desc, GPURUN_INVALID, "2 storage buffers");
+    assert_refused(desc, GPURUN_INVALID, "2 buffers");
     desc.arg_count = 2;
     assert_refused(desc, GPURUN_INVALID, "16 bytes of push constants, and the scalar arguments");
     desc = scale_desc();
@@ -145,13 +145,12 @@ UNIT_TEST(limits_hold_even_where_the_driver_ignores_them)
     assert_refused(desc, GPURUN_UNSUPPORTED, "the device allows");
 }
 
-UNIT_TEST(other_resources_than_storage_buffers_in_set_0_are_refused)
+UNIT_TEST(other_resources_than_single_buffers_are_refused)
 {
-    assert_refused(glsl_desc(HEAD "layout(binding = 2) uniform U { int n; }; void main() {}"),
-                   GPURUN_UNSUPPORTED, "set 0, binding 2");
-    assert_refused(
-        glsl_desc(HEAD "layout(set = 1, binding = 0) buffer B { int n; }; void main() {}"),
-        GPURUN_UNSUPPORTED, "set 1, binding 0");
+    assert_refused(glsl_desc(HEAD "layout(binding = 2, r32f) uniform image2D p; void main() {}"),
+                   GPURUN_UNSUPPORTED, "binding 2 is an image");
+    assert_refused(glsl_desc(HEAD "layout(binding = 0) buffer B { int n; } b[2]; void main() {}"),
+                   GPURUN_UNSUPPORTED, "binding 0 is an array of buffers");
 }
 
 UNIT_TEST(a_feature_that_the_device_lacks_is_named)
@@ -253,7 +252,7 @@ int main(void)
         cmocka_unit_test(constants_that_the_module_cannot_take_are_refused),
         cmocka_unit_test(arguments_that_do_not_match_the_shader_are_refused),
         cmocka_unit_test(limits_hold_even_where_the_driver_ignores_them),
-        cmocka_unit_test(other_resources_than_storage_buffers_in_set_0_are_refused),
+        cmocka_unit_test(other_resources_than_single_buffers_are_refused),
         cmocka_unit_test(a_feature_that_the_device_lacks_is_named),
         cmocka_unit_test(a_compile_error_names_the_users_file_and_line),
         cmocka_unit_test(a_missing_compiler_is_named),
