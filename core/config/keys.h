@@ -25,6 +25,14 @@ enum {
     KEY_SEARCHABLE = 1U << 4,  /* a shape's number may be '?' */
     KEY_PER_BACKEND = 1U << 5, /* the name that the user adds to a prefix is a backend's */
     KEY_LATECOMER = 1U << 6,   /* added since 1.0.0: [global]'s goes to a suite that had it first */
+    KEY_TEMPLATED = 1U << 10,  /* a comma between '<' and '>' is part of the value */
+    KEY_PART = 1U << 11, /* the added name is a step's; it can't be a backend's or in `choices` */
+    /* The added name is a step's. With KEY_PER_BACKEND it may be a backend's, one of `choices`
+     * included, or STEP.BACKEND. */
+    KEY_PER_PART = 1U << 12,
+    /* Names another section of the suite, which then runs whenever this one does. A draft gets
+     * {"section", "name", "keys": {KEY: [{"value", "quoted"}]}}, for `refine` to replace. */
+    KEY_SECTION = 1U << 13,
 };
 
 /* What is wrong with a value; it quotes the value. */

@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "config/cases.h"
+#include "config/named.h"
 #include "config/plain_text.h"
 #include "base/ascii.h"
 #include "config/values.h"
@@ -19,7 +20,7 @@
 /* A section of the document that runs a suite. */
 typedef struct suite_section {
     const suite_keys *suite;
-    const document_section *section;
+    document_section *section;
     scope keys;
     bool faulty;
 } suite_section;
@@ -66,8 +67,7 @@ static void check_backends_in(loader *in, const scope *keys)
 {
     for (size_t i = 0; i < keys->count; i++) {
         const setting *key = &keys->settings[i];
-        if (key->spec->flags & KEY_PER_BACKEND)
-            check_backend(in, key->name + strlen(key->spec->name), key->at);
+        check_backend(in, named_check_part(keys, key, in->backends, &in->log), key->at);
         for (size_t j = 0; j < key->item_count && text_has_word("backend baseline", key->name); j++)
             check_backend(in, json_string_value(key->items[j].value), key->at);
     }
@@ -223,6 +223,49 @@ static void read_defaults(loader *in)
     }
 }
 
+/* By its name, with or without the suite's. */
+static suite_section *find_sibling(loader *in, const suite_section *from, const setting *key)
+{
+    const char *wanted = json_string_value(key->items->value);
+    char *names = NULL;
+    for (suite_section *one = in->sections; one < in->sections + in->section_count; one++) {
+        const char *name = ascii_skip_spaces(one->section->name + strlen(one->section->kind));
+        if (one == from || one->suite != from->suite || !*name)
+            continue;
+        if (ascii_same(name, wanted) || ascii_same(one->section->name, wanted)) {
+            free(names);
+            return one;
+        }
+        text_append(&names, "%s ", name);
+    }
+    if (names)
+        complain_unknown(&in->log, key->at, "section", wanted, names);
+    else
+        complain(&in->log, key->at, "%s: there is no other section [%s %.80s]", key->name,
+                 from->suite->name, wanted);
+    free(names);
+    return NULL;
+}
+
+/* Visits the KEY_SECTION keys of a selected section. Before the defaults are read, it selects what
+ * they name; after, it gives them their values. */
+static void follow_sections(loader *in, suite_section *from, bool has_defaults)
+{
+    for (setting *key = from->keys.settings; key < from->keys.settings + from->keys.count; key++) {
+        if (!(key->spec->flags & KEY_SECTION) || from->faulty || from->section->dropped)
+            continue;
+        suite_section *other = find_sibling(in, from, key);
+        from->faulty = !other || other->faulty;
+        if (!from->faulty && has_defaults) {
+            json_decref(key->items->value);
+            key->items->value = named_section(other->section, other->suite->keys, &other->keys);
+        } else if (other && other->section->dropped) {
+            other->section->dropped = false;
+            follow_sections(in, other, has_defaults);
+        }
+    }
+}
+
 /* Marks what can't be expanded. False if the rest is too much. */
 static bool count_cases(loader *in)
 {
@@ -352,7 +395,11 @@ static void load_text(loader *in, const plan_request *request, char *text)
                           &in->log);
     document_select(&in->doc, request->sections, runs_suite, &in->log);
     read_sections(in);
+    for (size_t i = 0; i < in->section_count; i++)
+        follow_sections(in, &in->sections[i], false);
     read_defaults(in);
+    for (size_t i = 0; i < in->section_count; i++)
+        follow_sections(in, &in->sections[i], true);
     apply_global(in);
     if (count_cases(in))
         make_sections(in, request->folder ? request->folder : ".");

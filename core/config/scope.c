@@ -57,12 +57,15 @@ static char *proper_name(const key_spec *spec, const char *key)
         return text_copy(spec->name);
     const char *own = key + strlen(spec->name);
     const char *end = own;
-    while (ascii_is_word(*end) || *end == '-' || (*end == '.' && spec == &backend_option))
+    const unsigned both = KEY_PER_BACKEND | KEY_PER_PART;
+    const char *dot = (spec->flags & both) == both ? strchr(own, '.') : NULL;
+    while (ascii_is_word(*end) || *end == '-' || (*end == '.' && spec == &backend_option) ||
+           (end == dot && end[1]))
         end++;
     if (end == own || *end)
         return NULL;
     char *name = text_format("%s%s", spec->name, own);
-    return spec->flags & KEY_PER_BACKEND ? ascii_to_lower(name) : name;
+    return spec->flags & (both | KEY_PART) ? ascii_to_lower(name) : name;
 }
 
 /* Gives the entry its proper name. False if it is no key of this section. */

@@ -290,8 +290,9 @@ bool buffer_load(device *dev, program_buffer *buffer, uint64_t serial, fault *wh
 {
     buffer->serial = serial;
     buffer->stride = buffer->cold ? buffer_cold_stride(buffer->bytes) : buffer->bytes;
-    buffer->copies =
-        buffer->cold ? size_div_up(buffer_cold_bytes(&dev->traits), buffer->stride) : 1;
+    if (!buffer->cold || !buffer->copies)
+        buffer->copies =
+            buffer->cold ? size_div_up(buffer_cold_bytes(&dev->traits), buffer->stride) : 1;
     region whole = {0};
     if (!allocate(dev, buffer, &whole, why))
         return false;

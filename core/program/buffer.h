@@ -47,8 +47,8 @@ struct program_buffer {
     const void *kept; /* what `fill` makes between those, to restore in one upload; or NULL */
 
     /* Set by buffer_load, or by a suite that finds the memory itself. */
-    region region; /* the first copy */
-    uint64_t copies, stride;
+    region region;           /* the first copy */
+    uint64_t copies, stride; /* a suite whose cold buffers go round together sets `copies` first */
     uint64_t serial;
 };
 

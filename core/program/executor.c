@@ -156,7 +156,8 @@ static bool record_step(device *dev, const program *prog, const program_step *st
         if (arg->kind == STEP_ARG_BUFFER) {
             args[i].span = region_of(prog, arg, copy).span;
         } else if (arg->kind == STEP_ARG_VALUE) {
-            args[i].value = &arg->value; /* its low bytes: hosts and devices are little-endian */
+            /* A short one's low bytes: hosts and devices are little-endian. */
+            args[i].value = arg->bytes > sizeof arg->value ? arg->long_value : &arg->value;
         } else if (arg->kind == STEP_ARG_TENSOR_MAP) {
             args[i].value = maps[i];
             bound = encode_map(dev, arg->map, region_of(prog, arg, copy).span, maps[i], why);

@@ -8,7 +8,10 @@
 step_arg arg_value(const void *value, size_t bytes)
 {
     step_arg arg = {.kind = STEP_ARG_VALUE, .bytes = bytes};
-    memcpy(&arg.value, value, bytes);
+    if (bytes > sizeof arg.value)
+        arg.long_value = value;
+    else
+        memcpy(&arg.value, value, bytes);
     return arg;
 }
 

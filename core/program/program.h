@@ -23,6 +23,7 @@ typedef struct step_arg {
     uint64_t bytes;  /* of a buffer's part, where 0 is all of it; of a value; or of local memory */
     union {
         uint64_t value;
+        const void *long_value;     /* of over 8 bytes */
         gpurun_tensor_map_desc map; /* all but `size` and `span` */
     };
 } step_arg;
@@ -43,7 +44,7 @@ static inline step_arg arg_word(uint64_t value)
     return (step_arg){.kind = STEP_ARG_VALUE, .bytes = 4, .value = value};
 }
 
-/* `bytes` is at most 8. */
+/* Over 8 bytes are borrowed, not copied. */
 step_arg arg_value(const void *value, size_t bytes);
 
 typedef enum step_kind {

@@ -47,9 +47,15 @@ UNIT_TEST(a_scalar_bool_is_one_byte)
 UNIT_TEST(unusable_files_name_their_cause)
 {
     static const char *const cases[][2] = {
-        {"{'descr': '<c8', 'fortran_order': False, 'shape': (1,)}", "'<c8'"},
+        {"{'descr': '<U2', 'fortran_order': False, 'shape': (1,)}", "'<U2'"},
         {"{'descr': '<f16', 'fortran_order': False, 'shape': (1,)}", "'<f16'"},
-        {"{'descr': [('a', '<f4')], 'fortran_order': False, 'shape': (1,)}", "dtype"},
+        {"{'descr': [('a', '|u1'), ('b', '<f4')], 'fortran_order': False, 'shape': (1,)}",
+         "align=True"},
+        {"{'descr': [('a', '>i4'), ('b', '>f4')], 'fortran_order': False, 'shape': (1,)}",
+         "big-endian"},
+        {"{'descr': [('a', '<f4', (99999,))], 'fortran_order': False, 'shape': (1,)}",
+         "over 65536"},
+        {"{'descr': [('a', '|O')], 'fortran_order': False, 'shape': (1,)}", "'|O'"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (3,)}", "8 of 12 bytes"},
         {"{'descr': '<f4', 'fortran_order': False, 'shape': (4294967296, 4294967296)}",
          "cut short"},

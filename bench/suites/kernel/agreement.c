@@ -49,8 +49,7 @@ static variant *find_variant(const ballot *poll, const sweep_row *one)
 static bool read_launch(const sweep_row *one, kernel_launch *launch)
 {
     launch_error error;
-    return launch_read(one->item->params, json_get_text(one->item->attachment, "folder"), launch,
-                       &error);
+    return launch_read_case(one->item->params, one->item->attachment, launch, &error);
 }
 
 static bool fetch_output(run *session, const ballot *poll, const kernel_launch *launch,

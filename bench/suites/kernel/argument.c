@@ -6,8 +6,6 @@
 #include "base/ascii.h"
 #include "suites/kernel/expression.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 /* Leaves room for guards, and for sums of sizes, in 63 bits. */
@@ -32,34 +30,14 @@ static bool refuse_word(const char *what, const char *word, const char *words, v
     return false;
 }
 
-static bool read_value(const char *text, const json_t *names, argument *arg, value_error *why)
-{
-    const element_type *type = arg->type;
-    bool fits;
-    if (type->kind == 'f') {
-        double real;
-        if (!expression_real(text, names, &real, why))
-            return false;
-        element_set_real(type, arg->value, real);
-        const double stored = element_get(type, arg->value);
-        fits = isfinite(stored) && (stored != 0 || real == 0);
-    } else {
-        int64_t whole;
-        if (!expression_whole(text, names, &whole, why))
-            return false;
-        element_set_bits(type, arg->value, (uint64_t)whole);
-        fits = element_holds(type, whole);
-    }
-    return fits || value_refuse(why, "the value of " QUOTED " does not fit %s", text, type->name);
-}
-
 /* [a], [a, b] or [a][b]. */
-static bool read_count(const char **at, const json_t *names, argument *arg, value_error *why)
+static bool read_count(const char **at, const json_t *names, unsigned lanes, argument *arg,
+                       value_error *why)
 {
     if (**at != '[')
         return value_refuse(why, "a buffer needs its number of elements, as in %s[size]",
                             arg->type->name);
-    for (arg->count = 1; **at == '[';) {
+    for (arg->count = lanes; **at == '[';) {
         size_t length = strcspn(*at + 1, "]");
         if (!(*at)[1 + length])
             return value_refuse(why, "unclosed bracket in " QUOTED, *at);
@@ -111,35 +89,54 @@ static bool read_fill(const char *text, const json_t *names, argument *arg, valu
     if (!value)
         return refuse_word("way to fill a buffer", text,
                            "random random(LIMIT) zeros ones fill(VALUE) index FILE.npy", why);
-    if (!read_value(value, names, arg, why))
+    if (!number_read(value, names, arg->type, arg->value, why))
         return false;
     return arg->fill != FILL_RANDOM || element_get(arg->type, arg->value) > 0 ||
            value_refuse(why, "the limit of " QUOTED " must be above zero", text);
 }
 
-/* Those that ELEMENT_NAMES lists. */
-static const element_type *plain_type(const char *word)
+static bool read_compound(const char *text, const json_t *names, argument *arg, value_error *why)
 {
-    const element_type *type = element_named(word);
-    return type && type->c_name ? type : NULL;
+    arg->type = element_named("u8");
+    arg->fill = FILL_COMPOUND;
+    if (!compound_read(text, names, &arg->whole, why))
+        return false;
+    /* Room for any language's layout, and for a uniform block's rounding. */
+    compound_layout longest = compound_lay_out(&arg->whole, "opencl-c");
+    arg->count = size_round_up(longest.bytes, 16);
+    free(longest.numbers);
+    return true;
 }
 
 static bool read_buffer(const char *text, const json_t *names, argument *arg, value_error *why)
 {
     const char *rest = text;
     char *word = take_word(&rest);
-    arg->type = plain_type(word);
-    bool is_file = !(arg->type && *rest == '[') &&
-                   (arg->role == ROLE_IN || arg->role == ROLE_INOUT) && take_path(text, arg);
-    bool known = is_file || arg->type || refuse_word("type", word, ELEMENT_NAMES, why);
+    unsigned lanes;
+    arg->type = type_spelt(word, names, &lanes);
+    const bool is_filled = arg->role == ROLE_IN || arg->role == ROLE_INOUT;
+    const bool is_file = !(arg->type && *rest == '[') && is_filled && take_path(text, arg);
+    const bool is_compound = !is_file && *rest == '(' && (ascii_same(word, "struct") || lanes > 1);
+    const bool known = is_file || is_compound ||
+                       (arg->type && (names || *rest == '[' || element_named(word))) ||
+                       refuse_word("type", word, ELEMENT_NAMES, why);
     free(word);
     if (is_file)
         arg->type = NULL;
     if (is_file || !known)
         return known;
-    if (!read_count(&rest, names, arg, why))
+    if (is_compound)
+        return arg->role == ROLE_IN
+                   ? read_compound(text, names, arg, why)
+                   : value_refuse(why, "only an in buffer can be a struct or a vector");
+    if (lanes == 3)
+        return value_refuse(why,
+                            "languages differ in the size of a vector of three: write %s[N, 3] or "
+                            "%s[N, 4]",
+                            arg->type->name, arg->type->name);
+    if (!read_count(&rest, names, lanes, arg, why))
         return false;
-    if (arg->role == ROLE_IN || arg->role == ROLE_INOUT)
+    if (is_filled)
         return read_fill(rest, names, arg, why);
     return !*rest || value_refuse(why,
                                   QUOTED " follows the size, but only an in or inout buffer "
@@ -155,33 +152,49 @@ const char *argument_role_name(argument_role role)
     return roles[role];
 }
 
+static bool read_scalar(const char *text, const json_t *names, argument *arg, value_error *why)
+{
+    const char *rest = text;
+    char *word = take_word(&rest);
+    unsigned lanes;
+    arg->type = type_spelt(word, names, &lanes);
+    arg->count = 1;
+    bool ok = false;
+    if (ascii_same(word, "struct") || (lanes > 1 && *rest && *rest != '['))
+        ok = read_compound(text, names, arg, why);
+    else if (!arg->type)
+        refuse_word("way to begin an argument", word, "in out inout local struct " ELEMENT_NAMES,
+                    why);
+    else if (!names && !element_named(word))
+        ok = true; /* only the defines can tell */
+    else if (*rest == '[' || !*rest)
+        value_error_set(why, "write a scalar as '%s VALUE', and a buffer as 'in %s[size]'",
+                        arg->type->name, arg->type->name);
+    else
+        ok = number_read(rest, names, arg->type, arg->value, why);
+    free(word);
+    return ok;
+}
+
 bool argument_read(const char *text, const json_t *names, argument *arg, value_error *why)
 {
     *arg = (argument){.role = ROLE_SCALAR};
-    char *word = take_word(&text);
+    const char *rest = text;
+    char *word = take_word(&rest);
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (ascii_same(word, roles[i]))
             arg->role = (argument_role)i;
-    arg->type = plain_type(word);
-    bool known =
-        arg->role != ROLE_SCALAR || arg->type ||
-        refuse_word("way to begin an argument", word, "in out inout local " ELEMENT_NAMES, why);
     free(word);
-    if (!known)
-        return false;
-    if (arg->role != ROLE_SCALAR)
-        return read_buffer(text, names, arg, why);
-    if (*text == '[' || !*text)
-        return value_refuse(why, "write a scalar as '%s VALUE', and a buffer as 'in %s[size]'",
-                            arg->type->name, arg->type->name);
-    arg->count = 1;
-    return read_value(text, names, arg, why);
+    return arg->role == ROLE_SCALAR ? read_scalar(text, names, arg, why)
+                                    : read_buffer(rest, names, arg, why);
 }
 
 void argument_clear(argument *arg)
 {
     free(arg->path);
-    arg->path = NULL;
+    free(arg->own_name);
+    arg->path = arg->own_name = NULL;
+    compound_clear(&arg->whole);
     npy_close(&arg->file);
     npy_close(&arg->expected);
 }

@@ -10,7 +10,9 @@
 
 static bool is_tunable(const char *key)
 {
-    return text_has_word("group threads shared", key) || ascii_prefix(key, "define.");
+    return text_has_word("group threads shared", key) || ascii_prefix(key, "define.") ||
+           ascii_prefix(key, "group.") || ascii_prefix(key, "threads.") ||
+           ascii_prefix(key, "shared.");
 }
 
 static char *sweep_name(const plan_case *item)

@@ -51,6 +51,8 @@ static void make_input(const user_buffer *buffer, uint64_t first, size_t count, 
     const argument *arg = buffer->arg;
     if (arg->fill == FILL_FILE) {
         npy_read(&arg->file, first, count, out);
+    } else if (arg->fill == FILL_COMPOUND) {
+        memcpy(out, buffer->compound + first, count);
     } else if (arg->fill == FILL_RANDOM) {
         make_random(arg->type, buffer->stream, arg->value, first, count, out);
     } else {
@@ -121,8 +123,8 @@ static bool write_part(experiment *exp, const user_buffer *buffer, part which, f
                        part_count(buffer, which) * width, why);
 }
 
-bool user_buffer_create(experiment *exp, const argument *arg, size_t index, user_buffer *buffer,
-                        fault *why)
+bool user_buffer_create(experiment *exp, const argument *arg, size_t index, const char *format,
+                        user_buffer *buffer, fault *why)
 {
     uint64_t bytes = argument_bytes(arg);
     uint64_t margin_bytes = size_min(size_round_up(bytes, BINDING_ALIGNMENT), MOST_MARGIN_BYTES);
@@ -135,6 +137,12 @@ bool user_buffer_create(experiment *exp, const argument *arg, size_t index, user
         .noise = random_stream(hash_bytes(HASH_START, backend, strlen(backend)), index),
         .margin_fill = MARGIN_NOISE,
     };
+    if (arg->fill == FILL_COMPOUND) {
+        compound_layout layout = compound_lay_out(&arg->whole, format);
+        buffer->compound = memory_zeroed(bytes, 1);
+        compound_write(&layout, buffer->compound);
+        free(layout.numbers);
+    }
     program_buffer whole = {arg->name,
                             arg->type,
                             bytes + 2 * margin_bytes,
@@ -149,8 +157,24 @@ bool user_buffer_create(experiment *exp, const argument *arg, size_t index, user
            (!whole.output || user_buffer_fill_margins(exp, buffer, MARGIN_NOISE, why));
 }
 
+static void fill_copy(const program_buffer *copies, uint64_t first, size_t count, void *out)
+{
+    make_data(copies->context, first, count, out);
+}
+
+bool user_buffer_add_copies(experiment *exp, user_buffer *buffer, uint64_t count, fault *why)
+{
+    const argument *arg = buffer->arg;
+    const program_buffer copies = {arg->name,         arg->type,         argument_bytes(arg),
+                                   .fill = fill_copy, .context = buffer, .cold = true,
+                                   .copies = count};
+    buffer->copies = experiment_buffer(exp, copies, why);
+    return buffer->copies;
+}
+
 void user_buffer_clear(user_buffer *buffer)
 {
+    free(buffer->compound);
     free(buffer->start);
     free(buffer->answer);
 }
@@ -163,6 +187,8 @@ bool user_buffer_fill_margins(experiment *exp, user_buffer *buffer, unsigned fil
 
 step_arg user_buffer_binding(const experiment *exp, const user_buffer *buffer, bool margin)
 {
+    if (buffer->rotates)
+        return arg_buffer(buffer->copies);
     uint64_t bytes = argument_bytes(buffer->arg) + (margin ? buffer->whole->margin : 0);
     return (step_arg){.buffer = buffer->whole,
                       .offset = buffer->whole->margin,
@@ -185,8 +211,9 @@ bool user_buffer_restore(experiment *exp, user_buffer *buffer, fault *why)
                       start + element_bytes(arg->type, first));
         buffer->start = start;
     }
-    buffer->whole->kept = buffer->zeroed ? NULL : buffer->start;
-    return buffer_restore(exp->device, buffer->whole, why);
+    program_buffer *live = buffer->rotates ? buffer->copies : buffer->whole;
+    live->kept = buffer->zeroed ? NULL : buffer->start;
+    return buffer_restore(exp->device, live, why);
 }
 
 static bool check_part(experiment *exp, const user_buffer *buffer, part which, fault *why)
@@ -212,6 +239,9 @@ static bool check_part(experiment *exp, const user_buffer *buffer, part which, f
 
 bool user_buffer_check_untouched(experiment *exp, const user_buffer *buffer, fault *why)
 {
+    if (buffer->rotates && buffer->arg->role == ROLE_IN &&
+        !buffer_check(exp->device, buffer->copies, why))
+        return false;
     return check_part(exp, buffer, PART_AFTER, why) && check_part(exp, buffer, PART_BEFORE, why) &&
            (buffer->arg->role != ROLE_IN || check_part(exp, buffer, PART_DATA, why));
 }
@@ -220,7 +250,7 @@ bool user_buffer_read(experiment *exp, const user_buffer *buffer, uint64_t first
                       void *out, fault *why)
 {
     uint64_t width = buffer->arg->type->block_bytes;
-    region piece =
-        region_part(buffer->whole->region, (buffer->margin + first) * width, count * width);
+    const program_buffer *live = buffer->rotates ? buffer->copies : buffer->whole;
+    region piece = region_part(live->region, live->margin + first * width, count * width);
     return region_read(exp->device, piece, out, why);
 }

@@ -12,18 +12,24 @@ enum { MARGIN_EXTREMES = 4, MARGIN_NOISE = MARGIN_EXTREMES, MARGIN_FILLS };
 typedef struct user_buffer {
     const argument *arg;
     program_buffer *whole;
-    uint64_t margin; /* elements at each end */
-    uint64_t stream; /* of random inputs, the same on every device */
-    uint64_t noise;  /* of what the kernel must not depend on, different for each backend */
+    /* Cold ones, with no margins; or NULL. Once it `rotates`, the first stands in for `whole`. */
+    program_buffer *copies;
+    bool rotates;
+    unsigned char *compound; /* its contents, if they are one */
+    uint64_t margin;         /* elements at each end */
+    uint64_t stream;         /* of random inputs, the same on every device */
+    uint64_t noise;          /* of what the kernel must not depend on, different for each backend */
     unsigned margin_fill;
     bool zeroed; /* an `out` buffer is restored to zeros, not to poison */
     /* An output's elements on the host, or NULL: before a launch, and after the first checked. */
     unsigned char *start, *answer;
 } user_buffer;
 
-/* `index` is the argument's place in the list. The buffer must not move. */
-bool user_buffer_create(experiment *exp, const argument *arg, size_t index, user_buffer *buffer,
-                        fault *why);
+/* `index` is the argument's place in the list, and `format` that of the kernel which takes it. The
+ * buffer must not move. */
+bool user_buffer_create(experiment *exp, const argument *arg, size_t index, const char *format,
+                        user_buffer *buffer, fault *why);
+bool user_buffer_add_copies(experiment *exp, user_buffer *buffer, uint64_t count, fault *why);
 /* Takes a zeroed one too. */
 void user_buffer_clear(user_buffer *buffer);
 /* With `margin`, it goes on past the end: drivers may drop a write outside the bound range. */

@@ -219,6 +219,7 @@ static void read_text(walk *in, const char *path, const char *code, bool certain
     char *written = plain_lines(code);
     char *bare = text_copy(written);
     macros_blank_comments(bare);
+    in->source->asks_length |= source_text_asks_length(written);
     for (size_t at = 0, length; bare[at] && !in->failed; at += length + (bare[at + length] != 0)) {
         length = strcspn(bare + at, "\n");
         const bool live = bare[at + strspn(bare + at, " \t\f")] == '#';

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "suites/kernel/source.h"
+#include "suites/kernel/steps.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -24,23 +25,15 @@ static char *input_name(const argument *arg, json_t *hashes)
     return text_format("%s#%s", basename(arg->path), json_get_text(hashes, arg->path));
 }
 
-static char *value_text(const argument *arg)
-{
-    const element_type *type = arg->type;
-    if (type->kind == 'f')
-        return text_format("%.*g", type->block_bytes == 8 ? 17 : 9, element_get(type, arg->value));
-    const uint64_t bits = element_get_bits(type, arg->value);
-    return type->kind == 'i' ? text_format("%" PRId64, (int64_t)bits)
-                             : text_format("%" PRIu64, bits);
-}
-
 static char *fill_text(const argument *arg, json_t *hashes)
 {
     if (arg->fill == FILL_FILE)
         return input_name(arg, hashes);
+    if (arg->fill == FILL_COMPOUND)
+        return compound_text(&arg->whole);
     if (arg->fill == FILL_INDEX)
         return text_copy("index");
-    char *value = value_text(arg);
+    char *value = number_text(arg->type, arg->value);
     char *text = text_format("%s(%s)", arg->fill == FILL_RANDOM ? "random" : "fill", value);
     free(value);
     return text;
@@ -48,8 +41,10 @@ static char *fill_text(const argument *arg, json_t *hashes)
 
 static char *argument_text(const argument *arg, json_t *hashes)
 {
+    if (arg->role == ROLE_SCALAR && arg->fill == FILL_COMPOUND)
+        return compound_text(&arg->whole);
     if (arg->role == ROLE_SCALAR) {
-        char *value = value_text(arg);
+        char *value = number_text(arg->type, arg->value);
         char *text = text_format("%s %s", arg->type->name, value);
         free(value);
         return text;
@@ -91,5 +86,6 @@ json_t *identity_of(const json_t *params, const kernel_launch *launch, work_coun
     json_set_count(identity, "shared", launch->shared_bytes);
     set_text(identity, "bytes", text_format("%.15g", work.bytes));
     set_text(identity, "flops", text_format("%.15g", work.flops));
+    steps_identify(launch, identity);
     return identity;
 }

@@ -3,7 +3,8 @@
  * A case's attachment has `folder`, the config's; `files`, each source's path, hash and compiler
  * options by its key, and whether its arguments were all `checked` with the config; its `identity`;
  * when outputs are compared, `copies`: the folder in which a worker leaves them; and when a
- * finished case is measured again, `decided`, which stands in for `exp->decided`. */
+ * finished case is measured again, `decided`, which stands in for `exp->decided`. A case that runs
+ * as a reference has `streams`: by name, the place that decides a buffer's random contents. */
 #ifndef GPURUN_SUITES_KERNEL_KERNEL_H
 #define GPURUN_SUITES_KERNEL_KERNEL_H
 

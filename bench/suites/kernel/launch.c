@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/ascii.h"
 #include "suites/kernel/expression.h"
+#include "suites/kernel/steps.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -15,7 +16,7 @@ char *launch_path(const char *folder, const char *path)
     return as_is ? text_copy(path) : text_format("%s/%s", folder, path);
 }
 
-static void name_extents(json_t *names, const char *name, const uint64_t extents[3])
+void launch_name_extents(json_t *names, const char *name, const uint64_t extents[3])
 {
     json_set_count(names, name, size_mul(extents[0], size_mul(extents[1], extents[2])));
     for (int axis = 0; axis < 3; axis++) {
@@ -54,8 +55,16 @@ json_t *launch_grid_names(const json_t *params)
         json_set_count(names, "size", json_get_count(params, "size"));
     uint64_t group[3];
     read_group(params, group);
-    name_extents(names, "group", group);
+    launch_name_extents(names, "group", group);
     return names;
+}
+
+bool launch_read_threads(const char *text, const json_t *names, uint64_t threads[3],
+                         value_error *why)
+{
+    if (text_equal(text, "size") && !json_object_get(names, "size"))
+        return value_refuse(why, "the section needs a size, or a number of threads");
+    return expression_extents(text, names, threads, why);
 }
 
 /* Sets the launch's group and groups, and adds the other names that expressions may use. */
@@ -72,13 +81,14 @@ static bool read_grid(const json_t *params, json_t *names, kernel_launch *launch
 
     error->key = "threads";
     const char *text = json_get_text(params, "threads");
-    if (text_equal(text, "size") && !json_object_get(names, "size"))
-        return value_refuse(&error->cause, "the section needs a size, or a number of threads");
-    if (!expression_extents(text, names, launch->threads, &error->cause))
+    /* Each step may have threads of its own. */
+    if (text_equal(text, "size") && !json_object_get(params, "size") && steps_are_listed(params))
+        text = "1";
+    if (!launch_read_threads(text, names, launch->threads, &error->cause))
         return false;
     for (int axis = 0; axis < 3; axis++)
         launch->groups[axis] = size_div_up(launch->threads[axis], launch->group[axis]);
-    name_extents(names, "groups", launch->groups);
+    launch_name_extents(names, "groups", launch->groups);
     return true;
 }
 
@@ -125,15 +135,19 @@ static bool add_argument(kernel_launch *launch, const char *name, const char *te
 static bool add_expectation(const kernel_launch *launch, const char *name, const char *path,
                             const char *folder, value_error *why)
 {
-    for (size_t i = 0; i < launch->arg_count; i++) {
-        argument *arg = &launch->args[i];
-        if (!text_equal(arg->name, name) || !argument_is_output(arg))
-            continue;
-        arg->unchecked = ascii_same(path, "any");
-        return arg->unchecked || (open_array(folder, path, &arg->expected, why) &&
-                                  check_count(arg, &arg->expected, path, why));
-    }
-    return value_refuse(why, "there is no out or inout argument named " QUOTED, name);
+    argument *arg = launch_argument(launch, name);
+    if (!arg || !argument_is_output(arg))
+        return value_refuse(why, "there is no out or inout argument named " QUOTED, name);
+    arg->unchecked = ascii_same(path, "any");
+    if (arg->unchecked || !open_array(folder, path, &arg->expected, why))
+        return arg->unchecked;
+    if ((arg->expected.field_count || arg->file.field_count) && arg->type != arg->expected.type)
+        return value_refuse(why,
+                            "records with fields of several types are bytes, and %.200s holds %s "
+                            "for a buffer of %s",
+                            path, arg->expected.field_count ? "them" : arg->expected.type->name,
+                            arg->type->name);
+    return check_count(arg, &arg->expected, path, why);
 }
 
 /* The keys' table puts every arg.NAME before any expect.NAME. */
@@ -153,17 +167,22 @@ static bool read_arguments(const json_t *params, const json_t *names, const char
     return true;
 }
 
+bool launch_read_shared(const char *text, const json_t *names, uint64_t *bytes, value_error *why)
+{
+    int64_t whole = 0;
+    if (text && !expression_whole(text, names, &whole, why))
+        return false;
+    *bytes = (uint64_t)whole;
+    return (whole >= 0 && whole <= UINT32_MAX) ||
+           value_refuse(why, "%" PRId64 " bytes is out of range", whole);
+}
+
 static bool read_shared(const json_t *params, const json_t *names, kernel_launch *launch,
                         launch_error *error)
 {
     error->key = "shared";
-    const char *text = json_get_text(params, error->key);
-    int64_t bytes = 0;
-    if (text && !expression_whole(text, names, &bytes, &error->cause))
-        return false;
-    launch->shared_bytes = (uint64_t)bytes;
-    return (bytes >= 0 && bytes <= UINT32_MAX) ||
-           value_refuse(&error->cause, "%" PRId64 " bytes is out of range", bytes);
+    return launch_read_shared(json_get_text(params, error->key), names, &launch->shared_bytes,
+                              &error->cause);
 }
 
 bool launch_read(const json_t *params, const char *folder, kernel_launch *launch,
@@ -172,15 +191,49 @@ bool launch_read(const json_t *params, const char *folder, kernel_launch *launch
     const json_t *tolerance = json_object_get(params, "tolerance");
     *launch = (kernel_launch){.tolerance = tolerance ? json_number_value(tolerance) : -1};
     json_t *names = launch_grid_names(params);
+    json_object_set(names, NAMES_PARAMS, (json_t *)params);
     bool ok = read_grid(params, names, launch, error) &&
               read_arguments(params, names, folder, launch, error) &&
-              read_shared(params, names, launch, error);
+              read_shared(params, names, launch, error) && steps_read(params, names, launch, error);
     json_decref(names);
     return ok;
 }
 
+argument *launch_argument(const kernel_launch *launch, const char *name)
+{
+    for (size_t i = 0; i < launch->arg_count; i++)
+        if (text_equal(launch->args[i].name, name))
+            return &launch->args[i];
+    return NULL;
+}
+
+bool launch_read_case(const json_t *params, const json_t *attachment, kernel_launch *launch,
+                      launch_error *error)
+{
+    if (!launch_read(params, json_get_text(attachment, "folder"), launch, error))
+        return false;
+    error->key = "reference";
+    const char *name;
+    json_t *path;
+    json_object_foreach (json_object_get(attachment, "answers"), name, path) {
+        argument *arg = launch_argument(launch, name);
+        if (!arg || !argument_needs_peer(arg))
+            continue;
+        arg->by_reference = true;
+        if (!npy_open(json_string_value(path), &arg->expected, &error->cause) ||
+            !check_count(arg, &arg->expected, json_string_value(path), &error->cause))
+            return false;
+    }
+    return true;
+}
+
 void launch_clear(kernel_launch *launch)
 {
+    for (size_t i = 0; i < launch->step_count; i++) {
+        free(launch->steps[i].entry);
+        free(launch->steps[i].args);
+    }
+    free(launch->steps);
     for (size_t i = 0; i < launch->arg_count; i++)
         argument_clear(&launch->args[i]);
     free(launch->args);
@@ -220,7 +273,7 @@ bool launch_imply_size(json_t *params, const char *folder, launch_error *error)
         bool ok = argument_read(json_string_value(value), NULL, &arg, &error->cause) &&
                   (!arg.path || open_array(folder, arg.path, &arg.file, &error->cause));
         if (ok && arg.path)
-            json_set_count(params, "size", arg.file.count);
+            json_set_count(params, "size", arg.file.count / arg.file.lanes);
         argument_clear(&arg);
         if (!ok)
             return false;

@@ -52,9 +52,7 @@ void macros_define(json_t *macros, const char *definition)
                                 json_true());
 }
 
-/* Splits the parentheses at `*at` by their commas, and steps past them. NULL if they never close.
- */
-static json_t *take_list(const char **at)
+json_t *macros_take_list(const char **at)
 {
     json_t *items = json_array();
     const char *start = *at + 1;
@@ -66,7 +64,7 @@ static json_t *take_list(const char **at)
             free(item);
             start = c + 1;
         }
-        depth += (*c == '(') - (*c == ')');
+        depth += (*c == '(' || *c == '[') - (*c == ')' || *c == ']');
         if (depth < 0) {
             *at = c + 1;
             return items;
@@ -116,10 +114,10 @@ static void add_expansion(json_t *texts, const char *text, const char *word, con
     json_t *names = NULL, *values = NULL;
     if (*definition == '(') {
         rest = ascii_skip_spaces(rest);
-        values = *rest == '(' ? take_list(&rest) : NULL;
+        values = *rest == '(' ? macros_take_list(&rest) : NULL;
         if (!values)
             return;
-        names = take_list(&definition);
+        names = macros_take_list(&definition);
     }
     char *expanded = text_format("%.*s", (int)(word - text), text);
     append_body(&expanded, definition, names, values);

@@ -12,6 +12,9 @@ json_t *macros_header_names(const json_t *macros, const char *text);
 
 /* Puts spaces in place of comments. Line ends stay. */
 void macros_blank_comments(char *code);
+/* Splits the parentheses at `*at` by their commas, and steps past them. NULL if they never close.
+ */
+json_t *macros_take_list(const char **at);
 size_t macros_word_length(const char *text);
 
 #endif

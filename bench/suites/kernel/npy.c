@@ -14,6 +14,7 @@
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof magic - 1, VERSION_BYTES = 2, MOST_HEADER_BYTES = 1 << 20 };
+enum { MOST_RECORD_BYTES = 1 << 16, DEEPEST_RECORD = 8 };
 
 /* The value of a key in the header, which is a Python dictionary; "" if it has none. */
 static const char *find_value(const char *header, const char *key)
@@ -25,21 +26,11 @@ static const char *find_value(const char *header, const char *key)
     return *at == ':' ? ascii_skip_spaces(at + 1) : "";
 }
 
-static bool read_type(const char *value, npy_array *array, value_error *why)
-{
-    if (ascii_quoted(value, value) == strlen("'<f4'") && strchr("<>|=", value[1])) {
-        array->big_endian = value[1] == '>';
-        array->type =
-            element_of_kind((char)(value[2] == 'b' ? 'u' : value[2]), (unsigned)(value[3] - '0'));
-    }
-    return array->type || value_refuse(why, "its dtype, %.*s, is not a float, an integer or a bool",
-                                       (int)size_min(strcspn(value, ","), 40), value);
-}
-
-static bool read_shape(const char *value, npy_array *array)
+/* What follows it, or NULL. */
+static const char *read_shape(const char *value, npy_array *array)
 {
     if (*value != '(')
-        return false;
+        return NULL;
     array->count = 1;
     const char *at = ascii_skip_spaces(value + 1);
     while (ascii_is_digit(*at) && array->dimensions < NPY_MOST_DIMENSIONS) {
@@ -53,16 +44,154 @@ static bool read_shape(const char *value, npy_array *array)
             break;
         at = ascii_skip_spaces(at + 1);
     }
-    return *at == ')';
+    return *at == ')' ? at + 1 : NULL;
 }
+
+/* ---- The dtype ---- */
+
+typedef struct dtype_reader {
+    const char *at;
+    npy_array *array;
+    uint64_t bytes; /* of the item so far */
+    bool padded, has_little;
+    value_error *why;
+} dtype_reader;
+
+static bool take(dtype_reader *in, char mark)
+{
+    in->at = ascii_skip_spaces(in->at);
+    const bool found = *in->at == mark;
+    in->at = ascii_skip_spaces(in->at + found);
+    return found;
+}
+
+static bool add_field(dtype_reader *in, const element_type *type, uint64_t count)
+{
+    npy_array *array = in->array;
+    npy_field *last = array->field_count ? &array->fields[array->field_count - 1] : NULL;
+    if (last && last->type == type && last->offset + element_bytes(type, last->count) == in->bytes)
+        last->count += (uint32_t)count;
+    else if (array->field_count < NPY_MOST_FIELDS)
+        array->fields[array->field_count++] =
+            (npy_field){type, (uint32_t)in->bytes, (uint32_t)count};
+    else
+        return value_refuse(in->why, "its records have over %d fields", NPY_MOST_FIELDS);
+    return true;
+}
+
+/* '<f4', '<c8' or the padding '|V4', so many times. */
+static bool read_simple(dtype_reader *in, const char *text, uint64_t count)
+{
+    const size_t length = ascii_quoted(text, text);
+    const bool formed = length >= strlen("'<f4'") && strchr("<>|=", text[1]);
+    const int kind = formed ? text[2] : 0;
+    char *end = NULL;
+    const uint64_t bytes = formed ? strtoull(text + 3, &end, 10) : 0;
+    const uint64_t lanes = kind == 'c' ? 2 : 1;
+    const element_type *type = formed && end == text + length - 1 && bytes <= 16
+                                   ? element_of_kind((char)(kind == 'b'   ? 'u'
+                                                            : kind == 'c' ? 'f'
+                                                                          : kind),
+                                                     (unsigned)(bytes / lanes))
+                                   : NULL;
+    if (!type && kind != 'V')
+        return value_refuse(in->why, "its dtype, %.*s, is not a number, a bool or a record of them",
+                            (int)size_min(strcspn(text, ",)"), 40), text);
+    const uint64_t total = size_add(in->bytes, size_mul(bytes, count));
+    if (total > MOST_RECORD_BYTES)
+        return value_refuse(in->why, "its records have over %d bytes", MOST_RECORD_BYTES);
+    in->padded |= !type;
+    if (type && type->block_bytes > 1)
+        *(text[1] == '>' ? &in->array->big_endian : &in->has_little) = true;
+    if (type && count && !add_field(in, type, count * lanes))
+        return false;
+    in->bytes = total;
+    return true;
+}
+
+/* Past the quoted text, or the brackets, at `at`. */
+static const char *skip_value(const char *at)
+{
+    int depth = 0;
+    do {
+        const size_t quoted = ascii_quoted(at, at);
+        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+        at += quoted ? quoted : *at != '\0';
+    } while (depth > 0 && *at);
+    return at;
+}
+
+static bool read_dtype(dtype_reader *in, const char *text, uint64_t count, int depth);
+
+/* (name, dtype) or (name, dtype, shape), after its parenthesis. */
+static bool read_field(dtype_reader *in, int depth)
+{
+    in->at = skip_value(in->at);
+    const char *dtype = take(in, ',') ? in->at : NULL;
+    npy_array inner = {.count = 1};
+    in->at = skip_value(in->at);
+    const char *rest = take(in, ',') ? read_shape(in->at, &inner) : in->at;
+    in->at = rest ? rest : "";
+    if (!dtype || !take(in, ')'))
+        return value_refuse(in->why, "its header is damaged");
+    rest = in->at;
+    const bool ok = read_dtype(in, dtype, inner.count, depth + 1);
+    in->at = rest;
+    return ok;
+}
+
+static bool read_dtype(dtype_reader *in, const char *text, uint64_t count, int depth)
+{
+    if (*text != '[')
+        return read_simple(in, text, count);
+    for (uint64_t i = 0; i < count; i++) {
+        const uint64_t before = in->bytes;
+        in->at = text + 1;
+        while (depth < DEEPEST_RECORD && take(in, '(')) {
+            if (!read_field(in, depth))
+                return false;
+            take(in, ',');
+        }
+        if (!take(in, ']') || in->bytes == before)
+            return value_refuse(in->why, "its header is damaged");
+    }
+    return true;
+}
+
+static bool read_type(const char *text, npy_array *array, value_error *why)
+{
+    dtype_reader in = {text, array, .why = why};
+    if (!read_dtype(&in, text, 1, 0))
+        return false;
+    if (!array->field_count)
+        return value_refuse(why, "its dtype holds no numbers");
+    const bool is_plain = array->field_count == 1 && !in.padded;
+    if (array->big_endian && (!is_plain || in.has_little))
+        return value_refuse(why, "its records are big-endian: convert them with astype");
+    /* NumPy packs fields unless it is told not to, and no kernel's struct is like that. */
+    for (const npy_field *field = array->fields; field < array->fields + array->field_count;
+         field++)
+        if (field->offset % field->type->block_bytes || in.bytes % field->type->block_bytes)
+            return value_refuse(why, "its records are not laid out as C would: make their dtype "
+                                     "with align=True, or for a packed struct save view('u1')");
+    array->type = is_plain ? array->fields->type : element_named("u8");
+    array->lanes = in.bytes / array->type->block_bytes;
+    array->count = size_mul(array->count, array->lanes);
+    array->field_count = is_plain ? 0 : array->field_count;
+    return true;
+}
+
+/* ---- The file ---- */
 
 static bool read_header(const char *header, npy_array *array, value_error *why)
 {
     const char *type = find_value(header, "descr");
-    const char *order = find_value(header, "fortran_order");
+    /* A record's fields may have any names. */
+    const char *rest = *type == '[' ? skip_value(type) : header;
+    const char *order = find_value(strstr(rest, "fortran_order") ? rest : header, "fortran_order");
     array->fortran_order = ascii_prefix(order, "True") != NULL;
     if (!*type || !(array->fortran_order || ascii_prefix(order, "False")) ||
-        !read_shape(find_value(header, "shape"), array))
+        !read_shape(find_value(strstr(rest, "shape") ? rest : header, "shape"), array))
         return value_refuse(why, "its header is damaged");
     return read_type(type, array, why);
 }
@@ -141,10 +270,12 @@ void npy_close(npy_array *array)
 /* Where the element with that row-major index lies in a column-major file. */
 static uint64_t column_major_index(const npy_array *array, uint64_t index)
 {
+    const uint64_t lane = index % array->lanes;
     uint64_t stored = 0;
+    index /= array->lanes;
     for (unsigned axis = array->dimensions; axis-- > 0; index /= array->shape[axis])
         stored = stored * array->shape[axis] + index % array->shape[axis];
-    return stored;
+    return stored * array->lanes + lane;
 }
 
 void npy_read(const npy_array *array, uint64_t first, size_t count, void *out)

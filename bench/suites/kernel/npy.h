@@ -7,11 +7,22 @@
 
 #include <stdio.h>
 
-enum { NPY_MOST_DIMENSIONS = 64 };
+enum { NPY_MOST_DIMENSIONS = 64, NPY_MOST_FIELDS = 64 };
 
+/* A run of like numbers in a record. */
+typedef struct npy_field {
+    const element_type *type;
+    uint32_t offset, count;
+} npy_field;
+
+/* An item of several numbers, such as a complex one, is that many elements. A record whose fields
+ * differ in type is its bytes. */
 typedef struct npy_array {
     const element_type *type;
-    uint64_t count; /* of elements */
+    uint64_t count;                    /* of elements */
+    uint64_t lanes;                    /* elements in an item of the shape */
+    npy_field fields[NPY_MOST_FIELDS]; /* of such a record */
+    unsigned field_count;
     uint64_t shape[NPY_MOST_DIMENSIONS];
     unsigned dimensions;
     bool big_endian, fortran_order;

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "suites/kernel/compare.h"
 #include "suites/kernel/outputs.h"
+#include "suites/kernel/reference.h"
+#include "suites/kernel/steps.h"
 
 typedef struct peer {
     lane lane;
@@ -29,6 +31,19 @@ static void add_peer(panel *all, const run *session, target *on, const plan_case
             return;
     if (!run_find(session, on, item))
         ARRAY_PUSH(all->peers, all->count)->lane = (lane){.target = on, .item = item};
+}
+
+/* One that only carries a pipeline's data from step to step is checked by what comes of it. */
+static const argument *first_open(const kernel_launch *launch)
+{
+    bool has_answer = false;
+    for (size_t i = 0; i < launch->arg_count; i++)
+        has_answer |= launch->args[i].expected.type != NULL;
+    for (const argument *arg = launch->args; arg < launch->args + launch->arg_count; arg++)
+        if (argument_needs_peer(arg) &&
+            !(has_answer && arg->role == ROLE_OUT && steps_taking(launch, arg) > 1))
+            return arg;
+    return NULL;
 }
 
 static const argument *first_needing_peer(const kernel_launch *launch)
@@ -116,8 +131,11 @@ static void judge(const panel *all)
 static void state_check(const panel *all, peer *one)
 {
     result_row *row = &one->lane.row;
-    const argument *open = first_needing_peer(&all->launch);
-    if (one->confirmed) {
+    const argument *open = first_open(&all->launch);
+    const char *no_answers = json_get_text(one->lane.item->attachment, "no_answers");
+    if (no_answers)
+        row_note(row, "no_reference", "the reference gave no answer: %s", no_answers);
+    if (open && one->confirmed) {
         free(row->check);
         row->check = text_copy("peer");
     } else if (open && all->compared && !one->outputs) {
@@ -127,7 +145,7 @@ static void state_check(const panel *all, peer *one)
         row_note(row, "unchecked",
                  "unchecked: no other backend gave a %s to compare, and there is no expect.%s",
                  open->name, open->name);
-    } else if (!text_equal(row->check, "file")) {
+    } else if (text_equal(row->check, "none")) {
         row_note(row, "unchecked", "unchecked: the kernel has no output to compare");
     }
 }
@@ -166,9 +184,10 @@ void kernel_run_case(run *session, const plan_case *item)
     if (all.baseline)
         add_peer(&all, session, all.baseline, item);
 
+    reference_run(session, item);
     /* If a file has gone since the config was read, each worker will say so. */
     launch_error error;
-    if (!launch_read(item->params, json_get_text(item->attachment, "folder"), &all.launch, &error))
+    if (!launch_read_case(item->params, item->attachment, &all.launch, &error))
         launch_clear(&all.launch);
     all.compared = all.count > 1 && first_needing_peer(&all.launch);
     /* One at a time, since several APIs may share one device's memory. */

@@ -115,20 +115,30 @@ static bool check_numbering(const json_t *declared, value_error *why)
     return true;
 }
 
-bool signature_admits(const json_t *declared, const kernel_launch *launch, char *key,
-                      size_t capacity, value_error *why)
+bool signature_admits(const json_t *declared, const kernel_launch *launch, const launch_step *step,
+                      char *key, size_t capacity, value_error *why)
 {
     if (!check_numbering(declared, why))
         return false;
-    if (json_array_size(declared) != launch->arg_count)
-        return value_refuse(why,
-                            "the kernel takes %zu arguments, and the section has %zu arg. keys",
-                            json_array_size(declared), launch->arg_count);
-    for (size_t i = 0; i < launch->arg_count; i++) {
-        snprintf(key, capacity, "arg.%s", launch->args[i].name);
+    if (step->name)
+        snprintf(key, capacity, "step.%s", step->name);
+    given_list list = givens_of(launch, step, "portable");
+    bool ok = json_array_size(declared) == list.count ||
+              value_refuse(why, "the kernel takes %zu arguments, and the %s has %zu%s",
+                           json_array_size(declared), step->name ? "step" : "section", list.count,
+                           step->name ? "" : " arg. keys");
+    for (size_t i = 0; ok && i < list.count; i++) {
+        const given *one = &list.items[i];
         const gpurun_parameter place = parameter_of(json_string_value(json_array_get(declared, i)));
-        if (!parameter_admits(&place, &launch->args[i], why))
-            return false;
+        value_error cause;
+        ok = parameter_admits(&place, one, &cause);
+        if (!ok && step->name) {
+            value_error_set(why, "argument %zu: %.400s", one->place + 1, cause.text);
+        } else if (!ok) {
+            snprintf(key, capacity, "arg.%s", one->arg->name);
+            *why = cause;
+        }
     }
-    return true;
+    givens_clear(&list);
+    return ok;
 }

@@ -9,8 +9,8 @@
 json_t *signature_read(const char *portable_code);
 /* Whether it leaves nothing for a compiler to tell. It may be NULL. */
 bool signature_is_whole(const json_t *declared);
-/* `key` holds the source's key, and takes an argument's if that is at fault. */
-bool signature_admits(const json_t *declared, const kernel_launch *launch, char *key,
-                      size_t capacity, value_error *why);
+/* `key` holds the source's key, and takes a step's or an argument's if that is at fault. */
+bool signature_admits(const json_t *declared, const kernel_launch *launch, const launch_step *step,
+                      char *key, size_t capacity, value_error *why);
 
 #endif

@@ -6,10 +6,13 @@
 #include "base/text.h"
 #include "base/ascii.h"
 #include "suites/kernel/headers.h"
+#include "suites/kernel/macros.h"
+#include "suites/kernel/steps.h"
 
 #include <string.h>
 
-enum { SPIRV_MAGIC = 0x07230203, SPIRV_HEADER_WORDS = 5, SPIRV_OP_ARRAY_LENGTH = 68 };
+enum { SPIRV_MAGIC = 0x07230203, SPIRV_HEADER_WORDS = 5, SPIRV_SPEC_ID = 1 };
+enum { SPIRV_OP_NAME = 5, SPIRV_OP_ENTRY = 15, SPIRV_OP_ARRAY_LENGTH = 68, SPIRV_OP_DECORATE = 71 };
 
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
 {
@@ -98,7 +101,7 @@ bool kernel_source_read(const json_t *params, const char *key, const char *path,
         source->code = NULL;
         return value_refuse(why, "%s", cause.text);
     }
-    source->format = format_of(source->path, text_equal(key, "source"), source->code);
+    source->format = format_of(source->path, !source_key_backend(params, key), source->code);
     if (!check_content(source, why))
         return false;
     if (!text_has_word("spirv ptx wgsl", source->format) &&
@@ -106,7 +109,7 @@ bool kernel_source_read(const json_t *params, const char *key, const char *path,
         return false;
     const char *entry = json_get_text(params, "entry");
     source->entry = entry ? text_copy(entry) : default_entry(source);
-    return source->entry ||
+    return source->entry || steps_are_listed(params) ||
            value_refuse(why, "name the kernel in %.300s with 'entry = NAME'", source->path);
 }
 
@@ -120,19 +123,60 @@ void kernel_source_clear(kernel_source *source)
     *source = (kernel_source){0};
 }
 
+/* The word at which the next such instruction after the one at `from` begins, or 0. */
+static size_t find_instruction(const kernel_source *source, size_t from, uint32_t opcode)
+{
+    const size_t words = source->bytes / sizeof(uint32_t);
+    size_t at = from ? from + size_max(1, word_at(source, from) >> 16) : SPIRV_HEADER_WORDS;
+    while (at < words && (word_at(source, at) & 0xffff) != opcode)
+        at += size_max(1, word_at(source, at) >> 16);
+    return at + 3 < words ? at : 0;
+}
+
+bool source_text_asks_length(const char *code)
+{
+    for (const char *at = code; (at = find_call(code, at, "length"));)
+        if (*at == ')')
+            return true;
+    return false;
+}
+
 bool kernel_source_measures_buffers(const kernel_source *source)
 {
     if (text_equal(source->format, "wgsl"))
         return find_call(source->code, source->code, "arrayLength") != NULL;
-    if (text_equal(source->format, "glsl")) {
-        for (const char *at = source->code; (at = find_call(source->code, at, "length"));)
-            if (*at == ')')
-                return true;
-    } else if (text_equal(source->format, "spirv")) {
-        for (size_t i = SPIRV_HEADER_WORDS; i < source->bytes / sizeof(uint32_t);
-             i += size_max(1, word_at(source, i) >> 16))
-            if ((word_at(source, i) & 0xffff) == SPIRV_OP_ARRAY_LENGTH)
-                return true;
+    if (text_equal(source->format, "spirv"))
+        return find_instruction(source, 0, SPIRV_OP_ARRAY_LENGTH);
+    return text_equal(source->format, "glsl") && source->asks_length;
+}
+
+bool kernel_source_has_one_entry(const kernel_source *source)
+{
+    if (text_equal(source->format, "spirv")) {
+        const size_t first = find_instruction(source, 0, SPIRV_OP_ENTRY);
+        return first && !find_instruction(source, first, SPIRV_OP_ENTRY);
     }
+    if (!text_has_word("glsl portable", source->format))
+        return false;
+    char *code = text_copy(source->code);
+    macros_blank_comments(code);
+    const bool is_glsl = text_equal(source->format, "glsl");
+    const char *first = find_call(code, code, is_glsl ? "main" : "KERNEL");
+    const bool one = first && (is_glsl || !find_call(code, first, "KERNEL"));
+    free(code);
+    return one;
+}
+
+bool kernel_source_may_take(const kernel_source *source, const char *define)
+{
+    const bool is_number = ascii_is_digit(*define);
+    if (!text_equal(source->format, "spirv"))
+        return !is_number || text_equal(source->format, "glsl");
+    for (size_t at = 0;
+         (at = find_instruction(source, at, is_number ? SPIRV_OP_DECORATE : SPIRV_OP_NAME));)
+        if (is_number ? word_at(source, at + 2) == SPIRV_SPEC_ID &&
+                            word_at(source, at + 3) == strtoull(define, NULL, 10)
+                      : text_equal(source->code + (at + 2) * sizeof(uint32_t), define))
+            return true;
     return false;
 }

@@ -9,8 +9,10 @@
 #include "suites/kernel/defines.h"
 #include "suites/kernel/expression.h"
 #include "suites/kernel/identity.h"
+#include "suites/kernel/reference.h"
 #include "suites/kernel/signature.h"
 #include "suites/kernel/source.h"
+#include "suites/kernel/steps.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -41,18 +43,22 @@ static bool check_real(const char *text, value_error *why)
     return expression_real(text, NULL, &value, why);
 }
 
+#define BACKENDS "cpu cuda opencl sycl vulkan webgpu"
+
 static const key_spec keys[] = {
     {"source", KEY_TEXT, KEY_SINGLE,
      .help = "a file in the portable dialect, relative to the config"},
-    {"source.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX | KEY_PER_BACKEND,
-     .help = "that backend's own file: .cl, .cu, .ptx, .comp, .glsl or .spv"},
-    {"entry", KEY_TEXT, KEY_SINGLE,
+    {"source.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX | KEY_PER_BACKEND | KEY_PER_PART,
+     .choices = BACKENDS,
+     .help = "that backend's own file: .cl, .cu, .ptx, .comp, .glsl, .spv, .wgsl or .c; NAME may "
+             "also be STEP, or STEP.BACKEND"},
+    {"entry", KEY_TEXT, KEY_TEMPLATED,
      .help = "the kernel's name; OpenCL C, CUDA C and PTX files need it"},
     {"size", KEY_COUNT, KEY_LABELLED,
      .help = "the value of size in expressions; else the elements of the first input file"},
     {"arg.", KEY_TEXT, KEY_PREFIX, .check = check_argument,
      .help = "the arguments in order: in f32[size] random, out f32[size], inout x.npy, "
-             "local f32[group], u32 size"},
+             "local f32[group], u32 size, struct(f32 0.5, u32 size), f32x4(1, 0, 0, 1)"},
     {"threads", KEY_TEXT, .fallback = "size", .check = check_extents,
      .help = "in the launch, rounded up to whole groups: size, or (size, size / 2)"},
     {"group", KEY_SHAPE, KEY_LOOSE_SHAPE, .dimensions = 3, .max = 1 << 20, .fallback = "64",
@@ -66,6 +72,18 @@ static const key_spec keys[] = {
      .help = "an .npy file with that output's right answer, or any to leave it unchecked"},
     {"tolerance", KEY_FRACTION, KEY_SINGLE, .allow_zero = true,
      .help = "relative, for floats; else 4e-3 for f16, 1e-4 for f32 and 1e-10 for f64"},
+    {"reference", KEY_TEXT, KEY_SINGLE | KEY_SECTION,
+     .help = "another kernel section with the same buffers, whose outputs are the right answer"},
+    {"cache", KEY_CHOICE, KEY_LATECOMER, .choices = "warm cold", .fallback = "warm",
+     .help = "cold steps through at least 512 MiB of copies of the buffers"},
+    {"step.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX | KEY_PART, .choices = BACKENDS,
+     .check = step_check, .help = "one launch of a pipeline, in the file's order: square(x, t)"},
+    {"threads.", KEY_TEXT, KEY_PREFIX | KEY_PER_PART, .check = check_extents,
+     .help = "that step's own threads"},
+    {"group.", KEY_TEXT, KEY_PREFIX | KEY_PER_PART, .check = step_check_group,
+     .help = "that step's own group"},
+    {"shared.", KEY_TEXT, KEY_PREFIX | KEY_PER_PART, .check = check_whole,
+     .help = "that step's own dynamic shared memory"},
     {0},
 };
 
@@ -83,10 +101,7 @@ static char *options_for(const case_draft *draft, const char *key)
     const char *backend, *name;
     json_t *options, *value;
     json_object_foreach ((json_t *)draft->backend_options, backend, options) {
-        char *own_key = text_format("source.%s", backend);
-        const bool compiles =
-            text_equal(key, json_object_get(draft->params, own_key) ? own_key : "source");
-        free(own_key);
+        const bool compiles = steps_use_source(draft->params, key, backend);
         json_object_foreach (compiles ? options : NULL, name, value)
             text_append(&line, " %s", json_is_string(value) ? json_string_value(value) : "");
     }
@@ -106,8 +121,9 @@ static bool read_source(case_draft *draft, const char *key, json_t *sources, uin
         uint64_t hash = kernel_source_hash(&source);
         /* JSON's integers have 63 bits. */
         json_object_set_new(json_object_get(sources, "files"), key,
-                            json_pack("{sosIso}", "path", json_text(path), "hash",
-                                      (json_int_t)(hash >> 1), "options", json_text(options)));
+                            json_pack("{sosIsosb}", "path", json_text(path), "hash",
+                                      (json_int_t)(hash >> 1), "options", json_text(options),
+                                      "one_entry", kernel_source_has_one_entry(&source)));
         *total += hash_bytes(hash, key, strlen(key));
         json_object_set_nocheck(json_object_get(sources, "macros"), path, source.own_macros);
         if (source.computes_includes)
@@ -126,8 +142,8 @@ static bool read_source(case_draft *draft, const char *key, json_t *sources, uin
     return ok;
 }
 
-/* The hash covers the sources, and the order of the arguments, which a case's name does not show.
- */
+/* The hash covers the sources, and the order of arguments and steps, which a case's name does not
+ * show. */
 static bool read_sources(case_draft *draft, json_t *sources)
 {
     uint64_t total = 0;
@@ -137,7 +153,7 @@ static bool read_sources(case_draft *draft, json_t *sources)
     json_object_foreach (draft->params, key, value) {
         if (ascii_prefix(key, "source") && !read_source(draft, key, sources, &total))
             return false;
-        if (ascii_prefix(key, "arg."))
+        if (ascii_prefix(key, "arg.") || ascii_prefix(key, "step."))
             order = hash_bytes(order, key, strlen(key));
     }
     json_object_set_new(sources, "hash", json_sprintf("%016" PRIx64, total + order));
@@ -235,18 +251,52 @@ static void drop_folders(json_t *params)
     }
 }
 
-static bool check_signature(case_draft *draft, const kernel_launch *launch)
+/* Two rows or steps would run one kernel under two names. */
+static bool check_entry(case_draft *draft, const launch_step *step, const json_t *file,
+                        value_error *why)
 {
-    json_t *signatures = json_object_get(json_object_get(draft->memo, "sources"), "signatures");
-    char key[sizeof draft->key];
+    json_t *named = json_ensure(draft->memo, "entries", JSON_OBJECT);
+    const char *path = json_get_text(file, "path");
+    if (!step->entry || !json_is_true(json_object_get(file, "one_entry")))
+        return true;
+    if (!json_object_get(named, path))
+        json_set_text(named, path, step->entry);
+    return json_text_is(named, path, step->entry) ||
+           value_refuse(why,
+                        "%.200s has one entry point, which can't be both " QUOTED " and " QUOTED,
+                        path, json_get_text(named, path), step->entry);
+}
+
+static bool check_step(case_draft *draft, const kernel_launch *launch, const launch_step *step)
+{
+    const json_t *sources = json_object_get(draft->memo, "sources");
+    char key[sizeof draft->key], own[sizeof draft->key];
+    snprintf(own, sizeof own, "%s%s", step->name ? "step." : "entry", step->name ? step->name : "");
+    bool has_source = false;
     value_error why;
     const char *source;
-    json_t *declared;
-    json_object_foreach (signatures, source, declared) {
+    json_t *file;
+    json_object_foreach (json_object_get(sources, "files"), source, file) {
+        const char *backend = source_key_backend(draft->params, source);
+        if (!text_equal(source, step_source_key(draft->params, step->name, backend)))
+            continue;
+        has_source = true;
+        const json_t *declared = json_object_get(json_object_get(sources, "signatures"), source);
         snprintf(key, sizeof key, "%s", source);
-        if (json_is_array(declared) && !signature_admits(declared, launch, key, sizeof key, &why))
+        if (!check_entry(draft, step, file, &why))
+            return object_to(draft, own, why.text);
+        if (json_is_array(declared) &&
+            !signature_admits(declared, launch, step, key, sizeof key, &why))
             return object_to(draft, key, why.text);
     }
+    return has_source || object_to(draft, own, "neither the step nor the section has a source");
+}
+
+static bool check_steps(case_draft *draft, const kernel_launch *launch)
+{
+    for (size_t i = 0; i < launch->step_count; i++)
+        if (!check_step(draft, launch, &launch->steps[i]))
+            return false;
     return true;
 }
 
@@ -254,6 +304,8 @@ static draft_verdict refine(case_draft *draft)
 {
     json_t *params = draft->params;
     launch_error error;
+    if (json_text_is(params, "cache", "warm"))
+        json_object_del(params, "cache");
     if (!launch_imply_size(params, draft->folder, &error) ||
         !defines_work_out(params, draft->quoted, &error)) {
         object_to(draft, error.key, error.cause.text);
@@ -270,7 +322,7 @@ static draft_verdict refine(case_draft *draft)
     bool ok = (launch_read(params, draft->folder, &launch, &error) &&
                launch_work(params, &amounts, &error)) ||
               object_to(draft, error.key, error.cause.text);
-    ok = ok && check_signature(draft, &launch);
+    ok = ok && check_steps(draft, &launch) && reference_attach(draft, &launch, refine);
     if (ok)
         json_object_set_new(
             draft->attachment, "identity",
@@ -297,8 +349,9 @@ static void run_section(run *session, const plan_section *section)
 
 static const suite_view view = {
     .clock = METRIC_DEVICE,
-    .unstated = "source entry arg expect threads bytes flops tolerance hash",
+    .unstated = "source entry arg expect threads bytes flops tolerance hash step",
     .source_param = "hash",
+    .annotate = reference_rate_rows,
     .exact_notes = "best",
 };
 
@@ -306,12 +359,13 @@ const suite suite_kernel = {
     .name = "kernel",
     .summary = "your own kernel, checked, with sweeps over group shapes and defines",
     .details =
-        "One unit of work is one launch, with all data already on the device. A config with this\n"
-        "suite runs the code that it names. docs/user-kernels.md is the manual.\n"
+        "One unit of work is one launch, or all of a section's steps, with all data already on\n"
+        "the device. A config with this suite runs the code that it names.\n"
+        "docs/user-kernels.md is the manual.\n"
         "\n"
-        "Check: each output against its expect file, else against the other backends; with\n"
-        "neither, the row says unchecked. Inputs and the margins of every buffer must be "
-        "unchanged.\n"
+        "Check: each output against its expect file or the reference, else against the other\n"
+        "backends; with none, the row says unchecked. Inputs and the margins of every buffer must\n"
+        "be unchanged.\n"
         "\n"
         "Columns: the time of a launch and, where bytes and flops are given, GB/s and GFLOP/s. A\n"
         "note names the best of each sweep, for each device and size, among rows that agree.",

@@ -2,6 +2,7 @@
 #include "suites/kernel/user_kernel.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "runner/child.h"
 
@@ -43,18 +44,23 @@ static bool try_loop_limit(experiment *exp, fault *why)
     uint64_t limit = exp->device->traits.max_loop_iterations;
     if (limit == UINT64_MAX)
         return true;
-    gpurun_kernel_desc counting = user->desc;
-    counting.flags = GPURUN_KERNEL_COUNT_FINISHED;
-    counting.parameters = NULL;
+    gpurun_kernel_desc *counting = memory_zeroed(user->launch.step_count, sizeof *counting);
     program counted = {0};
     const program_buffer *word =
         program_add_buffer(&counted, (program_buffer){"the count", .bytes = 4});
-    program_step *step = program_add_step(&counted, exp->program.steps[0]);
-    step->source = &counting;
-    program_add_arg(step, arg_buffer(word));
-    uint32_t threads = 1; /* it wraps as the count does */
-    for (int axis = 0; axis < 3; axis++)
-        threads *= (uint32_t)step->groups[axis] * counting.group[axis];
+    uint32_t threads = 0; /* it wraps as the count does */
+    for (size_t i = 0; i < user->launch.step_count; i++) {
+        counting[i] = user->steps[i].desc;
+        counting[i].flags = GPURUN_KERNEL_COUNT_FINISHED;
+        counting[i].parameters = NULL;
+        program_step *step = program_add_step(&counted, exp->program.steps[i]);
+        step->source = &counting[i];
+        program_add_arg(step, arg_buffer(word));
+        uint32_t own = 1;
+        for (int axis = 0; axis < 3; axis++)
+            own *= (uint32_t)step->groups[axis] * counting[i].group[axis];
+        threads += own;
+    }
 
     uint32_t finished = threads;
     bool ran = true;
@@ -67,6 +73,7 @@ static bool try_loop_limit(experiment *exp, fault *why)
               program_check_guards(exp->device, &counted, why);
     }
     program_destroy(exp->device, &counted);
+    free(counting);
     return ran && (finished == threads ||
                    fault_skip(why, "device_limit",
                               "the driver cut the kernel short: it ends a thread's loops after "
@@ -145,11 +152,16 @@ static bool try_margins(experiment *exp, fault *why)
     return true;
 }
 
-bool kernel_try_launches(experiment *exp, fault *why)
+bool kernel_check_first_launch(experiment *exp, fault *why)
 {
     /* Before any second launch, which might undo a stray write. The limit comes before the
      * outputs, since an answer that the driver cut short is no fault of the kernel's. */
     return kernel_check_untouched(exp, why) && try_loop_limit(exp, why) &&
-           kernel_check_outputs(exp, why) && try_repeats(exp, why) && try_other_poison(exp, why) &&
-           try_margins(exp, why);
+           kernel_check_outputs(exp, why);
+}
+
+bool kernel_try_launches(experiment *exp, fault *why)
+{
+    return kernel_check_first_launch(exp, why) && try_repeats(exp, why) &&
+           try_other_poison(exp, why) && try_margins(exp, why);
 }

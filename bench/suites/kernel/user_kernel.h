@@ -3,15 +3,20 @@
 #define GPURUN_SUITES_KERNEL_USER_KERNEL_H
 
 #include "suites/kernel/buffer.h"
-#include "suites/kernel/launch.h"
+#include "suites/kernel/parameter.h"
 #include "suites/kernel/source.h"
 
-typedef struct user_kernel {
+typedef struct user_step {
     kernel_source source;
-    kernel_launch launch;
+    given_list givens;
     gpurun_pair *constants;
     gpurun_parameter_check parameters;
-    gpurun_kernel_desc desc; /* the source of the program's one step */
+    gpurun_kernel_desc desc; /* the source of the program's step */
+} user_step;
+
+typedef struct user_kernel {
+    kernel_launch launch;
+    user_step *steps; /* one for each of the launch's */
     user_buffer *buffers;
     size_t buffer_count;
 } user_kernel;
@@ -24,9 +29,13 @@ bool kernel_check_untouched(experiment *exp, fault *why);
 /* Outputs are held to their files, or else to the first that were checked here. */
 bool kernel_check_outputs(experiment *exp, fault *why);
 
-/* Checks the launch that has just run, and then others that would bring out a hidden fault. */
+/* Checks the launch that has just run. */
+bool kernel_check_first_launch(experiment *exp, fault *why);
+/* That, and then others that would bring out a hidden fault. */
 bool kernel_try_launches(experiment *exp, fault *why);
 /* Whether a launch on what earlier ones left takes another time than one on the stated input. */
 bool kernel_consumes_input(experiment *exp, bool *consumes, fault *why);
+/* Gives the row a metric for each step of a pipeline. */
+bool kernel_time_steps(experiment *exp, fault *why);
 
 #endif

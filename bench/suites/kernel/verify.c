@@ -27,9 +27,11 @@ static comparison rule_for(const experiment *exp, const user_buffer *buffer,
     const user_kernel *user = exp->state;
     const argument *arg = buffer->arg;
     bool has_file = arg->expected.type;
+    const char *authority = arg->by_reference ? "the reference"
+                            : has_file        ? "the expected file"
+                                              : "an earlier launch";
     comparison rule =
-        comparison_of(arg, has_file ? &arg->expected : earlier,
-                      has_file ? "the expected file" : "an earlier launch", user->launch.tolerance);
+        comparison_of(arg, has_file ? &arg->expected : earlier, authority, user->launch.tolerance);
     rule.zeroed = buffer->zeroed;
     return rule;
 }
@@ -55,7 +57,8 @@ static bool share_answer(experiment *exp, const user_buffer *buffer, fault *why)
 {
     const user_kernel *user = exp->state;
     const argument *arg = buffer->arg;
-    if (!argument_needs_peer(arg) || (exp->decided && arg->type->kind == 'f'))
+    if (!argument_needs_peer(arg) ||
+        (exp->decided && (arg->type->kind == 'f' || argument_records(arg))))
         return true;
     char digest[17];
     snprintf(digest, sizeof digest, "%016" PRIx64,
@@ -94,10 +97,11 @@ static bool check_again(experiment *exp, const user_buffer *buffer, fault *why)
     uint64_t width = arg->type->block_bytes;
     const npy_array earlier = {.type = arg->type, .count = arg->count, .data = buffer->answer};
     comparison rule = {0};
-    void *piece = memory_resize(NULL, size_min(arg->count, PIECE_ELEMENTS), width);
+    const uint64_t most = comparison_piece(arg);
+    void *piece = memory_resize(NULL, size_min(arg->count, most), width);
     bool right = true;
-    for (uint64_t first = 0; right && first < arg->count; first += PIECE_ELEMENTS) {
-        size_t count = size_min(arg->count - first, PIECE_ELEMENTS);
+    for (uint64_t first = 0; right && first < arg->count; first += most) {
+        size_t count = size_min(arg->count - first, most);
         right = user_buffer_read(exp, buffer, first, count, piece, why);
         if (!right || memcmp(piece, buffer->answer + first * width, count * width) == 0)
             continue;
