@@ -15,15 +15,13 @@ typedef struct splitter {
 } splitter;
 
 /* The first of `stops` outside quotes and brackets, or the end. */
-static const char *find_outside(const key_spec *spec, const char *text, const char *from,
-                                const char *stops)
+static const char *find_outside(const char *text, const char *from, const char *stops)
 {
-    const bool angles = spec->flags & KEY_TEMPLATED;
     size_t depth = 0;
     const char *at = from;
     while (*at && (depth || !strchr(stops, *at))) {
-        depth += *at == '(' || *at == '[' || (angles && *at == '<');
-        depth -= (*at == ')' || *at == ']' || (angles && *at == '>')) && depth;
+        depth += *at == '(' || *at == '[';
+        depth -= (*at == ')' || *at == ']') && depth;
         size_t quoted = ascii_quoted(text, at);
         at += quoted ? quoted : 1;
     }
@@ -138,6 +136,14 @@ static void advance_lines(place *at, const char *from, const char *to)
         at->line += *from == '\n';
 }
 
+static const char *find_item_end(const key_spec *spec, const char *text, const char *start)
+{
+    const char *end = find_outside(text, start, spec->flags & KEY_TEMPLATED ? ",<" : ",");
+    for (int depth = 0; *end && (depth || *end != ','); end = find_outside(text, end + 1, ",<>"))
+        depth += (*end == '<') - (*end == '>' && depth);
+    return end;
+}
+
 static void split_list(splitter *in, const char *text)
 {
     for (const char *at = text;;) {
@@ -145,7 +151,7 @@ static void split_list(splitter *in, const char *text)
         if (!*start)
             return;
         advance_lines(&in->at, at, start);
-        const char *end = find_outside(in->key->spec, text, start, ",");
+        const char *end = find_item_end(in->key->spec, text, start);
         grouping grouped = grouping_of(in->key->spec, text, start);
         bool ambiguous = grouped == GROUPING_LIKELY || is_ambiguous(in->key->spec, text, end);
         if (grouped == GROUPING_MAYBE && !ambiguous)
@@ -154,7 +160,7 @@ static void split_list(splitter *in, const char *text)
                             "commas, and if not, put a space after them",
                             in->key->name, (int)size_min(strspn(start, "0123456789,"), 80), start);
         while (ambiguous && *end == ',' && ascii_is_digit(end[1]))
-            end = find_outside(in->key->spec, text, end + 1, ",");
+            end = find_outside(text, end + 1, ",");
 
         char *item = ascii_trimmed(start, (size_t)(end - start));
         if (ambiguous)
@@ -174,7 +180,7 @@ static void split_list(splitter *in, const char *text)
 /* In "64;fast" a comment touches the value. In "64;128" it may be a second value. */
 static void cut_touching_comment(splitter *in, char *text)
 {
-    size_t length = (size_t)(find_outside(in->key->spec, text, text, ";#") - text);
+    size_t length = (size_t)(find_outside(text, text, ";#") - text);
     if (!text[length])
         return;
     char *next = ascii_unquoted(text + length + 1, strcspn(text + length + 1, ",;#"));

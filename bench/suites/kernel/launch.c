@@ -16,7 +16,7 @@ char *launch_path(const char *folder, const char *path)
     return as_is ? text_copy(path) : text_format("%s/%s", folder, path);
 }
 
-void launch_name_extents(json_t *names, const char *name, const uint64_t extents[3])
+void name_extents(json_t *names, const char *name, const uint64_t extents[3])
 {
     json_set_count(names, name, size_mul(extents[0], size_mul(extents[1], extents[2])));
     for (int axis = 0; axis < 3; axis++) {
@@ -55,7 +55,7 @@ json_t *launch_grid_names(const json_t *params)
         json_set_count(names, "size", json_get_count(params, "size"));
     uint64_t group[3];
     read_group(params, group);
-    launch_name_extents(names, "group", group);
+    name_extents(names, "group", group);
     return names;
 }
 
@@ -88,7 +88,7 @@ static bool read_grid(const json_t *params, json_t *names, kernel_launch *launch
         return false;
     for (int axis = 0; axis < 3; axis++)
         launch->groups[axis] = size_div_up(launch->threads[axis], launch->group[axis]);
-    launch_name_extents(names, "groups", launch->groups);
+    name_extents(names, "groups", launch->groups);
     return true;
 }
 

@@ -46,7 +46,7 @@ bool launch_work(const json_t *params, work_count *work, launch_error *error);
 bool launch_imply_size(json_t *params, const char *folder, launch_error *error);
 
 /* For steps. The first sets NAME and NAME_x to NAME_z; the last takes a NULL text too. */
-void launch_name_extents(json_t *names, const char *name, const uint64_t extents[3]);
+void name_extents(json_t *names, const char *name, const uint64_t extents[3]);
 bool launch_read_threads(const char *text, const json_t *names, uint64_t threads[3],
                          value_error *why);
 bool launch_read_shared(const char *text, const json_t *names, uint64_t *bytes, value_error *why);

@@ -130,13 +130,13 @@ static bool read_grid(const json_t *params, json_t *names, launch_step *step, la
     const char *text = setting_of(params, "group", step, error);
     if (!text_equal(error->key, "group") && !read_group(text, names, step->group, &error->cause))
         return false;
-    launch_name_extents(names, "group", step->group);
+    name_extents(names, "group", step->group);
     text = setting_of(params, "threads", step, error);
     if (!launch_read_threads(text, names, step->threads, &error->cause))
         return false;
     for (int axis = 0; axis < 3; axis++)
         step->groups[axis] = size_div_up(step->threads[axis], step->group[axis]);
-    launch_name_extents(names, "groups", step->groups);
+    name_extents(names, "groups", step->groups);
     text = setting_of(params, "shared", step, error);
     return launch_read_shared(text, names, &step->shared_bytes, &error->cause);
 }
