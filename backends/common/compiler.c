@@ -86,6 +86,49 @@ char *compiler_join(const char *head, const char *prelude, const gpurun_kernel_d
     return text;
 }
 
+/* ---- Options ---- */
+
+gpurun_status compiler_read_options(const char *line, compiler_options *out, gpurun_error *error)
+{
+    if (strlen(line) >= sizeof out->words)
+        return plugin_fail(error, GPURUN_INVALID, "build_options may have %zu bytes",
+                           sizeof out->words - 1);
+    char *to = out->words;
+    bool quoted = false;
+    out->count = 0;
+    while (*(line += strspn(line, " \t\n"))) {
+        const char *word = to;
+        for (; *line && (quoted || !strchr(" \t\n", *line)); line++) {
+            quoted ^= *line == '"';
+            if (*line != '"')
+                *to++ = *line;
+        }
+        /* Only some compilers take these as two words, and all as one. */
+        if (to - word == 2 && *word == '-' && strchr("IDU", word[1]) && line[strspn(line, " \t\n")])
+            continue;
+        *to++ = '\0';
+        out->count++;
+    }
+    if (quoted)
+        return plugin_fail(error, GPURUN_INVALID, "build_options has an unclosed quote");
+    if (out->count > COMPILER_MOST_OPTIONS)
+        return plugin_fail(error, GPURUN_INVALID, "build_options may have %d words",
+                           COMPILER_MOST_OPTIONS);
+    return GPURUN_OK;
+}
+
+size_t compiler_add_options(const char **argv, const compiler_options *options)
+{
+    size_t count = 0;
+    while (argv[count])
+        count++;
+    for (size_t i = 0, at = 0; options && i < options->count; i++) {
+        argv[count++] = options->words + at;
+        at += strlen(options->words + at) + 1;
+    }
+    return count;
+}
+
 /* ---- Running ---- */
 
 static bool path_in(char path[PATH_MAX], const char *folder, const char *name)
@@ -222,14 +265,16 @@ gpurun_status compiler_run_binary(const compiler_job *job, size_t bytes, compile
 }
 
 gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *source,
-                                const char *target, compiler_output *output, gpurun_error *error)
+                                const char *target, const compiler_options *options,
+                                compiler_output *output, gpurun_error *error)
 {
     char include[PATH_MAX + 2] = "-I";
     compiler_source_folder(desc, include + 2);
-    const char *const argv[] = {
+    const char *argv[16 + COMPILER_MOST_OPTIONS] = {
         "glslangValidator", "--quiet",      "--target-env", target, include, "-o",
-        COMPILER_OUTPUT,    COMPILER_INPUT, NULL,
+        COMPILER_OUTPUT,    COMPILER_INPUT,
     };
+    compiler_add_options(argv, options);
     const compiler_job job = {.argv = argv,
                               .package = "glslang-tools",
                               .source = source,

@@ -19,6 +19,20 @@ void compiler_source_folder(const gpurun_kernel_desc *desc, char folder[PATH_MAX
 /* All of it, followed by a NUL; or NULL. The caller frees it. */
 char *compiler_read_file(const char *path, size_t *bytes);
 
+enum { COMPILER_MOST_OPTIONS = 64 };
+
+/* A backend's `build_options`: words that each end with a NUL. */
+typedef struct compiler_options {
+    char words[PATH_MAX];
+    size_t count;
+} compiler_options;
+
+/* Splits at spaces that are not between double quotes. */
+gpurun_status compiler_read_options(const char *line, compiler_options *out, gpurun_error *error);
+/* Adds them after the last of `argv`, which has NULLs for COMPILER_MOST_OPTIONS and one more.
+ * `options` may be NULL. Gives the length of `argv`. */
+size_t compiler_add_options(const char **argv, const compiler_options *options);
+
 /* Arguments that stand for the paths of the two files. */
 #define COMPILER_INPUT "{input}"
 #define COMPILER_OUTPUT "{output}"
@@ -47,7 +61,8 @@ gpurun_status compiler_run_binary(const compiler_job *job, size_t bytes, compile
                                   gpurun_error *error);
 /* The same for the joined GLSL of `desc`, to SPIR-V for a `target` such as "vulkan1.1". */
 gpurun_status compiler_run_glsl(const gpurun_kernel_desc *desc, const char *source,
-                                const char *target, compiler_output *output, gpurun_error *error);
+                                const char *target, const compiler_options *options,
+                                compiler_output *output, gpurun_error *error);
 void compiler_release(compiler_output *output);
 
 #endif

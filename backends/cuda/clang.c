@@ -49,13 +49,14 @@ gpurun_status clang_compile(const compile_request *request, compiled *out, gpuru
     comment_out_built_in_headers(source);
 
     /* clang-format off */
-    const char *argv[] = {
+    const char *argv[32 + COMPILER_MOST_OPTIONS] = {
         "clang", "-x", "cuda", "-std=c++17", "-O3", "-S", "--cuda-device-only", target,
         "-nocudainc", "-nocudalib", "--cuda-path=/nonexistent", "-ffreestanding",
         "-Xclang", "-target-feature", "-Xclang", "+ptx70", "-fno-color-diagnostics",
-        "-I", request->folder, COMPILER_INPUT, "-o", COMPILER_OUTPUT, NULL,
+        "-I", request->folder, COMPILER_INPUT, "-o", COMPILER_OUTPUT,
     };
     /* clang-format on */
+    compiler_add_options(argv, request->options);
     const compiler_job job = {argv, "clang", source, "kernel.cu", "kernel.ptx"};
     compiler_output output;
     const gpurun_status status = compiler_run(&job, &output, error);

@@ -28,6 +28,7 @@ gpurun_status compile_source(const compile_options *options, const gpurun_kernel
         .prelude = strcmp(desc->format, "portable") == 0 ? cuda_prelude : NULL,
         .tail = tail,
         .architecture = options->architecture,
+        .options = &options->build_options,
     };
     compiler_source_folder(desc, request.folder);
 

@@ -2,6 +2,7 @@
 #ifndef GPURUN_CUDA_COMPILE_H
 #define GPURUN_CUDA_COMPILE_H
 
+#include "common/compiler.h"
 #include "common/plugin.h"
 
 #include <limits.h>
@@ -11,6 +12,7 @@ typedef enum { COMPILER_AUTO, COMPILER_NVRTC, COMPILER_CLANG } compiler_choice;
 typedef struct compile_options {
     compiler_choice compiler;
     uint32_t architecture; /* 90 for compute capability 9.0 */
+    compiler_options build_options;
 } compile_options;
 
 /* The caller releases it, after a failure too. */
@@ -33,6 +35,7 @@ typedef struct compile_request {
     const gpurun_kernel_desc *desc;
     const char *prelude, *tail;
     uint32_t architecture;
+    const compiler_options *options;
     char folder[PATH_MAX];
 } compile_request;
 

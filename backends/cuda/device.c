@@ -152,13 +152,19 @@ gpurun_status cuda_enumerate(const gpurun_device_list *list, gpurun_error *error
 }
 
 static gpurun_status take_option(gpurun_device *device, const gpurun_pair *option,
-                                 gpurun_error *error)
+                                 const gpurun_properties *changes, gpurun_error *error)
 {
+    if (strcmp(option->name, "build_options") == 0) {
+        if (changes)
+            plugin_set(changes, "build_options", "%s", option->value);
+        return compiler_read_options(option->value, &device->compile.build_options, error);
+    }
     if (strcmp(option->name, "compiler") == 0)
         return compile_choose(option->value, &device->compile, error);
     if (strcmp(option->name, "streams") != 0)
         return plugin_fail(error, GPURUN_INVALID,
-                           "unknown option '%s'; cuda has compiler and streams", option->name);
+                           "unknown option '%s'; cuda has build_options, compiler and streams",
+                           option->name);
     char *end = NULL;
     const long count = strtol(option->value, &end, 10);
     if (*end || count < 1 || count > MAX_STREAMS)
@@ -218,7 +224,7 @@ gpurun_status cuda_open(const gpurun_device_desc *desc, const gpurun_properties 
         return plugin_no_host_memory(error);
     made->lane_limit = DEFAULT_STREAMS;
     for (uint32_t i = 0; status == GPURUN_OK && i < desc->option_count; i++)
-        status = take_option(made, &desc->options[i], error);
+        status = take_option(made, &desc->options[i], changes, error);
     if (status == GPURUN_OK)
         status = driver_check(start_context(made, (int)desc->index), "can't open the GPU", error);
     if (status != GPURUN_OK) {

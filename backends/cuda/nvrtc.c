@@ -158,14 +158,16 @@ static gpurun_status build(const compile_request *request, uint32_t architecture
     snprintf(own, sizeof own, "-I%s", request->folder);
     toolkit_include_option(toolkit, sizeof toolkit, "");
     toolkit_include_option(library, sizeof library, "/cccl");
-    const char *options[] = {target, "--std=c++17", "-default-device", own, toolkit, library};
+    const char *options[8 + COMPILER_MOST_OPTIONS] = {target, "--std=c++17", "-default-device",
+                                                      own,    toolkit,       library};
+    const size_t option_count = compiler_add_options(options, request->options);
 
     /* Naming an instance of a template makes it. */
     const char *entry = request->desc->entry;
     const bool is_template = strchr(entry, '<');
     int result = is_template ? nvrtc.add_name(program, entry) : 0;
     if (!result)
-        result = nvrtc.compile(program, (int)COUNT_OF(options), options);
+        result = nvrtc.compile(program, (int)option_count, options);
     const char *symbol = NULL;
     if (!result && is_template)
         result = nvrtc.symbol_of(program, entry, &symbol);

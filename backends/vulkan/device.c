@@ -9,6 +9,7 @@ typedef struct options {
     uint32_t family;
     uint32_t staging_kib;
     bool timeline;
+    const char *build_options; /* or NULL */
 } options;
 
 /* NVIDIA signals a timeline semaphore a microsecond sooner than a fence. A software device gains
@@ -27,6 +28,8 @@ static void describe_options(options chosen, const gpurun_properties *out)
     plugin_set(out, "wait.block", "%s", chosen.timeline ? "vkWaitSemaphores" : "vkWaitForFences");
     plugin_set_number(out, "queue_family", chosen.family);
     plugin_set_number(out, "staging_kib", chosen.staging_kib);
+    if (chosen.build_options)
+        plugin_set(out, "build_options", "%s", chosen.build_options);
 }
 
 gpurun_status vulkan_enumerate(const gpurun_device_list *list, gpurun_error *error)
@@ -73,6 +76,10 @@ static gpurun_status parse_option(const adapter *gpu, const gpurun_pair *option,
                            "staging_kib = %s: expected a whole number from %d to %d", option->value,
                            MIN_STAGING_KIB, MAX_STAGING_KIB);
     }
+    if (strcmp(option->name, "build_options") == 0) {
+        chosen->build_options = option->value;
+        return GPURUN_OK;
+    }
     if (strcmp(option->name, "signal") == 0) {
         chosen->timeline = strcasecmp(option->value, "semaphore") == 0;
         if (chosen->timeline ? gpu->version >= VK_API_VERSION_1_2
@@ -82,9 +89,10 @@ static gpurun_status parse_option(const adapter *gpu, const gpurun_pair *option,
                            "signal = %s: expected fence or, with Vulkan 1.2, semaphore",
                            option->value);
     }
-    return plugin_fail(error, GPURUN_INVALID,
-                       "unknown option '%s': vulkan has queue_family, signal and staging_kib",
-                       option->name);
+    return plugin_fail(
+        error, GPURUN_INVALID,
+        "unknown option '%s': vulkan has build_options, queue_family, signal and staging_kib",
+        option->name);
 }
 
 static gpurun_status create_device(gpurun_device *device, options chosen, gpurun_error *error)
@@ -136,7 +144,10 @@ gpurun_status vulkan_open(const gpurun_device_desc *desc, const gpurun_propertie
         return plugin_no_host_memory(error);
     device->gpu = gpu;
     device->staging.slot_bytes = (uint64_t)chosen.staging_kib * 1024;
-    status = create_device(device, chosen, error);
+    if (chosen.build_options)
+        status = compiler_read_options(chosen.build_options, &device->build_options, error);
+    if (!status)
+        status = create_device(device, chosen, error);
     if (status) {
         vulkan_close(device);
         return status;

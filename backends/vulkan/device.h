@@ -2,6 +2,7 @@
 #ifndef GPURUN_VULKAN_DEVICE_H
 #define GPURUN_VULKAN_DEVICE_H
 
+#include "common/compiler.h"
 #include "vulkan/descriptors.h"
 #include "vulkan/feature_set.h"
 #include "vulkan/queue.h"
@@ -16,6 +17,7 @@ struct gpurun_device {
     staging_ring staging;
     descriptor_pool *spare_pools;
     uint32_t uniform_kernels; /* alive, that read uniform buffers */
+    compiler_options build_options;
     uint32_t allocation_count;
     timed_region region;
     struct nvml_gpu *monitor;

@@ -95,7 +95,8 @@ static gpurun_status compile(const gpurun_device *device, gpurun_kernel_desc des
         return plugin_no_host_memory(error);
     /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */
     const char *target = device->gpu->version >= VK_API_VERSION_1_2 ? "vulkan1.2" : "vulkan1.1";
-    const gpurun_status status = compiler_run_glsl(&desc, source, target, output, error);
+    const gpurun_status status =
+        compiler_run_glsl(&desc, source, target, &device->build_options, output, error);
     free(source);
     return status;
 }

@@ -231,7 +231,7 @@ gpurun_status kernel_from_portable(gpurun_device *device, const gpurun_kernel_de
     if (!source)
         return plugin_no_host_memory(error);
     compiler_output output;
-    gpurun_status status = compiler_run_glsl(desc, source, "vulkan1.1", &output, error);
+    gpurun_status status = compiler_run_glsl(desc, source, "vulkan1.1", NULL, &output, error);
     free(source);
     if (status)
         return status;
