@@ -49,25 +49,51 @@ static bool declares_constant(const char *code, const char *name)
     return false;
 }
 
-static void find_constants(defines *all, const char *path, const char *code)
+/* Beside the file at `path`, or else in a folder of the options. The caller frees it. */
+static char *read_header(const compiler_options *options, const char *path, const char *name,
+                         char header[PATH_MAX])
+{
+    const char *slash = *name == '/' ? NULL : strrchr(path, '/');
+    snprintf(header, PATH_MAX, "%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
+    size_t bytes;
+    char *text = compiler_read_file(header, &bytes);
+    const char *words[COMPILER_MOST_OPTIONS + 1] = {0};
+    compiler_add_options(words, options);
+    for (const char **word = words; !text && *word; word++) {
+        if (strncmp(*word, "-I", 2) != 0)
+            continue;
+        snprintf(header, PATH_MAX, "%s/%s", *word + 2, name);
+        text = compiler_read_file(header, &bytes);
+    }
+    return text;
+}
+
+static void find_constants(defines *all, const compiler_options *options, const char *path,
+                           const char *code)
 {
     for (uint32_t i = all->macro_count; i-- > 0;)
         if (declares_constant(code, all->pairs[i].name))
             make_constant(all, i);
-    const char *slash = strrchr(path, '/');
     for (const char *at = code; all->headers < MOST_HEADERS && (at = strchr(at, '#')); at++) {
         char name[256];
         char header[PATH_MAX];
-        if (sscanf(at, "# include \"%255[^\"\n]", name) != 1)
+        if (sscanf(at, "# include %*1[<\"]%255[^>\"\n]", name) != 1)
             continue;
-        snprintf(header, sizeof header, "%.*s%s",
-                 slash && *name != '/' ? (int)(slash + 1 - path) : 0, path, name);
-        size_t bytes;
-        char *text = compiler_read_file(header, &bytes);
+        char *text = read_header(options, path, name, header);
         all->headers++;
         if (text)
-            find_constants(all, header, text);
+            find_constants(all, options, header, text);
         free(text);
+    }
+}
+
+/* glslc looks for <name> in the -I folders, and glslangValidator only for "name". */
+static void quote_includes(char *source)
+{
+    for (char *at = source; (at = strchr(at, '#')); at++) {
+        int start = 0, end = 0;
+        if (sscanf(at, "# include <%n%*[^>\n]>%n", &start, &end) == 0 && end)
+            at[start - 1] = at[end - 1] = '"';
     }
 }
 
@@ -93,6 +119,7 @@ static gpurun_status compile(const gpurun_device *device, gpurun_kernel_desc des
     char *source = compiler_join(head, prelude, &desc, NULL);
     if (!source)
         return plugin_no_host_memory(error);
+    quote_includes(source);
     /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */
     const char *target = device->gpu->version >= VK_API_VERSION_1_2 ? "vulkan1.2" : "vulkan1.1";
     const gpurun_status status =
@@ -113,7 +140,8 @@ static gpurun_status compile_as_meant(const gpurun_device *device, const gpurun_
     if (status != GPURUN_COMPILE || prelude)
         return status;
     const uint32_t macros = all->macro_count;
-    find_constants(all, desc->source_name ? desc->source_name : "", desc->code);
+    find_constants(all, &device->build_options, desc->source_name ? desc->source_name : "",
+                   desc->code);
     if (all->macro_count < macros)
         status = compile(device, *desc, prelude, all, false, output, error);
     if (status == GPURUN_COMPILE && strstr(error->text, "Missing entry point") &&

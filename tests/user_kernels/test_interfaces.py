@@ -74,13 +74,14 @@ class Vulkan(Case):
         rows = self.rows(
             f"[kernel push]\nsource.vulkan = push.comp\n{EIGHT}arg.s = {STRUCT}\n"
             f"[kernel uniform]\nsource.vulkan = uniform.comp\n{EIGHT}arg.s = in {STRUCT}\n"
-            f"[kernel short]\nsource.vulkan = uniform.comp\n{EIGHT}arg.s = in struct(f32 1)\n",
+            f"[kernel short]\nsource.vulkan = uniform.comp\n{ONE_THREAD}"
+            "arg.y = out f32[8]\narg.s = in struct(f32 1)\n",
             "vulkan",
             status=1,
         )
         self.assert_right(rows["push"])
         self.assert_right(rows["uniform"])
-        self.assert_fault(rows["short"], "failed", "uniform block")
+        self.assert_fault(rows["short"], "wrong", "a read out of bounds")
 
     def test_constants_by_any_name_or_number_and_headers(self):
         self.write("own.h", "layout(constant_id = 4) const int A = 0;\nconst int alias = A;\n")
@@ -94,7 +95,7 @@ class Vulkan(Case):
         text = '[backend vulkan]\nbuild_options = -I "my lib"\n'
         for name in ("A", "alias", "4", "9"):
             text += f"[kernel {name}]\nsource.vulkan = k.comp\n{EIGHT}"
-            text += f"define.{name} = 3\ndefine.MACRO = 2\ndefine.7 = 0.5\n"
+            text += f"define.{name} = 3\ndefine.MACRO = 2\ndefine.B = 0.5\n"
         rows = self.rows(text, "vulkan", status=1)
         self.assert_right(rows["A"] + rows["alias"] + rows["4"], 3)
         self.assert_fault(rows["9"], "failed", "no specialization constant '9'")
