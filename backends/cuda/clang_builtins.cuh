@@ -12,6 +12,9 @@
 #include <__clang_cuda_builtin_vars.h>
 #include <stddef.h>
 
+typedef unsigned short ushort;
+typedef unsigned uint;
+
 #define INFINITY __builtin_inff()
 #define NAN __builtin_nanf("")
 #define M_PI 3.14159265358979323846

@@ -72,6 +72,11 @@ static const char header_text[] =
     "#define M_PI 3.14159265358979323846\n"
     "#endif\n";
 
+/* nvcc has these with no #include. */
+static const char implicit_text[] =
+    "#include <stdint.h>\n"
+    "typedef unsigned short ushort; typedef unsigned uint; typedef unsigned long ulong;";
+
 static bool load(uint32_t architecture)
 {
     static const plugin_symbol symbols[] = {
@@ -179,20 +184,11 @@ static gpurun_status build(const compile_request *request, uint32_t architecture
     return out->ptx ? GPURUN_OK : plugin_fail(error, GPURUN_FAILED, "NVRTC gave no PTX");
 }
 
-gpurun_status nvrtc_compile(const compile_request *request, compiled *out, gpurun_error *error)
+static gpurun_status compile_after(const char *head, const compile_request *request,
+                                   uint32_t architecture, compiled *out, gpurun_error *error)
 {
-    if (!load(request->architecture))
-        return plugin_fail(error, GPURUN_UNAVAILABLE,
-                           "NVRTC (libnvrtc) is not on the library path or under CUDA_HOME: "
-                           "install a CUDA toolkit no newer than %d",
-                           toolkit_newest_major(request->architecture));
-    const uint32_t architecture = best_architecture(request->architecture);
-    if (!architecture)
-        return plugin_fail(error, GPURUN_UNAVAILABLE,
-                           "this NVRTC can't compile for sm_%u: install an older CUDA toolkit",
-                           request->architecture);
     const gpurun_kernel_desc *desc = request->desc;
-    char *source = compiler_join(NULL, request->prelude, desc, request->tail);
+    char *source = compiler_join(head, request->prelude, desc, request->tail);
     if (!source)
         return plugin_no_host_memory(error);
     const char *headers[COUNT_OF(header_names)];
@@ -208,5 +204,27 @@ gpurun_status nvrtc_compile(const compile_request *request, compiled *out, gpuru
         return plugin_fail(error, GPURUN_FAILED, "NVRTC failed with %s", nvrtc.error_text(result));
     const gpurun_status status = build(request, architecture, program, out, error);
     nvrtc.destroy(&program);
+    return status;
+}
+
+gpurun_status nvrtc_compile(const compile_request *request, compiled *out, gpurun_error *error)
+{
+    if (!load(request->architecture))
+        return plugin_fail(error, GPURUN_UNAVAILABLE,
+                           "NVRTC (libnvrtc) is not on the library path or under CUDA_HOME: "
+                           "install a CUDA toolkit no newer than %d",
+                           toolkit_newest_major(request->architecture));
+    const uint32_t architecture = best_architecture(request->architecture);
+    if (!architecture)
+        return plugin_fail(error, GPURUN_UNAVAILABLE,
+                           "this NVRTC can't compile for sm_%u: install an older CUDA toolkit",
+                           request->architecture);
+    const gpurun_status status = compile_after(NULL, request, architecture, out, error);
+    /* Only then, since a source may have its own meanings for those names. */
+    char text[1];
+    gpurun_error ignored = {text, sizeof text};
+    if (status == GPURUN_COMPILE && (request->tail || strstr(error->text, "is undefined")) &&
+        compile_after(implicit_text, request, architecture, out, &ignored) == GPURUN_OK)
+        return GPURUN_OK;
     return status;
 }

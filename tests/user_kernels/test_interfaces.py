@@ -105,7 +105,7 @@ class Cuda(Case):
     def test_a_struct_has_the_compilers_size_and_options_reach_the_compiler(self):
         """The stand-in driver takes a right launch, and leaves the output unwritten."""
         self.write("lib/words.h", '#define KERNEL extern "C" __global__\n')
-        self.write("k.cu", f"#include <words.h>\n{C_STRUCT}")
+        self.write("k.cu", f"#include <words.h>\n{C_STRUCT.replace('unsigned', 'uint')}")
         head = f"source.cuda = k.cu\nentry = by_value\n{EIGHT}"
         text = "[backend cuda]\nbuild_options = -I lib -DGLOBAL=\n"
         text += f"[kernel whole]\n{head}arg.s = {STRUCT}\n[kernel short]\n{head}arg.s = f32x2(1)\n"

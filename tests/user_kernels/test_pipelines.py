@@ -121,6 +121,7 @@ class References(Case):
         clock = "device" if right["device_us"] else "host"
         gain = rows["plain"][0][f"{clock}_us"]["median"] / right[f"{clock}_us"]["median"]
         self.assertAlmostEqual(right["metrics"][f"{clock}_gain"]["value"] / gain, 1, places=2)
+        self.assertIn("don't tell it from its reference", note(right, "gain_unclear"))
 
     def test_it_runs_on_a_backend_that_was_not_asked_for(self):
         self.write("k.kernel", PORTABLE % ("k", "x[GLOBAL_X] * x[GLOBAL_X] + 1.0f"))

@@ -37,13 +37,16 @@ static void add_peer(panel *all, const run *session, target *on, const plan_case
 static const argument *first_open(const kernel_launch *launch)
 {
     bool has_answer = false;
-    for (size_t i = 0; i < launch->arg_count; i++)
-        has_answer |= launch->args[i].expected.type != NULL;
-    for (const argument *arg = launch->args; arg < launch->args + launch->arg_count; arg++)
-        if (argument_needs_peer(arg) &&
-            !(has_answer && arg->role == ROLE_OUT && steps_taking(launch, arg) > 1))
+    const argument *carrier = NULL;
+    for (const argument *arg = launch->args; arg < launch->args + launch->arg_count; arg++) {
+        has_answer |= arg->expected.type != NULL;
+        if (!argument_needs_peer(arg))
+            continue;
+        if (arg->role != ROLE_OUT || steps_taking(launch, arg) == 1)
             return arg;
-    return NULL;
+        carrier = arg;
+    }
+    return has_answer ? NULL : carrier;
 }
 
 static const argument *first_needing_peer(const kernel_launch *launch)

@@ -7,7 +7,6 @@
 #include "suites/kernel/steps.h"
 
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -153,25 +152,43 @@ static size_t likeness(const result_row *row, const result_row *other)
     return count;
 }
 
+static const time_summary *faster(const time_summary *best, const time_summary *other)
+{
+    return time_exists(other) && !(best && best->median <= other->median) ? other : best;
+}
+
+static bool is_apart(const time_summary *one, const time_summary *other)
+{
+    return time_surely_less(one, other) || time_surely_less(other, one);
+}
+
 static void rate_row(const results *record, result_row *row, const char *section)
 {
     size_t most = 0;
-    double host = NAN, on_device = NAN;
+    const time_summary *host = NULL, *on_device = NULL;
     for (const result_row *other = record->rows; other < record->rows + record->row_count;
          other++) {
         const size_t like = is_rival(row, other, section) ? 1 + likeness(row, other) : 0;
         if (!like || like < most)
             continue;
-        if (like > most)
-            host = on_device = NAN;
+        host = faster(like > most ? NULL : host, &other->host_us);
+        on_device = faster(like > most ? NULL : on_device, &other->device_us);
         most = like;
-        host = fmin(host, time_exists(&other->host_us) ? other->host_us.median : NAN);
-        on_device = fmin(on_device, time_exists(&other->device_us) ? other->device_us.median : NAN);
     }
-    if (time_exists(&row->device_us))
-        row_set_metric(row, "device_gain", on_device / row->device_us.median, "x", "device");
-    if (time_exists(&row->host_us))
-        row_set_metric(row, "host_gain", host / row->host_us.median, "x", "host");
+    on_device = time_exists(&row->device_us) ? on_device : NULL;
+    host = time_exists(&row->host_us) ? host : NULL;
+    if (on_device)
+        row_set_metric(row, "device_gain", on_device->median / row->device_us.median, "x",
+                       "device");
+    if (host)
+        row_set_metric(row, "host_gain", host->median / row->host_us.median, "x", "host");
+    const bool by_device = on_device && !is_apart(on_device, &row->device_us);
+    const bool by_host = host && !is_apart(host, &row->host_us);
+    if (by_device || by_host)
+        row_note(row, "gain_unclear", "the intervals don't tell it from its reference, by %s",
+                 !by_host     ? "the device's clock"
+                 : !by_device ? "the host's clock"
+                              : "either clock");
 }
 
 void reference_rate_rows(results *record)
