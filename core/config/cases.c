@@ -14,11 +14,13 @@ typedef struct axis {
     uint64_t step;
     uint64_t nth;   /* among all its values */
     size_t tracked; /* its number in the record of unused values, or SIZE_MAX */
+    bool open;      /* left to a search, so it stays at its first value */
 } axis;
 
 typedef struct axes {
     axis *items;
     size_t count;
+    bool searched;
 } axes;
 
 static void add_axis(axes *list, const setting *key)
@@ -40,6 +42,12 @@ static axes axes_of(const suite_keys *kind, const scope *keys)
     add_axis(&list, scope_find(keys, "mode"));
     add_axis(&list, scope_find(keys, "wait"));
     add_axis(&list, scope_find(keys, "idle"));
+    for (size_t i = 0; i < list.count; i++) {
+        const key_spec *spec = list.items[i].key->spec;
+        for (axis *one = list.items; spec->opens && one < list.items + list.count; one++)
+            one->open = one->key->value_count > 1 && spec->opens(one->key->name);
+        list.searched |= spec->opens != NULL;
+    }
     return list;
 }
 
@@ -48,6 +56,8 @@ static bool axes_advance(const axes *list)
 {
     for (size_t i = list->count; i-- > 0;) {
         axis *one = &list->items[i];
+        if (one->open)
+            continue;
         one->nth++;
         if (++one->step < one->key->items[one->item].count)
             return true;
@@ -66,6 +76,8 @@ uint64_t cases_count(const suite_keys *kind, const scope *keys, const setting **
     *longest = NULL;
     for (size_t i = 0; i < list.count; i++) {
         const setting *key = list.items[i].key;
+        if (list.items[i].open && key->value_count <= CONFIG_MAX_CASES)
+            continue;
         count = size_mul(count, key->value_count);
         if (!*longest || key->value_count > (*longest)->value_count)
             *longest = key;
@@ -101,10 +113,28 @@ static json_t *quoted_keys(const axes *list)
     return quoted;
 }
 
+static json_t *open_keys(const axes *list)
+{
+    json_t *open = list->searched ? json_object() : NULL;
+    for (const axis *one = list->items; one < list->items + list->count; one++) {
+        json_t *values = one->open ? json_ensure(open, one->key->name, JSON_OBJECT) : NULL;
+        for (size_t i = 0; values && i < one->key->item_count; i++) {
+            const setting_item *item = &one->key->items[i];
+            for (uint64_t n = 0; n < item->count; n++) {
+                json_t *value = setting_value(one->key, item, n);
+                json_object_set_new(values, json_string_value(value), json_boolean(item->quoted));
+                json_decref(value);
+            }
+        }
+    }
+    return open;
+}
+
 static void track_values(const axes *list, const case_context *context)
 {
     for (axis *one = list->items; one < list->items + list->count; one++) {
-        const bool judged = one->key->given && (context->all_sections || !one->key->inherited);
+        const bool judged =
+            one->key->given && !one->open && (context->all_sections || !one->key->inherited);
         one->tracked = judged ? unused_track(context->values, one->key) : SIZE_MAX;
     }
 }
@@ -204,6 +234,8 @@ void cases_make(plan_section *section, const suite_keys *kind, const scope *keys
     json_t *memo = json_object();
     axes list = axes_of(kind, keys);
     track_values(&list, context);
+    json_t *open = open_keys(&list);
+    section->searched = list.searched;
     case_draft objection = {0};
     draft_verdict verdict;
     do {
@@ -214,6 +246,7 @@ void cases_make(plan_section *section, const suite_keys *kind, const scope *keys
                             .given = given,
                             .quoted = quoted,
                             .backend_options = context->backend_options,
+                            .open = open,
                             .memo = memo,
                             .overruled = json_object()};
         verdict = kind->refine ? kind->refine(&draft) : DRAFT_KEEP;
@@ -234,6 +267,7 @@ void cases_make(plan_section *section, const suite_keys *kind, const scope *keys
         complain(log, place_of_key(&work, objection.key), "[%.80s] selects nothing: %s",
                  section->name, objection.message);
     free(list.items);
+    json_decref(open);
     json_decref(memo);
     json_decref(given);
     json_decref(work.index_by_name);

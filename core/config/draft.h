@@ -11,6 +11,9 @@ typedef struct case_draft {
     const json_t *given;  /* an object with a member for each key that the user set */
     const json_t *quoted; /* likewise for each whose value here was written in quotes */
     const json_t *backend_options; /* as a plan's */
+    /* NULL, or the keys with several values that a search is to choose among: {KEY: {VALUE: whether
+     * it was quoted}}. `params` has the first of each. */
+    const json_t *open;
     json_t *memo;      /* an object that all drafts of a section share; at first empty */
     json_t *overruled; /* draft_overrule's reasons, by key */
     /* For DRAFT_OMIT and DRAFT_ERROR: the key whose line is named, and what is wrong. */

@@ -42,6 +42,10 @@ static bool read_shape(const key_spec *spec, const char *text, json_t **value, v
 {
     uint64_t numbers[3] = {0};
     unsigned count;
+    if (spec->check && (!ascii_is_digit(*text) || strpbrk(text, "*/%+-("))) {
+        *value = spec->check(text, why) ? json_text(text) : NULL;
+        return *value != NULL;
+    }
     if (!value_shape(text, spec->flags & KEY_SEARCHABLE, numbers, &count, why))
         return false;
     bool loose = spec->flags & KEY_LOOSE_SHAPE;

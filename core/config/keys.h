@@ -21,7 +21,7 @@ enum {
     KEY_SINGLE = 1U << 0,   /* takes one value; a text one keeps its commas */
     KEY_LABELLED = 1U << 1, /* a value may be followed by a "label" */
     KEY_PREFIX = 1U << 2,   /* `name` ends in a dot, and the user adds a name that keeps its case */
-    KEY_LOOSE_SHAPE = 1U << 3, /* 1 to `dimensions` numbers, kept as given */
+    KEY_LOOSE_SHAPE = 1U << 3, /* 1 to `dimensions` numbers or ranges, kept as given */
     KEY_SEARCHABLE = 1U << 4,  /* a shape's number may be '?' */
     KEY_PER_BACKEND = 1U << 5, /* the name that the user adds to a prefix is a backend's */
     KEY_LATECOMER = 1U << 6,   /* added since 1.0.0: [global]'s goes to a suite that had it first */
@@ -43,8 +43,11 @@ typedef struct key_spec {
     uint64_t max;         /* 0: as much as fits in 63 bits */
     const char *fallback; /* the default, as INI text; NULL leaves the key out of params */
     const char *help;
-    /* Optional, for KEY_TEXT: the syntax of one value. */
+    /* Optional: the syntax of one KEY_TEXT value, or of a formula in place of a KEY_SHAPE's. */
     bool (*check)(const char *text, value_error *why);
+    /* Optional: where this key is set, those for which this is true are left to a search, and
+     * their combinations are not made. */
+    bool (*opens)(const char *key);
 } key_spec;
 
 /* The keys of any section, and those of [global] alone. */

@@ -34,6 +34,7 @@ typedef struct plan_section {
     const suite *suite;
     plan_case *cases; /* the first key varies slowest */
     size_t case_count;
+    bool searched;  /* each case stands for a search, which makes cases of its own */
     char *baseline; /* what its cases point to */
     json_t *labels; /* likewise, as the items of an array */
 } plan_section;

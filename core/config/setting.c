@@ -4,7 +4,10 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/ascii.h"
+#include "base/text.h"
+#include "config/load.h"
 #include "config/plain_text.h"
+#include "config/values.h"
 
 #include <string.h>
 
@@ -99,6 +102,82 @@ static void add_item(splitter *in, const char *body, bool quoted, const char *la
     *ARRAY_PUSH(key->items, key->item_count) = item;
 }
 
+/* The axes of "(8..64*2, ROWS)" or "8..64*2 x 4", as a new array. */
+static json_t *split_axes(const char *body)
+{
+    const bool tuple = *body == '(' && find_outside(body, body + 1, ")") == body + strlen(body) - 1;
+    char *inside = ascii_trimmed(body + tuple, strlen(body) - 2 * (size_t)tuple);
+    const char *stops = tuple ? "," : ascii_is_digit(*body) && strstr(body, "..") ? "xX" : "";
+    json_t *axes = json_array();
+    for (const char *at = inside, *end = ""; at; at = *end ? end + 1 : NULL) {
+        end = find_outside(inside, at, stops);
+        char *axis = ascii_trimmed(at, (size_t)(end - at));
+        json_array_append_new(axes, json_text(axis));
+        free(axis);
+    }
+    free(inside);
+    return axes;
+}
+
+static void add_joined(splitter *in, const json_t *axes, const char *label)
+{
+    bool numbers = true;
+    for (size_t i = 0; i < json_array_size(axes); i++) {
+        uint64_t count;
+        value_error ignored;
+        numbers &= value_count(json_string_value(json_array_get(axes, i)), &count, &ignored);
+    }
+    const bool formula = !numbers && in->key->spec->check;
+    char *shape = text_copy(formula ? "(" : "");
+    for (size_t i = 0; i < json_array_size(axes); i++)
+        text_append(&shape, "%s%s%s",
+                    !i        ? ""
+                    : formula ? ", "
+                              : "x",
+                    json_string_value(json_array_get(axes, i)),
+                    formula && i + 1 == json_array_size(axes) ? ")" : "");
+    add_item(in, shape, false, label);
+    free(shape);
+}
+
+/* An item for each combination of the values of the axes from `first` on. */
+static void add_shapes(splitter *in, json_t *axes, size_t first, const char *label)
+{
+    if (first == json_array_size(axes)) {
+        add_joined(in, axes, label);
+        return;
+    }
+    json_t *written = json_incref(json_array_get(axes, first));
+    setting_item range = {.count = 1};
+    value_error why;
+    const size_t errors = in->log->errors;
+    const bool is_range = strstr(json_string_value(written), "..");
+    if (is_range && !setting_item_read(in->key->spec, json_string_value(written), &range, &why))
+        complain(in->log, in->at, "%.80s: %s", in->key->name, why.text);
+    for (uint64_t n = 0; n < range.count && in->log->errors == errors; n++) {
+        if (is_range)
+            json_array_set_new(axes, first, setting_value(in->key, &range, n));
+        if (in->key->value_count < CONFIG_MAX_CASES)
+            add_shapes(in, axes, first + 1, label);
+        else
+            complain(in->log, in->at, "%.80s has over 100,000 shapes", in->key->name);
+    }
+    json_array_set_new(axes, first, written);
+}
+
+static void add_loose_shape(splitter *in, const char *body, const char *label)
+{
+    json_t *axes = split_axes(body);
+    if (json_array_size(axes) > in->key->spec->dimensions)
+        complain(in->log, in->at, "%.80s: " QUOTED " has more than %u dimensions", in->key->name,
+                 body, in->key->spec->dimensions);
+    else if (json_array_size(axes) > 1)
+        add_shapes(in, axes, 0, label);
+    else
+        add_item(in, body, false, label);
+    json_decref(axes);
+}
+
 /* The quoted run that ends the item and is not all of it, or the item's end. */
 static const char *find_label(const char *item)
 {
@@ -125,6 +204,8 @@ static void read_item(splitter *in, const char *item)
                  in->key->name, item);
     else if (spec->type != KEY_TEXT && !*label && quoted)
         split_list(in, body);
+    else if (spec->flags & KEY_LOOSE_SHAPE)
+        add_loose_shape(in, body, label);
     else
         add_item(in, body, quoted, label);
     free(body);

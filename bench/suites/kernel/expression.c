@@ -15,12 +15,13 @@ enum { DEEPEST = 64 };
 typedef struct number {
     int64_t whole;
     double real;
+    truth doubt; /* in a condition: TRUTH_UNKNOWN or TRUTH_ERROR if it has no value */
 } number;
 
 typedef struct parser {
     const char *text, *at;
     const json_t *names;
-    bool is_real;
+    bool is_real, is_condition;
     unsigned depth;
     value_error *why;
     json_t *named; /* if set: takes each name that is met, and a literal must be an integer in C */
@@ -71,10 +72,8 @@ static double apply_real(char operation, double a, double b)
     }
 }
 
-static bool apply(const parser *in, char operation, number *left, number right)
+static bool calculate(const parser *in, char operation, number *left, number right)
 {
-    if (!in->names)
-        return true;
     if (strchr("/%^", operation) && (in->is_real ? right.real == 0 : right.whole == 0))
         return value_refuse(in->why, QUOTED " divides by zero", in->text);
     if (in->is_real)
@@ -82,6 +81,21 @@ static bool apply(const parser *in, char operation, number *left, number right)
     bool fits = in->is_real ? isfinite(left->real)
                             : apply_whole(operation, left->whole, right.whole, &left->whole);
     return fits || value_refuse(in->why, QUOTED " overflows", in->text);
+}
+
+/* Whether either has no value. The first then stands for both. */
+static bool share_doubt(number *left, number right)
+{
+    left->doubt = left->doubt > right.doubt ? left->doubt : right.doubt;
+    return left->doubt != TRUTH_FALSE;
+}
+
+static bool apply(const parser *in, char operation, number *left, number right)
+{
+    if (!in->names || share_doubt(left, right) || calculate(in, operation, left, right))
+        return true;
+    left->doubt = TRUTH_ERROR;
+    return in->is_condition;
 }
 
 /* Takes the next character if it is one of these, and gives it; else 0. */
@@ -124,7 +138,7 @@ static bool read_literal(const parser *in, char *word, number *value)
     uint64_t count;
     if (!(is_hexadecimal ? read_hexadecimal : value_count)(word, &count, in->why))
         return false;
-    *value = (number){(int64_t)count, (double)count};
+    *value = (number){(int64_t)count, .real = (double)count};
     return true;
 }
 
@@ -143,25 +157,30 @@ static bool refuse_name(const parser *in, const char *name)
 
 static bool read_name(const parser *in, const char *name, number *value)
 {
-    *value = (number){1, 1};
+    *value = (number){1, .real = 1};
     if (in->named)
         json_array_append_new(in->named, json_text(name));
     if (!in->names)
         return true;
-    char *lower = ascii_to_lower(text_copy(name));
     const json_t *found = json_object_get(in->names, name);
-    if (!found)
+    char *lower = found ? NULL : ascii_to_lower(text_copy(name));
+    if (lower)
         found = json_object_get(in->names, lower);
     free(lower);
     if (!found)
         return refuse_name(in, name);
+    if (in->is_condition && json_is_null(found)) {
+        value->doubt = TRUTH_UNKNOWN;
+        return true;
+    }
     if (!in->is_real && !json_is_integer(found))
         return value_refuse(in->why, QUOTED " is not a whole number", name);
-    *value = (number){json_integer_value(found), json_number_value(found)};
+    *value = (number){json_integer_value(found), .real = json_number_value(found)};
     return true;
 }
 
 static bool read_sum(parser *in, number *value);
+static bool read_either(parser *in, number *value);
 
 static bool read_call(parser *in, const char *name, number *value)
 {
@@ -203,11 +222,19 @@ static bool read_factor(parser *in, number *value)
         return value_refuse(in->why, QUOTED " is nested over %d deep", in->text, DEEPEST);
     *value = (number){0};
     number signed_value;
-    char first = take(in, "(+-");
-    bool ok = !first ? read_word(in, value)
-              : first == '('
-                  ? read_sum(in, value) && (take(in, ")") || refuse_here(in, "')'"))
-                  : read_factor(in, &signed_value) && apply(in, first, value, signed_value);
+    char first = take(in, in->is_condition ? "(+-!" : "(+-");
+    bool ok;
+    if (!first) {
+        ok = read_word(in, value);
+    } else if (first == '(') {
+        ok = (in->is_condition ? read_either : read_sum)(in, value) &&
+             (take(in, ")") || refuse_here(in, "')'"));
+    } else if (first == '!') {
+        ok = read_factor(in, value);
+        value->whole = !value->whole;
+    } else {
+        ok = read_factor(in, &signed_value) && apply(in, first, value, signed_value);
+    }
     in->depth--;
     return ok;
 }
@@ -235,14 +262,111 @@ static bool read_sum(parser *in, number *value)
     if (!read_chain(in, "+-", read_product, value))
         return false;
     if (!in->names)
-        *value = (number){1, 1};
+        *value = (number){1, .real = 1};
     return true;
+}
+
+static bool take_sign(parser *in, const char *sign)
+{
+    const char *rest = ascii_prefix(ascii_skip_spaces(in->at), sign);
+    in->at = rest ? rest : in->at;
+    return rest;
+}
+
+enum { IS_LESS = 1, IS_EQUAL = 2, IS_GREATER = 4 };
+
+/* The outcomes that the next operator accepts; 0 if there is none. */
+static unsigned take_comparison(parser *in)
+{
+    return take_sign(in, "==")   ? IS_EQUAL
+           : take_sign(in, "!=") ? IS_LESS | IS_GREATER
+           : take_sign(in, "<=") ? IS_LESS | IS_EQUAL
+           : take_sign(in, ">=") ? IS_GREATER | IS_EQUAL
+           : take_sign(in, "<")  ? IS_LESS
+           : take_sign(in, ">")  ? IS_GREATER
+                                 : 0;
+}
+
+static bool read_comparison(parser *in, number *value)
+{
+    if (!read_sum(in, value))
+        return false;
+    const unsigned accepted = take_comparison(in);
+    if (!accepted)
+        return true;
+    number right;
+    if (!read_sum(in, &right))
+        return false;
+    share_doubt(value, right);
+    value->whole = (accepted & (value->whole < right.whole    ? IS_LESS
+                                : value->whole == right.whole ? IS_EQUAL
+                                                              : IS_GREATER)) != 0;
+    /* C and Python would read 1 < a < 5 differently. */
+    return !take_comparison(in) ||
+           value_refuse(in->why, QUOTED " chains comparisons: join them with &&", in->text);
+}
+
+/* A part whose truth is `decisive` decides the whole. */
+static bool read_logic(parser *in, const char *sign, bool decisive,
+                       bool (*read_part)(parser *, number *), number *value)
+{
+    if (!read_part(in, value))
+        return false;
+    while (take_sign(in, sign)) {
+        number right;
+        if (!read_part(in, &right))
+            return false;
+        const bool decided = (!value->doubt && (value->whole != 0) == decisive) ||
+                             (!right.doubt && (right.whole != 0) == decisive);
+        value->whole = decided == decisive;
+        if (decided)
+            value->doubt = TRUTH_FALSE;
+        else if (value->doubt == TRUTH_UNKNOWN || right.doubt == TRUTH_UNKNOWN)
+            value->doubt = TRUTH_UNKNOWN; /* which may yet decide it */
+        else
+            share_doubt(value, right);
+    }
+    return true;
+}
+
+static bool read_both(parser *in, number *value)
+{
+    return read_logic(in, "&&", false, read_comparison, value);
+}
+
+static bool read_either(parser *in, number *value)
+{
+    return read_logic(in, "||", true, read_both, value);
 }
 
 static bool read_end(parser *in)
 {
     in->at = ascii_skip_spaces(in->at);
-    return !*in->at || refuse_here(in, "one of + - * / %");
+    return !*in->at || refuse_here(in, in->is_condition ? "one of + - * / % == != < <= > >= && ||"
+                                                        : "one of + - * / %");
+}
+
+truth expression_condition(const char *text, const json_t *names, value_error *why)
+{
+    parser in = {text, text, names, .is_condition = true, .why = why};
+    number result = {0};
+    if (!read_either(&in, &result) || !read_end(&in))
+        return TRUTH_ERROR;
+    return result.doubt ? result.doubt : result.whole ? TRUTH_TRUE : TRUTH_FALSE;
+}
+
+json_t *expression_names(const char *text)
+{
+    json_t *names = json_object();
+    for (const char *at = text; *at;) {
+        size_t length = 0;
+        while (ascii_is_word(at[length]))
+            length++;
+        if (length && !ascii_is_digit(*at))
+            json_object_setn_new(names, at, length, json_true());
+        at += length ? length : 1;
+    }
+    return names;
 }
 
 bool expression_whole(const char *text, const json_t *names, int64_t *value, value_error *why)
@@ -274,8 +398,7 @@ bool expression_real(const char *text, const json_t *names, double *value, value
     return ok;
 }
 
-bool expression_extents(const char *text, const json_t *names, uint64_t extents[3],
-                        value_error *why)
+size_t expression_tuple(const char *text, const json_t *names, int64_t parts[3], value_error *why)
 {
     /* Only a comma tells "(a, b)" from "(a + b) * c". */
     parser in = {text, text, .why = why};
@@ -284,15 +407,27 @@ bool expression_extents(const char *text, const json_t *names, uint64_t extents[
     in = (parser){text, text, names, .why = why};
     if (is_tuple)
         take(&in, "(");
-    extents[0] = extents[1] = extents[2] = 1;
+    parts[0] = parts[1] = parts[2] = 1;
     size_t count = 0;
     do {
         if (!read_sum(&in, &part))
-            return false;
-        if (part.whole < 1)
-            return value_refuse(why, QUOTED " comes to %" PRId64 ", and must be above zero", text,
-                                part.whole);
-        extents[count++] = (uint64_t)part.whole;
+            return 0;
+        parts[count++] = part.whole;
     } while (is_tuple && count < 3 && take(&in, ","));
-    return (!is_tuple || take(&in, ")") || refuse_here(&in, "')'")) && read_end(&in);
+    return (!is_tuple || take(&in, ")") || refuse_here(&in, "')'")) && read_end(&in) ? count : 0;
+}
+
+bool expression_extents(const char *text, const json_t *names, uint64_t extents[3],
+                        value_error *why)
+{
+    int64_t parts[3];
+    if (!expression_tuple(text, names, parts, why))
+        return false;
+    for (int axis = 0; axis < 3; axis++) {
+        if (parts[axis] < 1)
+            return value_refuse(why, QUOTED " comes to %" PRId64 ", and must be above zero", text,
+                                parts[axis]);
+        extents[axis] = (uint64_t)parts[axis];
+    }
+    return true;
 }

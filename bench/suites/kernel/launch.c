@@ -50,8 +50,11 @@ static void read_group(const json_t *params, uint64_t group[3])
 json_t *launch_grid_names(const json_t *params)
 {
     json_t *names = json_object();
-    if (json_object_get(params, "size"))
-        json_set_count(names, "size", json_get_count(params, "size"));
+    uint64_t size[3] = {json_get_count(params, "size"), 1, 1};
+    if (shape_read(json_get_text(params, "size"), size))
+        name_extents(names, "size", size);
+    else if (json_object_get(params, "size"))
+        json_set_count(names, "size", size[0]);
     uint64_t group[3];
     read_group(params, group);
     name_extents(names, "group", group);

@@ -29,6 +29,11 @@ static bool check_extents(const char *text, value_error *why)
     return expression_extents(text, NULL, extents, why);
 }
 
+static bool check_condition(const char *text, value_error *why)
+{
+    return expression_condition(text, NULL, why) != TRUTH_ERROR;
+}
+
 static bool check_whole(const char *text, value_error *why)
 {
     int64_t value;
@@ -48,18 +53,21 @@ static const key_spec keys[] = {
      .help = "that backend's own file: .cl, .cu, .ptx, .comp, .glsl or .spv"},
     {"entry", KEY_TEXT, KEY_SINGLE,
      .help = "the kernel's name; OpenCL C, CUDA C and PTX files need it"},
-    {"size", KEY_COUNT, KEY_LABELLED,
-     .help = "the value of size in expressions; else the elements of the first input file"},
+    {"size", KEY_SHAPE, KEY_LABELLED | KEY_LOOSE_SHAPE, .dimensions = 3,
+     .help = "1M, or 640x480 for size_x and size_y too; else the elements of the first input file"},
     {"arg.", KEY_TEXT, KEY_PREFIX, .check = check_argument,
      .help = "the arguments in order: in f32[size] random, out f32[size], inout x.npy, "
              "local f32[group], u32 size"},
     {"threads", KEY_TEXT, .fallback = "size", .check = check_extents,
      .help = "in the launch, rounded up to whole groups: size, or (size, size / 2)"},
-    {"group", KEY_SHAPE, KEY_LOOSE_SHAPE, .dimensions = 3, .max = 1 << 20, .fallback = "64",
-     .help = "threads in a group"},
+    {"group", KEY_SHAPE, KEY_LOOSE_SHAPE, .dimensions = 3, .max = MOST_GROUP_SIDE, .fallback = "64",
+     .check = check_extents,
+     .help = "threads in a group: 16x4, (TILE, TILE / 4) or (8..64*2, 1..4*2)"},
     {"shared", KEY_TEXT, .check = check_whole, .help = "bytes of dynamic shared memory, for CUDA"},
     {"define.", KEY_TEXT, KEY_PREFIX,
      .help = "a macro, or a SPIR-V specialization constant; size / 2 is worked out unless quoted"},
+    {"where", KEY_TEXT, KEY_SINGLE, .check = check_condition,
+     .help = "the combinations to keep: TILE % ROWS == 0 && group <= 1024"},
     {"bytes", KEY_TEXT, KEY_SINGLE, .check = check_real, .help = "that one launch moves, for GB/s"},
     {"flops", KEY_TEXT, KEY_SINGLE, .check = check_real, .help = "of one launch, for GFLOP/s"},
     {"expect.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX,
@@ -254,11 +262,9 @@ static draft_verdict refine(case_draft *draft)
 {
     json_t *params = draft->params;
     launch_error error;
-    if (!launch_imply_size(params, draft->folder, &error) ||
-        !defines_work_out(params, draft->quoted, &error)) {
-        object_to(draft, error.key, error.cause.text);
-        return DRAFT_ERROR;
-    }
+    const draft_verdict verdict = defines_settle(draft);
+    if (verdict != DRAFT_KEEP)
+        return verdict;
     if (!attach_sources(draft))
         return DRAFT_ERROR;
     drop_folders(params);
