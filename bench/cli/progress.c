@@ -31,8 +31,9 @@ void progress_draw(progress_line *line, const run_progress *progress)
     }
     char *section = text_printable(progress->section, false);
     /* With wrapping off, a line longer than the window can still be erased. */
-    fprintf(stderr, ERASE "\x1b[?7l%.0f of %.0f cases%s: %s on %s\x1b[?7h\r", floor(progress->done),
-            progress->total, left, section, progress->device);
+    fprintf(stderr, ERASE "\x1b[?7l%.0f of %.0f cases%s: %s on %s%s%s\x1b[?7h\r",
+            floor(progress->done), progress->total, left, section, progress->device,
+            *progress->detail ? ", " : "", progress->detail);
     free(section);
 }
 

@@ -140,8 +140,9 @@ static int load(invocation *call)
 
 static void list_cases(const plan *todo)
 {
-    size_t total = 0;
+    size_t total = 0, searches = 0;
     for (size_t i = 0; i < todo->section_count; i++) {
+        searches += todo->sections[i].searched ? todo->sections[i].case_count : 0;
         for (size_t j = 0; j < todo->sections[i].case_count; j++, total++) {
             const plan_case *item = &todo->sections[i].cases[j];
             char *name = plan_case_name(item);
@@ -155,7 +156,10 @@ static void list_cases(const plan *todo)
             free(name);
         }
     }
-    printf("%zu case%s on each device\n", total, total == 1 ? "" : "s");
+    printf("%zu case%s on each device", total, total == 1 ? "" : "s");
+    if (searches)
+        printf(", of which %zu %s", searches, searches == 1 ? "is a search" : "are searches");
+    puts("");
 }
 
 static double longest_timeout(const plan *todo)
@@ -275,7 +279,8 @@ static int status_of_rows(const results *record)
 {
     size_t counts[OUTCOME_FAILED + 1] = {0};
     for (size_t i = 0; i < record->row_count; i++)
-        counts[record->rows[i].status]++;
+        counts[record->rows[i].status] +=
+            record->rows[i].status == OUTCOME_OK || row_is_bad(&record->rows[i]);
     if (counts[OUTCOME_WRONG] || counts[OUTCOME_FAILED])
         text_complain("of %zu cases, %zu gave a wrong answer and %zu failed", record->row_count,
                       counts[OUTCOME_WRONG], counts[OUTCOME_FAILED]);

@@ -288,7 +288,7 @@ static size_t count_bad_rows(const results *record)
 {
     size_t count = 0;
     for (size_t i = 0; i < record->row_count; i++)
-        count += record->rows[i].status >= OUTCOME_WRONG;
+        count += row_is_bad(&record->rows[i]);
     return count;
 }
 

@@ -26,7 +26,7 @@ static void add_faults(entries *into, const results *record)
     size_t *counts = memory_zeroed(record->row_count + 1, sizeof *counts);
     for (size_t i = 0; i < record->row_count; i++) {
         const result_row *row = &record->rows[i];
-        if (row->status == OUTCOME_WRONG || row->status == OUTCOME_FAILED)
+        if (row_is_bad(row))
             counts[row_index_add(
                 &firsts, text_format("%s\n%s\n%d", row->device, row->section, row->status), row)]++;
     }

@@ -51,9 +51,11 @@ static void add_row_counts(page *into, const results *record)
 {
     size_t counts[OUTCOME_FAILED + 1] = {0};
     size_t probes = 0;
+    bool bad = false;
     for (size_t i = 0; i < record->row_count; i++) {
         counts[record->rows[i].status]++;
         probes += row_is_probe(&record->rows[i]);
+        bad |= row_is_bad(&record->rows[i]);
     }
     char *text = text_format("Rows: %zu ok", counts[OUTCOME_OK]);
     for (outcome each = OUTCOME_SKIPPED; each <= OUTCOME_FAILED; each++) {
@@ -62,7 +64,7 @@ static void add_row_counts(page *into, const results *record)
     }
     if (probes)
         text_append(&text, "; %zu of them served a search or a model", probes);
-    bool bad = counts[OUTCOME_WRONG] || counts[OUTCOME_FAILED] || !counts[OUTCOME_OK];
+    bad |= !counts[OUTCOME_OK];
     text_append(&text, ".");
     entries_add(&into->closing, NULL, text, bad ? TONE_BAD : TONE_PLAIN);
 }

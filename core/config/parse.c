@@ -86,7 +86,7 @@ static bool starts_statement(const char *line)
     while (ascii_is_word(*at) || *at == '.' || *at == '-')
         at++;
     at += strspn(at, " \t");
-    return *line == '[' || (ascii_is_letter(*line) && (*at == '=' || *at == ':'));
+    return *line == '[' || (ascii_is_letter(*line) && ((*at == '=' && at[1] != '=') || *at == ':'));
 }
 
 static bool goes_on(const parser *in)
@@ -95,11 +95,16 @@ static bool goes_on(const parser *in)
     return *at == '\n' || (*at && !starts_statement(at));
 }
 
-/* Moves the lines that follow a comma up to the end of `first`. */
+static bool ends_open(const char *first, const char *end)
+{
+    return strchr(",\n", end[-1]) || (end - first > 2 && strchr("&|", end[-1]) && end[-2] == end[-1]);
+}
+
+/* Moves the lines that follow a comma, && or || up to the end of `first`. */
 static void join_lines(parser *in, char *first)
 {
     char *end = first + strlen(first);
-    while (strchr(",\n", end[-1]) && goes_on(in)) {
+    while (ends_open(first, end) && goes_on(in)) {
         const char *line = take_line(in);
         size_t length = strlen(line);
         *end++ = '\n';

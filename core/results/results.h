@@ -92,8 +92,11 @@ void row_note_is_about(result_row *row, const char *code, const char *clock);
 /* Whether it has a `verdict`, and a bad one. */
 bool row_distrusts_timer(const result_row *row);
 /* Whether gpurun chose the case, for a search or a cost model: it is then left out of tables and
- * comparisons, since another run would choose others. One that went wrong is never left out. */
+ * comparisons, since another run would choose others. One that went wrong is left out only if it is
+ * a candidate, of which some are expected to. */
 bool row_is_probe(const result_row *row);
+/* Whether it is wrong or failed, and no probe: the run has then failed. */
+bool row_is_bad(const result_row *row);
 /* To digits that a file holds exactly, so that a saved or resumed run agrees with a live one. */
 void row_round_times(result_row *row);
 /* Whether a file may hold this time or work; it may hold 0 too. */

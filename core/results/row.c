@@ -285,5 +285,11 @@ bool row_distrusts_timer(const result_row *row)
 
 bool row_is_probe(const result_row *row)
 {
-    return json_get_text(row->chosen, "probe") && row->status <= OUTCOME_SKIPPED;
+    const char *probe = json_get_text(row->chosen, "probe");
+    return probe && (row->status <= OUTCOME_SKIPPED || text_equal(probe, "candidate"));
+}
+
+bool row_is_bad(const result_row *row)
+{
+    return row->status >= OUTCOME_WRONG && !row_is_probe(row);
 }

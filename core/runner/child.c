@@ -211,15 +211,18 @@ static bool await_reply(child *process, double timeout, fault *why)
     }
 }
 
-bool child_ask(child *process, json_t *request, double timeout, json_t **reply, fault *why)
+bool child_tell(child *process, json_t *request, fault *why)
 {
     if (!process->pid) {
         json_decref(request);
         return fault_fail(why, "crash", "the worker has ended");
     }
     process->last_words[0] = '\0';
-    if (!message_send(process->channel, request))
-        return died(process, why);
+    return message_send(process->channel, request) || died(process, why);
+}
+
+bool child_await(child *process, double timeout, json_t **reply, fault *why)
+{
     if (!await_reply(process, timeout, why))
         return false;
     json_t *message = inbox_take(&process->box);
@@ -235,6 +238,11 @@ bool child_ask(child *process, json_t *request, double timeout, json_t **reply, 
     return !faulted;
 }
 
+bool child_ask(child *process, json_t *request, double timeout, json_t **reply, fault *why)
+{
+    return child_tell(process, request, why) && child_await(process, timeout, reply, why);
+}
+
 bool child_alive(const child *process)
 {
     return process && process->pid;
@@ -244,6 +252,12 @@ void child_kill(child *process)
 {
     if (child_alive(process))
         end_child(process, 0);
+}
+
+void child_hang_up(child *process)
+{
+    if (process)
+        shutdown(process->channel, SHUT_WR);
 }
 
 void child_stop(child *process)

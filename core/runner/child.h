@@ -17,9 +17,14 @@ bool child_start(const char *role, const json_t *environment, child **started, f
  * last words. A fault that the child's handler returned comes back in `why` too, with the child
  * still alive. */
 bool child_ask(child *process, json_t *request, double timeout, json_t **reply, fault *why);
+/* Its two halves, so that several children can work at once. */
+bool child_tell(child *process, json_t *request, fault *why);
+bool child_await(child *process, double timeout, json_t **reply, fault *why);
 bool child_alive(const child *process);
 /* Ends it at once; child_stop must still follow. */
 void child_kill(child *process);
+/* Has it begin to end, with no wait; child_stop must still follow. Takes NULL too. */
+void child_hang_up(child *process);
 /* Lets it clean up, briefly, and then kills it. */
 void child_stop(child *process);
 

@@ -97,9 +97,12 @@ static json_t *index_cases(const plan_section *section)
 }
 
 /* A case that the plan lacks is a baseline or a probe, with its section's settings. */
-static bool find_case(const run *session, json_t *indexes, const result_row *row, plan_case *item)
+static bool find_case(const run *session, const plan_section *chosen, json_t *indexes,
+                      const result_row *row, plan_case *item)
 {
-    const plan_section *section = session_section(session, row->section);
+    const plan_section *section = chosen && text_equal(chosen->name, row->section)
+                                      ? chosen
+                                      : session_section(session, row->section);
     const suite *workload = session->options->find_suite(row->suite);
     if (!section || !section->case_count || !workload)
         return false;
@@ -109,10 +112,15 @@ static bool find_case(const run *session, json_t *indexes, const result_row *row
     *item = place ? section->cases[json_integer_value(place)]
                   : (plan_case){workload, section->name, .params = row->params,
                                 .sampling = section->cases[0].sampling};
-    return json_is_object(item->params);
+    return json_is_object(item->params) && (!section->searched || (section == chosen && place));
 }
 
 void run_complete(run *session)
+{
+    run_complete_search(session, NULL);
+}
+
+void run_complete_search(run *session, const plan_section *chosen)
 {
     const results *record = run_results(session);
     size_t count = 0;
@@ -128,7 +136,7 @@ void run_complete(run *session)
         lane *one = &lanes[count];
         *one = (lane){run_target_named(session, record->rows[i].device), &items[count],
                       row_copy(&record->rows[i])};
-        if (one->target && find_case(session, indexes, &one->row, &items[count]))
+        if (one->target && find_case(session, chosen, indexes, &one->row, &items[count]))
             count++;
         else
             lane_clear(one);

@@ -148,6 +148,8 @@ result_row run_blank_row(const target *on, const plan_case *item)
 
 static bool counts_as_progress(const run *session, const result_row *row)
 {
+    if (session->section && session->section->searched)
+        return false;
     for (size_t i = 0; !row_is_probe(row) && i < session->target_count; i++)
         if (text_equal(row->device, session->options->targets[i]->id))
             return true;
@@ -157,6 +159,13 @@ static bool counts_as_progress(const run *session, const result_row *row)
 static void advance(run *session, double cases)
 {
     session->progress.done = fmin(session->progress.done + cases, session->progress.total);
+}
+
+void run_advance(run *session, double cases, const char *detail)
+{
+    advance(session, cases);
+    snprintf(session->progress.detail, sizeof session->progress.detail, "%s", detail ? detail : "");
+    run_tick(session);
 }
 
 static void report_row(run *session, const result_row *row)
@@ -262,7 +271,7 @@ static const plan_section *begin_sections(run *session, const plan_section *firs
     while (!first->suite->run_section && after < end && !after->suite->run_section)
         after++;
     session->cases_to_come = 0;
-    for (const plan_section *section = first; section < after; section++)
+    for (const plan_section *section = first; section < after && !first->searched; section++)
         session->cases_to_come += section->case_count * session->target_count;
     session_enter(session, first);
     if (first->suite->run_section)

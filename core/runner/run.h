@@ -16,6 +16,9 @@ results *run_results(run *session);
 bool run_stopped(const run *session);
 /* Lets the program show progress and notice a signal; false once the run is stopped. */
 bool run_tick(run *session);
+/* Progress in a searched section, whose rows don't count: so many more cases are done. `detail`
+ * says how the search stands, and may be NULL. */
+void run_advance(run *session, double cases, const char *detail);
 /* A private folder that is removed when the run ends; NULL with `why` if none can be made. */
 const char *run_scratch(run *session, fault *why);
 
@@ -31,6 +34,9 @@ void run_measure_fully(run *session, lane *lanes, size_t count);
 /* Finishes the rows that have been added, likewise. The run ends with this, so only a suite that
  * judges its rows need call it. Later workers get the plan's own case. */
 void run_complete(run *session);
+/* The same for a searched section, whose rows wait for this: `chosen` is a copy of it that has
+ * their cases. */
+void run_complete_search(run *session, const plan_section *chosen);
 void lane_clear(lane *one);
 
 /* The row of that case and device if this run, or the one that it resumes, has it; else NULL.
@@ -56,6 +62,7 @@ typedef struct run_progress {
     const char *section, *device; /* being measured; NULL before the first */
     /* Cases, counted once for each selected device; an unfinished one counts in part. */
     double done, total;
+    char detail[80]; /* of a search; or empty */
 } run_progress;
 
 typedef struct run_options {

@@ -49,17 +49,22 @@ static double setup_timeout(const visit *now)
     return 2 * now->settings->timeout + SETUP_GRACE_S;
 }
 
-static bool prepare(visit *now)
+json_t *share_request(const share *part)
 {
-    const share *part = now->part;
     json_t *request =
         json_pack("{sssOsO*sO*}", "suite", part->item->suite->name, "params", part->item->params,
                   "attachment", part->item->attachment, "decided", part->decided);
-    json_set_count(request, "seed", now->settings->seed);
-    json_set_real(request, "timeout", now->settings->timeout);
+    json_set_count(request, "seed", part->item->sampling.seed);
+    json_set_real(request, "timeout", part->item->sampling.timeout);
     json_set_text(request, "hint", part->hint);
+    return request;
+}
+
+static bool prepare(visit *now)
+{
+    const share *part = now->part;
     json_t *reply = NULL;
-    if (!ask(now, "prepare", request, setup_timeout(now), &reply))
+    if (!ask(now, "prepare", share_request(part), setup_timeout(now), &reply))
         return false;
     now->device_clock = json_is_true(json_object_get(reply, "device_clock")) && !part->host_only;
     json_decref(reply);
@@ -244,6 +249,11 @@ static void release(const visit *now)
     json_decref(reply);
 }
 
+bool share_spares_worker(const fault *why)
+{
+    return why->outcome == OUTCOME_SKIPPED || text_has_word("compile invalid", why->code);
+}
+
 bool share_take(run *session, share *part, fault *why)
 {
     double start = clock_seconds();
@@ -251,7 +261,7 @@ bool share_take(run *session, share *part, fault *why)
     part->on->lingers = false;
     bool taken = prepare(&now) && sample_clock(&now, false) &&
                  (!now.device_clock || sample_clock(&now, true));
-    if (taken || why->outcome == OUTCOME_SKIPPED || text_has_word("compile invalid", why->code))
+    if (taken || share_spares_worker(why))
         release(&now);
     else
         target_distrust(part->on);

@@ -34,6 +34,10 @@ struct share {
 /* Prepares, warms up, samples, checks and releases the case in the target's worker, which must
  * have been started. */
 bool share_take(run *session, share *part, fault *why);
+/* A new request to prepare its case. */
+json_t *share_request(const share *part);
+/* Whether a worker that had this fault may take another case. */
+bool share_spares_worker(const fault *why);
 void share_clear(share *part);
 
 #endif

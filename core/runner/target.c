@@ -18,11 +18,8 @@ bool target_enumerate(const char *plugin_path, double patience, child **worker, 
 }
 
 /* An index means nothing if a device has come or gone since the first listing. */
-static bool relist(target *on, fault *why)
+bool target_is_listed(const target *on, const json_t *reply, fault *why)
 {
-    json_t *reply = NULL;
-    if (!target_enumerate(on->plugin_path, on->patience, &on->worker, &reply, why))
-        return false;
     const json_t *now = json_array_get(json_object_get(reply, "devices"), on->index);
     bool same = now && json_text_is(now, "name", json_get_text(on->properties, "name"));
     const char *pci = json_get_text(now, "pci");
@@ -31,6 +28,14 @@ static bool relist(target *on, fault *why)
     if (!same)
         fault_set(why, OUTCOME_FAILED, "device_lost", "the device is no longer listed%s%s",
                   reason ? ": " : "", reason ? reason : "");
+    return same;
+}
+
+static bool relist(target *on, fault *why)
+{
+    json_t *reply = NULL;
+    bool same = target_enumerate(on->plugin_path, on->patience, &on->worker, &reply, why) &&
+                target_is_listed(on, reply, why);
     json_decref(reply);
     return same;
 }

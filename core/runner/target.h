@@ -24,6 +24,8 @@ typedef struct target {
 /* Starts a worker and lists a plugin's devices: `*reply` is that of "enumerate". */
 bool target_enumerate(const char *plugin_path, double patience, child **worker, json_t **reply,
                       fault *why);
+/* Whether such a reply still has the device in its place. */
+bool target_is_listed(const target *on, const json_t *reply, fault *why);
 /* Makes sure of a live worker with the device open. A device that can't have one is retired. */
 bool target_start(target *on, fault *why);
 void target_stop(target *on);

@@ -163,23 +163,20 @@ static void hold_ballot(run *session, ballot *poll, const bool *voters)
         free(poll->variants[i].difference);
 }
 
-static const json_t *argument_identity(const sweep_row *one, const argument *arg)
+static const json_t *argument_identity(const plan_case *item, const argument *arg)
 {
     char *key = text_format("arg.%s", arg->name);
-    const json_t *value = json_object_get(json_object_get(one->item->attachment, "identity"), key);
+    const json_t *value = json_object_get(json_object_get(item->attachment, "identity"), key);
     free(key);
     return value;
 }
 
-/* Equal for candidates that must give the same `output`. A sweep's arguments have the same names
- * and roles throughout, so any candidate's launch serves. */
-static json_t *question_of(const sweep_row *one, const kernel_launch *launch,
-                           const argument *output)
+json_t *sweep_question(const plan_case *item, const kernel_launch *launch, const argument *output)
 {
     json_t *question = json_array();
     for (const argument *arg = launch->args; arg < launch->args + launch->arg_count; arg++)
         if (arg == output || (arg->role != ROLE_OUT && arg->role != ROLE_LOCAL))
-            json_array_append(question, (json_t *)argument_identity(one, arg));
+            json_array_append(question, (json_t *)argument_identity(item, arg));
     return question;
 }
 
@@ -190,7 +187,7 @@ static bool compare_output(run *session, const sweep *group, const kernel_launch
     json_t *questions = json_array();
     for (size_t i = 0; i < group->count; i++)
         json_array_append_new(questions,
-                              question_of(&group->rows[i], launch, &launch->args[index]));
+                              sweep_question(group->rows[i].item, launch, &launch->args[index]));
     ballot poll = {group, index, kernel_digest_key(launch->args[index].name),
                    memory_zeroed(group->count, sizeof(variant)), 0};
     bool *voters = memory_zeroed(group->count, sizeof *voters);

@@ -8,19 +8,21 @@
 
 #define MOST_NAMED 8 /* of a tie, in its note */
 
-static bool is_tunable(const char *key)
+bool sweep_is_tunable(const char *key)
 {
-    return text_has_word("group threads shared", key) || ascii_prefix(key, "define.");
+    return text_has_word("group threads shared", key) || ascii_prefix(key, "define.") ||
+           ascii_prefix(key, "group.") || ascii_prefix(key, "threads.") ||
+           ascii_prefix(key, "shared.");
 }
 
-static char *sweep_name(const plan_case *item)
+char *sweep_name(const json_t *params)
 {
     json_t *fixed = json_object();
     const char *key;
     json_t *value;
-    json_object_foreach (item->params, key, value) {
+    json_object_foreach ((json_t *)params, key, value) {
         /* Within a section, the hash differs only where a define chooses a header. */
-        if (!is_tunable(key) && !text_equal(key, "hash"))
+        if (!sweep_is_tunable(key) && !text_has_word("hash budget where", key))
             json_object_set(fixed, key, value);
     }
     char *name = json_dumps(fixed, JSON_SORT_KEYS | JSON_COMPACT);
@@ -83,7 +85,8 @@ static char *name_leaders(const sweep *group, const sweep_row *best)
 static void note_best(result_row *row, const sweep *group, const sweep_row *best)
 {
     char *names = name_leaders(group, best);
-    row_note(row, "best", "best: %s (of %zu that ran, by the %s's clock%s)", names, group->count,
+    row_note(row, "best", "best: %s (of %zu %s, by the %s's clock%s)", names, group->count,
+             group->searched ? "in the search's final" : "that ran",
              group->on_device ? "device" : "host",
              group->compared ? ""
                              : "; outputs were not compared where they are exempt, or differ in "
@@ -123,11 +126,13 @@ static void note_outcome(run *session, const sweep *group)
  * that did not run too. */
 static void narrow(sweep *group)
 {
+    const json_t *searched = json_object_get(group->rows[0].item->attachment, "searched");
+    group->searched = searched != NULL;
     group->swept = json_object();
     const char *key;
     json_t *value;
     json_object_foreach (group->rows[0].item->params, key, value) {
-        if (is_tunable(key) && varies(group, key))
+        if (json_object_get(searched, key) || (sweep_is_tunable(key) && varies(group, key)))
             json_object_set(group->swept, key, json_true());
     }
     bool open = json_object_size(group->swept) > 0;
@@ -157,7 +162,7 @@ static void gather(const run *session, const plan_section *section, target *on, 
         const result_row *row = run_find(session, on, item);
         if (!row)
             continue;
-        char *name = sweep_name(item);
+        char *name = sweep_name(item->params);
         sweep *group = NULL;
         if (sweeps->items && json_object_get(index_by_name, name)) {
             group = &sweeps->items[json_get_count(index_by_name, name)];

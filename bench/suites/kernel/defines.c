@@ -260,7 +260,7 @@ draft_verdict defines_settle(case_draft *draft)
     launch_error error;
     const truth kept = defines_work_out(draft->params, draft->quoted, NULL, &error);
     if (kept == TRUTH_FALSE)
-        return draft_reject(draft, DRAFT_OMIT, "where", "'where' rules out every such combination");
+        return draft_reject(draft, DRAFT_OMIT, "where", RULED_OUT);
     if (kept != TRUTH_TRUE)
         return refuse(draft, &error);
     json_object_del(draft->params, "where");

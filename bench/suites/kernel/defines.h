@@ -7,6 +7,7 @@
 #include "suites/kernel/launch.h"
 
 enum { MOST_GROUP_SIDE = 1 << 20 };
+#define RULED_OUT "'where' leaves no combination"
 
 /* Makes shapes of the groups, and numbers of the defines that are counts or integer expressions of
  * the size, the group and other defines. A key of `quoted` is never worked out. Yields what `where`

@@ -16,6 +16,9 @@ char *kernel_copy_path(const char *copies, size_t index);
 /* The key in `chosen` of that output's digest. The caller frees it. */
 char *kernel_digest_key(const char *name);
 
+/* Checks one combination, and makes a case of it. */
+draft_verdict kernel_refine_case(case_draft *draft);
+
 /* In the supervisor: measures a case on every device, compares them, and adds the rows. */
 void kernel_run_case(run *session, const plan_case *item);
 /* Notes on the section's finished rows which were the fastest of each sweep, and which disagree. */

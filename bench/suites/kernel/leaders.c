@@ -53,7 +53,7 @@ static void first_round(const sweep *group, search *hunt, rival_list *rivals)
         hunt->entries[i] = entry_of(group, group->rows[i].row);
         hunt->entries[i].dropped = group->rows[i].difference;
     }
-    if (!search_end_round(hunt))
+    if (!search_end_round(hunt) || group->searched)
         return;
     bool restored = false;
     for (size_t i = 0; i < group->count; i++)

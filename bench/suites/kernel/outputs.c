@@ -23,7 +23,7 @@ void outputs_close(npy_array *outputs, const kernel_launch *launch)
     free(outputs);
 }
 
-static npy_array *collect(const char *copies, const kernel_launch *launch, bool complete)
+npy_array *outputs_collect(const char *copies, const kernel_launch *launch, bool complete)
 {
     npy_array *outputs = memory_zeroed(launch->arg_count, sizeof *outputs);
     for (size_t i = 0; i < launch->arg_count; i++) {
@@ -54,5 +54,5 @@ npy_array *outputs_measure(run *session, lane *one, const kernel_launch *launch)
     run_measure(session, one, 1);
     one->item = item;
     json_decref(own.attachment);
-    return copies ? collect(copies, launch, one->row.status == OUTCOME_OK) : NULL;
+    return copies ? outputs_collect(copies, launch, one->row.status == OUTCOME_OK) : NULL;
 }

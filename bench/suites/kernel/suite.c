@@ -11,6 +11,8 @@
 #include "suites/kernel/identity.h"
 #include "suites/kernel/signature.h"
 #include "suites/kernel/source.h"
+#include "suites/kernel/sweep.h"
+#include "suites/kernel/tuning.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -68,6 +70,9 @@ static const key_spec keys[] = {
      .help = "a macro, or a SPIR-V specialization constant; size / 2 is worked out unless quoted"},
     {"where", KEY_TEXT, KEY_SINGLE, .check = check_condition,
      .help = "the combinations to keep: TILE % ROWS == 0 && group <= 1024"},
+    {"budget", KEY_TEXT, KEY_SINGLE, .check = budget_check, .opens = sweep_is_tunable,
+     .help = "search, on each device and size: at most so many candidates, or for so long; else "
+             "all run"},
     {"bytes", KEY_TEXT, KEY_SINGLE, .check = check_real, .help = "that one launch moves, for GB/s"},
     {"flops", KEY_TEXT, KEY_SINGLE, .check = check_real, .help = "of one launch, for GFLOP/s"},
     {"expect.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX,
@@ -258,7 +263,7 @@ static bool check_signature(case_draft *draft, const kernel_launch *launch)
     return true;
 }
 
-static draft_verdict refine(case_draft *draft)
+draft_verdict kernel_refine_case(case_draft *draft)
 {
     json_t *params = draft->params;
     launch_error error;
@@ -285,6 +290,11 @@ static draft_verdict refine(case_draft *draft)
     return ok ? DRAFT_KEEP : DRAFT_ERROR;
 }
 
+static draft_verdict refine(case_draft *draft)
+{
+    return draft->open ? tuning_refine(draft) : kernel_refine_case(draft);
+}
+
 static work_count work(const json_t *params)
 {
     work_count amounts;
@@ -294,6 +304,10 @@ static work_count work(const json_t *params)
 
 static void run_section(run *session, const plan_section *section)
 {
+    if (section->searched) {
+        tuning_run(session, section);
+        return;
+    }
     for (size_t i = 0; i < section->case_count && !run_stopped(session); i++)
         kernel_run_case(session, &section->cases[i]);
     run_complete(session);

@@ -3,6 +3,7 @@
 #define GPURUN_SUITES_KERNEL_SWEEP_H
 
 #include "runner/run.h"
+#include "suites/kernel/launch.h"
 
 typedef struct sweep_row {
     const plan_case *item;
@@ -16,9 +17,17 @@ typedef struct sweep {
     sweep_row *rows;
     size_t count;
     json_t *swept;  /* has a member for each key that varies */
+    bool searched;  /* its rows are a search's finalists, and so its second round already */
     bool on_device; /* the clock that it is judged by */
     bool compared;  /* every output, with all the others or with a file */
 } sweep;
+
+/* Whether the key says how the work is done, and not what it is. */
+bool sweep_is_tunable(const char *key);
+/* Equal for the params of one sweep. The caller frees it. */
+char *sweep_name(const json_t *params);
+/* Equal for cases that must give the same `output`; a new array. Any of their launches serves. */
+json_t *sweep_question(const plan_case *item, const kernel_launch *launch, const argument *output);
 
 /* Sets each `difference`, running candidates again where their rows don't tell. False if some
  * could not be compared with each other. */
