@@ -14,3 +14,7 @@ gpurun_strict(gpurun)
 target_link_libraries(gpurun PRIVATE gpurun_cli)
 set_target_properties(gpurun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS gpurun)
+
+add_executable(replay-search replay/replay.c)
+gpurun_strict(replay-search)
+target_link_libraries(replay-search PRIVATE gpurun_cli)

@@ -38,7 +38,7 @@ static bool fits_signature(const gpurun_command *command)
 }
 
 /* Beyond 48 KiB, a kernel has to ask. */
-static gpurun_status allow_shared(const gpurun_device *device, gpurun_kernel *kernel,
+gpurun_status kernel_allow_shared(const gpurun_device *device, gpurun_kernel *kernel,
                                   uint32_t bytes, gpurun_error *error)
 {
     if (bytes <= kernel->dynamic_shared_bytes)
@@ -85,7 +85,7 @@ static gpurun_status prepare_launch(const gpurun_device *device, const gpurun_co
                            "the group has %llu threads; this kernel can have %u",
                            (unsigned long long)threads, command->kernel->info.max_group_threads);
     const gpurun_status status =
-        allow_shared(device, command->kernel, command->shared_bytes, error);
+        kernel_allow_shared(device, command->kernel, command->shared_bytes, error);
     return status == GPURUN_OK ? allow_cluster(device, command, error) : status;
 }
 

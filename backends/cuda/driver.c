@@ -59,6 +59,7 @@ static const plugin_symbol required[] = {
 static const plugin_symbol optional[] = {
     {"cuLaunchKernelEx", &cu.launch_with},
     {"cuFuncLoad", &cu.function_load},
+    {"cuOccupancyMaxActiveBlocksPerMultiprocessor", &cu.resident_groups},
     {"cuFuncGetParamInfo", &cu.function_param},
     {"cuTensorMapEncodeTiled", &cu.tensor_map_encode},
 };

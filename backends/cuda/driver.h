@@ -34,6 +34,7 @@ enum {
     CU_DEVICE_PCI_BUS = 33,
     CU_DEVICE_PCI_SLOT = 34,
     CU_DEVICE_L2_BYTES = 38,
+    CU_DEVICE_UNIT_THREADS = 39,
     CU_DEVICE_PCI_DOMAIN = 50,
     CU_DEVICE_MAJOR = 75,
     CU_DEVICE_MINOR = 76,
@@ -140,6 +141,8 @@ typedef struct cuda_driver {
     cu_result (*launch_with)(const cu_launch_config *config, cu_function *function, void **params,
                              void **extra);
     cu_result (*function_load)(cu_function *function);
+    cu_result (*resident_groups)(int *groups, cu_function *function, int threads,
+                                 size_t shared_bytes);
     cu_result (*function_param)(cu_function *function, size_t index, size_t *offset, size_t *bytes);
     cu_result (*tensor_map_encode)(void *map, int type, uint32_t rank, cu_address address,
                                    const uint64_t *extents, const uint64_t *strides,

@@ -145,6 +145,23 @@ gpurun_status cuda_kernel_create(gpurun_device *device, const gpurun_kernel_desc
     return status;
 }
 
+/* The driver counts no group whose shared memory the kernel has not been allowed. */
+static void find_occupancy(gpurun_device *device, gpurun_kernel *kernel, gpurun_kernel_info *info)
+{
+    char text[1];
+    gpurun_error ignored = {text, sizeof text};
+    int groups = 0, most = 0;
+    if (!info->launch_threads || !cu.resident_groups || !cuda_enter(device) ||
+        kernel_allow_shared(device, kernel, info->launch_shared_bytes, &ignored) ||
+        cu.resident_groups(&groups, kernel->function, (int)info->launch_threads,
+                           info->launch_shared_bytes) ||
+        cu.device_attribute(&most, CU_DEVICE_UNIT_THREADS, device->ordinal))
+        return;
+    /* A warp that is partly empty takes a whole one's place. */
+    info->resident_threads = (uint32_t)groups * ((info->launch_threads + 31) / 32 * 32);
+    info->max_resident_threads = (uint32_t)most;
+}
+
 gpurun_status cuda_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
                                gpurun_kernel_info *info, gpurun_error *error)
 {
@@ -157,6 +174,8 @@ gpurun_status cuda_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
         info->known = GPURUN_KNOWS_PRIVATE_BYTES;
         info->private_bytes = kernel->info.private_bytes;
     }
+    if (GPURUN_HAS(info, gpurun_kernel_info, max_resident_threads))
+        find_occupancy(device, kernel, info);
     return GPURUN_OK;
 }
 

@@ -113,6 +113,8 @@ gpurun_status step_prepare(gpurun_device *device, const gpurun_command *command,
 gpurun_status step_issue(gpurun_device *device, const cuda_step *step, cu_stream *stream,
                          gpurun_error *error);
 void step_release(cuda_step *step);
+gpurun_status kernel_allow_shared(const gpurun_device *device, gpurun_kernel *kernel,
+                                  uint32_t bytes, gpurun_error *error);
 
 /* queue.c. Work follows all that was queued before it. */
 gpurun_status queue_batch(gpurun_device *device, const gpurun_batch *batch, gpurun_error *error);

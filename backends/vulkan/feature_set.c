@@ -137,10 +137,15 @@ bool features_control_subgroups(const adapter *gpu, const feature_set *features,
            width <= gpu->subgroup_control.maxSubgroupSize;
 }
 
+bool features_have_statistics(const feature_set *features)
+{
+    return features->blocks[STATISTICS].flags[0];
+}
+
 bool features_keep_statistics(const adapter *gpu, const feature_set *features)
 {
-    /* It may cost the driver's cache, which `startup` times, and NVIDIA's tell of no spills. */
-    return features->blocks[STATISTICS].flags[0] &&
+    /* It may cost NVIDIA's driver its cache, which `startup` times. */
+    return features_have_statistics(features) &&
            gpu->driver.driverID != VK_DRIVER_ID_NVIDIA_PROPRIETARY;
 }
 

@@ -31,6 +31,8 @@ void features_describe(const adapter *gpu, const feature_set *features,
 const char *features_missing(const feature_set *features, uint32_t capability);
 /* Whether a pipeline can demand full subgroups of that width. */
 bool features_control_subgroups(const adapter *gpu, const feature_set *features, uint32_t width);
+bool features_have_statistics(const feature_set *features);
+/* Whether the pipelines that run are made to keep them. */
 bool features_keep_statistics(const adapter *gpu, const feature_set *features);
 bool features_sum_subgroups(const adapter *gpu);
 

@@ -163,15 +163,48 @@ static gpurun_status create_pipeline(gpurun_device *device, VkShaderModule modul
         .layout = kernel->layout,
     };
     /* The specification forbids this to change the code. */
-    if (features_keep_statistics(device->gpu, &device->features))
+    if (kernel->twin || features_keep_statistics(device->gpu, &device->features))
         info.flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
     if (subgroup_size) {
         info.stage.pNext = &width;
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }
-    gpurun_status status = DEVICE_CALL(device, error, CreateComputePipelines, VK_NULL_HANDLE, 1,
-                                       &info, NULL, &kernel->pipeline);
+    gpurun_status status =
+        DEVICE_CALL(device, error, CreateComputePipelines, VK_NULL_HANDLE, 1, &info, NULL,
+                    kernel->twin ? &kernel->twin->pipeline : &kernel->pipeline);
     return status == GPURUN_FAILED ? GPURUN_COMPILE : status;
+}
+
+/* Takes over the module if it gives true. */
+static bool plan_twin(const gpurun_device *device, VkShaderModule module,
+                      const spirv_interface *shader, uint32_t subgroup_size, gpurun_kernel *kernel)
+{
+    const size_t entry_bytes = strlen(shader->entry) + 1;
+    if (features_have_statistics(&device->features) &&
+        !features_keep_statistics(device->gpu, &device->features))
+        kernel->twin = malloc(sizeof *kernel->twin + entry_bytes);
+    if (!kernel->twin)
+        return false;
+    *kernel->twin = (kernel_twin){module, *shader, subgroup_size, VK_NULL_HANDLE};
+    kernel->twin->shader.entry = memcpy(kernel->twin->entry, shader->entry, entry_bytes);
+    return true;
+}
+
+/* The pipeline whose statistics are the kernel's, if there is one. */
+static VkPipeline described_pipeline(gpurun_device *device, gpurun_kernel *kernel, bool thorough)
+{
+    kernel_twin *twin = kernel->twin;
+    if (features_keep_statistics(device->gpu, &device->features))
+        return kernel->pipeline;
+    if (twin && twin->module && thorough) {
+        char text[1];
+        create_pipeline(device, twin->module, &twin->shader, twin->subgroup_size, kernel,
+                        &(gpurun_error){text, sizeof text});
+        device->vk.DestroyShaderModule(device->handle, twin->module, NULL);
+        twin->module = VK_NULL_HANDLE;
+    }
+    /* Else the trial, which ranks by spills, would depend on what had been asked before. */
+    return twin && thorough ? twin->pipeline : VK_NULL_HANDLE;
 }
 
 static gpurun_status build_module(gpurun_device *device, const gpurun_kernel_desc *desc,
@@ -193,9 +226,10 @@ static gpurun_status build_module(gpurun_device *device, const gpurun_kernel_des
         status = DEVICE_CALL(device, error, CreateShaderModule, &info, NULL, &module);
     if (status)
         return status;
-    status = create_pipeline(device, module, &shader, subgroup_width(device, desc, &shader), kernel,
-                             error);
-    device->vk.DestroyShaderModule(device->handle, module, NULL);
+    const uint32_t subgroup_size = subgroup_width(device, desc, &shader);
+    status = create_pipeline(device, module, &shader, subgroup_size, kernel, error);
+    if (status || !plan_twin(device, module, &shader, subgroup_size, kernel))
+        device->vk.DestroyShaderModule(device->handle, module, NULL);
     return status;
 }
 
@@ -262,9 +296,11 @@ gpurun_status vulkan_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
         return plugin_null_handle(error);
     info->max_group_threads = device->gpu->properties.limits.maxComputeWorkGroupInvocations;
     info->shared_bytes = kernel->shared_bytes;
-    if (GPURUN_HAS(info, gpurun_kernel_info, subgroup_size) &&
-        features_keep_statistics(device->gpu, &device->features))
-        statistics_read(&device->vk, device->handle, kernel->pipeline, info);
+    VkPipeline described = described_pipeline(device, kernel,
+                                              GPURUN_HAS(info, gpurun_kernel_info, flags) &&
+                                                  info->flags & GPURUN_INFO_THOROUGH);
+    if (described && GPURUN_HAS(info, gpurun_kernel_info, subgroup_size))
+        statistics_read(&device->vk, device->handle, described, info);
     return GPURUN_OK;
 }
 
@@ -273,6 +309,11 @@ void vulkan_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel)
     if (!device || !kernel)
         return;
     device->vk.DestroyPipeline(device->handle, kernel->pipeline, NULL);
+    if (kernel->twin) {
+        device->vk.DestroyPipeline(device->handle, kernel->twin->pipeline, NULL);
+        device->vk.DestroyShaderModule(device->handle, kernel->twin->module, NULL);
+        free(kernel->twin);
+    }
     device->vk.DestroyPipelineLayout(device->handle, kernel->layout, NULL);
     device->vk.DestroyDescriptorSetLayout(device->handle, kernel->set_layout, NULL);
     free(kernel);

@@ -5,8 +5,18 @@
 #include "vulkan/api.h"
 #include "common/spirv.h"
 
+/* Where the pipeline that runs keeps no statistics: all that makes a second one, which does. */
+typedef struct kernel_twin {
+    VkShaderModule module; /* until that has been made */
+    spirv_interface shader;
+    uint32_t subgroup_size;
+    VkPipeline pipeline;
+    char entry[];
+} kernel_twin;
+
 struct gpurun_kernel {
     VkPipeline pipeline;
+    kernel_twin *twin; /* or NULL */
     VkPipelineLayout layout;
     VkDescriptorSetLayout set_layout;
     uint32_t buffer_count;

@@ -4,10 +4,11 @@
 
 enum { MAX_STATISTICS = 48 };
 
-/* Each driver has names of its own: these are those of Mesa's. */
+/* Each driver has names of its own: these are Mesa's and NVIDIA's. */
 static void take(const char *name, uint32_t value, gpurun_kernel_info *info)
 {
-    if (!strcmp(name, "VGPRs") || !strcmp(name, "Number of GPRs")) {
+    if (!strcmp(name, "VGPRs") || !strcmp(name, "Number of GPRs") ||
+        !strcmp(name, "Register Count")) {
         info->registers = value;
     } else if (!strcmp(name, "Spilled VGPRs") || !strcmp(name, "Spill Count") ||
                !strcmp(name, "TMU Spills")) {

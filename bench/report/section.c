@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "program/resources.h"
 #include "report/figures.h"
 #include "report/naming.h"
 #include "report/remarks.h"
@@ -62,7 +63,8 @@ static void choose_columns(builder *build)
     const char *name;
     json_t *metric;
     json_object_foreach (build->metrics, name, metric) {
-        if (!text_has_word("compute bandwidth clock", name))
+        if (!text_has_word("compute bandwidth clock", name) &&
+            (in->view->shows_resources || !text_has_word(RESOURCE_METRICS, name)))
             want_column(build, (view_column){name, .what = SHOW_METRIC});
     }
 }
@@ -149,7 +151,9 @@ static void fill_cell(builder *build, cell *into, const view_column *shown, cons
         into->text = text_copy(json_get_text(row->chosen, shown->title));
     else if (is_ratio(shown))
         into->text = ratio_text(taken.value);
-    else if (text_equal(metric_unit(build, shown), "calls") && isfinite(taken.value))
+    else if ((text_equal(metric_unit(build, shown), "calls") ||
+              (shown->what == SHOW_METRIC && text_has_word(RESOURCE_METRICS, shown->title))) &&
+             isfinite(taken.value))
         into->text = text_format("%.0f", taken.value);
     else
         into->text = figure_text(unit ? taken.value / unit->microseconds : taken.value);

@@ -87,6 +87,7 @@ typedef struct suite_view {
     const char *caption;        /* under the table */
     bool has_own_winners;       /* so the table names none between a device and its baseline */
     bool names_waits;           /* the API call behind each `wait` */
+    bool shows_resources;       /* its kernels' registers, shared memory and so on */
     bool variants_side_by_side; /* when there is one device */
 
     /* Params, or their parts before a dot, that are too wordy to state unless they vary. */

@@ -82,6 +82,9 @@ bool device_kernel_create(device *dev, const gpurun_kernel_desc *desc, gpurun_ke
                           fault *why);
 /* What the compiler says of it; zeroed if the plugin fails. */
 gpurun_kernel_info device_kernel_info(const device *dev, gpurun_kernel *kernel);
+/* The same, with the members that the host gives taken from `question`. */
+gpurun_kernel_info device_kernel_ask(const device *dev, gpurun_kernel *kernel,
+                                     gpurun_kernel_info question);
 void device_kernel_destroy(device *dev, gpurun_kernel *kernel);
 
 typedef struct batch_options {

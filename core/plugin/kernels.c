@@ -39,7 +39,14 @@ bool device_kernel_create(device *dev, const gpurun_kernel_desc *desc, gpurun_ke
 
 gpurun_kernel_info device_kernel_info(const device *dev, gpurun_kernel *kernel)
 {
-    gpurun_kernel_info info = {.size = sizeof info};
+    return device_kernel_ask(dev, kernel, (gpurun_kernel_info){0});
+}
+
+gpurun_kernel_info device_kernel_ask(const device *dev, gpurun_kernel *kernel,
+                                     gpurun_kernel_info question)
+{
+    gpurun_kernel_info info = question;
+    info.size = sizeof info;
     fault ignored;
     gpurun_error error = plugin_error_into(&ignored);
     bool told = dev->backend->kernel_info(dev->handle, kernel, &info, &error) == GPURUN_OK;

@@ -4,6 +4,7 @@
 #include "base/interrupts.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "program/resources.h"
 #include "runner/child.h"
 #include "runner/completion.h"
 #include "runner/sampler.h"
@@ -109,6 +110,10 @@ static bool do_prepare(const exchange *call, fault *why)
     if (!check_mode_and_wait(state->exp, why) || !workload->prepare(state->exp, why) ||
         !program_load(state->dev, &state->exp->program, state->exp->row.chosen, why))
         return false;
+    if (!state->exp->decided)
+        program_note_resources(state->dev, &state->exp->program,
+                               !json_is_true(json_object_get(call->request, "brief")),
+                               &state->exp->row);
     state->taker = sampler_create(state->exp);
     json_object_set_new(call->reply, "device_clock",
                         json_boolean(sampler_has_device_clock(state->taker)));

@@ -3,7 +3,7 @@
  *   enumerate {plugin}                     -> {backend, devices or reason}
  *   open {index, options}                  -> {properties}; follows enumerate
  *   ping                                   runs a launch
- *   prepare {suite, params, attachment, seed, hint, decided} -> {device_clock}
+ *   prepare {suite, params, attachment, seed, hint, decided, brief} -> {device_clock}
  *   first                                  -> {seconds}
  *   begin {clock}
  *   sample {count, seconds, wake, lead_in, watch}

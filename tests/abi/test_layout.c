@@ -94,6 +94,12 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_kernel_info, private_bytes, 20, 4);
     FIELD(gpurun_kernel_info, spills, 24, 4);
     FIELD(gpurun_kernel_info, subgroup_size, 28, 4);
+    FIELD(gpurun_kernel_info, flags, 32, 4);
+    FIELD(gpurun_kernel_info, launch_threads, 36, 4);
+    FIELD(gpurun_kernel_info, launch_shared_bytes, 40, 4);
+    FIELD(gpurun_kernel_info, resident_threads, 44, 4);
+    FIELD(gpurun_kernel_info, max_resident_threads, 48, 4);
+    VALUE(GPURUN_INFO_THOROUGH, 1);
     VALUE(GPURUN_KNOWS_PRIVATE_BYTES, 1);
     VALUE(GPURUN_KNOWS_SPILLS, 2);
 

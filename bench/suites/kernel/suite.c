@@ -9,6 +9,7 @@
 #include "suites/kernel/defines.h"
 #include "suites/kernel/expression.h"
 #include "suites/kernel/identity.h"
+#include "suites/kernel/outcome.h"
 #include "suites/kernel/signature.h"
 #include "suites/kernel/source.h"
 #include "suites/kernel/sweep.h"
@@ -320,6 +321,10 @@ static const suite_view view = {
     .unstated = "source entry arg expect threads bytes flops tolerance hash",
     .source_param = "hash",
     .exact_notes = "best",
+    .shows_resources = true,
+    .add_findings = sweeps_add_findings,
+    .add_tables = sweeps_add_tables,
+    .add_plots = sweeps_add_plots,
 };
 
 const suite suite_kernel = {

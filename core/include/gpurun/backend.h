@@ -251,7 +251,13 @@ typedef struct gpurun_kernel_desc {
 /* Members of gpurun_kernel_info for which 0 is an answer too. */
 enum { GPURUN_KNOWS_PRIVATE_BYTES = 1U << 0, GPURUN_KNOWS_SPILLS = 1U << 1 };
 
-/* The host sets `size` and zeroes the rest; what the plugin doesn't know stays 0. */
+enum {
+    /* The answer may take as long as a compilation. The code that runs must not change. */
+    GPURUN_INFO_THOROUGH = 1U << 0,
+};
+
+/* The host sets `size` and what is marked as given, and zeroes the rest; what the plugin doesn't
+ * know stays 0. */
 typedef struct gpurun_kernel_info {
     uint32_t size;
     uint32_t max_group_threads;
@@ -262,6 +268,11 @@ typedef struct gpurun_kernel_info {
     uint32_t private_bytes; /* of a thread's variables that lie in memory, spilled ones included */
     uint32_t spills;        /* as the compiler counts them: registers, or stores of them */
     uint32_t subgroup_size; /* that the compiler chose */
+    /* Given: flags, which the plugin may ignore, and a launch's group and dynamic shared bytes. */
+    uint32_t flags, launch_threads, launch_shared_bytes;
+    /* That a compute unit holds at once: of that launch, if one is given, and of any at most. */
+    uint32_t resident_threads, max_resident_threads;
+    uint32_t reserved;
 } gpurun_kernel_info;
 
 /* A CPU kernel's share of a launch: groups `first` to `first + count - 1`, x varying fastest. */

@@ -165,7 +165,7 @@ API cuDeviceGetAttribute(int *value, int attribute)
     /* clang-format off */
     const int values[128] = {
         [1] = 1024, 1024, 1024, 64, INT32_MAX, 65535, 65535, 49152, [10] = 32, [16] = 132,
-        [33] = 0x3b, [75] = standin.architecture / 10, standin.architecture % 10,
+        [33] = 0x3b, [39] = 2048, [75] = standin.architecture / 10, standin.architecture % 10,
         [97] = hopper ? 232448 : 65536, [120] = hopper, [127] = hopper,
     };
     /* clang-format on */
@@ -241,6 +241,15 @@ API cuFuncGetAttribute(int *value, int attribute)
 {
     const int values[9] = {[0] = 512, [1] = 1024, [4] = 40, [8] = 48128};
     return answer(CALL(NULL), value, values[attribute]);
+}
+
+API cuOccupancyMaxActiveBlocksPerMultiprocessor(int *groups,
+                                                __attribute__((unused)) object *function,
+                                                int threads, size_t shared_bytes)
+{
+    const int by_registers = 65536 / (40 * threads),
+              by_shared = (int)(233472 / (1024 + shared_bytes));
+    return answer(0, groups, by_registers < by_shared ? by_registers : by_shared);
 }
 
 API cuFuncSetAttribute(__attribute__((unused)) object *function, int attribute, int value)
