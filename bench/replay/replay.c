@@ -1,8 +1,8 @@
 /* Runs the search's strategy on a recorded space, for bench/search.py.
  *
- *     replay-search CONFIG                      lists the points of the config's first search
- *     replay-search CONFIG SEEDS TRIES <RECORD  for each seed, a line with the share of the best
- *                                               speed that the strategy found, and random search
+ *     replay-search CONFIG SEEDS TRIES <RECORD
+ *
+ * For each seed it prints the share of the best speed that the strategy found, and random search.
  *
  * A record has a line "POINT MICROSECONDS" for each point, with inf for one that gave no time. */
 #include "base/file.h"
@@ -28,21 +28,6 @@ static plan *load(const char *path)
     free((void *)request.suites);
     free(folder);
     return made;
-}
-
-static void list_points(json_t *description)
-{
-    space *room = space_open(description, 0);
-    for (space_point *point; (point = space_draw(room)); point->taken = true) {
-        char *name = space_point_name(room, point);
-        fputs(name, stdout);
-        for (size_t i = 0; i < room->axis_count; i++)
-            printf(" %s=%s", room->axes[i].key,
-                   json_string_value(json_array_get(room->axes[i].values, point->choices[i])));
-        puts("");
-        free(name);
-    }
-    space_close(room);
 }
 
 /* Gives the least time, or NAN if the record lacks a point. As many are tried at once as ever are,
@@ -96,13 +81,11 @@ static bool replay_seeds(json_t *description, uint64_t seeds, size_t tries)
 
 int main(int argc, char **argv)
 {
-    plan *todo = argc == 2 || argc == 4 ? load(argv[1]) : NULL;
+    plan *todo = argc == 4 ? load(argv[1]) : NULL;
     json_t *description = todo ? json_object_get(todo->sections->cases->attachment, "space") : NULL;
     bool done = description != NULL;
     if (!done)
-        text_complain("usage: replay-search CONFIG [SEEDS TRIES <RECORD], with a budget in CONFIG");
-    else if (argc == 2)
-        list_points(description);
+        text_complain("usage: replay-search CONFIG SEEDS TRIES <RECORD, with a budget in CONFIG");
     else
         done = replay_seeds(description, strtoull(argv[2], NULL, 10), strtoull(argv[3], NULL, 10));
     plan_destroy(todo);
