@@ -1,0 +1,159 @@
+#!/usr/bin/env python3
+"""Times gpurun and Kernel Tuner until each has found a candidate with 0.97 of the best speed.
+
+The record of the space says which those are, so make it on the same card with search_record.py.
+Each starts with an empty compiler cache. It needs the packages kernel-tuner and pyopencl."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import json
+import math
+import os
+import statistics
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from running import SOURCE, CannotRun, Finished, execute, table
+from search_space import NAMES, Point, Space, as_python
+
+GOOD = 0.97  # of the best speed
+MUST = 0.5  # of Kernel Tuner's time
+TIMED_OUT = 124
+
+
+def speeds(space: Space) -> dict[str, float]:
+    times = space.times()
+    best = min(times.values())
+    return {point: best / time for point, time in times.items()}
+
+
+def run_kernel_tuner(space: Space, options: argparse.Namespace) -> None:
+    """Prints each candidate's share of the best speed, and ends at a good one."""
+    numpy, opencl, tuner = map(importlib.import_module, ("numpy", "pyopencl", "kernel_tuner"))
+    importlib.import_module("random").seed(options.rival_seed)
+    numpy.random.seed(options.rival_seed)
+    shares = speeds(space)
+    platform, device = next(
+        (p, d)
+        for p, listed in enumerate(opencl.get_platforms())
+        for d, each in enumerate(listed.get_devices())
+        if each.type & getattr(opencl.device_type, options.on.upper())
+    )
+
+    class Watcher(tuner.observers.BenchmarkObserver):  # type: ignore[name-defined, misc]
+        def register_device(self, backend: Any) -> None:
+            """It has no way to size a __local argument, which is our kernels' last."""
+            launch, length = backend.run_kernel, space.arguments[-1][1]
+            backend.run_kernel = lambda kernel, arguments, *grid: launch(
+                kernel, [*arguments, opencl.LocalMemory(4 * space.value(length, self.point))], *grid
+            )
+
+        def register_configuration(self, point: Point) -> None:
+            self.point = dict(point)
+
+        def get_results(self) -> dict[str, float]:
+            print(shares[space.name_of(self.point)], flush=True)
+            if shares[space.name_of(self.point)] >= GOOD:
+                os._exit(0)
+            return {}
+
+    arguments = [
+        numpy.int32(value) if role == "i32" else numpy.random.uniform(-1, 1, value).astype("f")
+        for role, expression in space.arguments[:-1]
+        for value in [space.value(expression, {})]
+    ]
+    tuner.tune_kernel(
+        space.name,
+        space.source,
+        lambda point: space.value(space.keys["threads"], dict(point)),
+        arguments,
+        space.axes,
+        lang="OpenCL",
+        platform=platform,
+        device=device,
+        block_size_names=list(space.axes)[:2],
+        restrictions=as_python(space.keys["where"]).replace("size", str(space.size)).split(" and "),
+        observers=[Watcher()],
+        strategy=options.strategy,
+        strategy_options={"max_fevals": len(shares)},
+        quiet=True,
+    )
+
+
+def run_cold(command: Sequence[object], allowed: Sequence[int] = (0,)) -> Finished:
+    with tempfile.TemporaryDirectory() as folder:
+        caches = [f"{name}={folder}" for name in ("CUDA_CACHE_PATH", "XDG_CACHE_HOME")]
+        return execute(["env", *caches, *command], allowed=allowed)
+
+
+def time_gpurun(space: Space, seed: int, options: argparse.Namespace) -> tuple[float, int]:
+    """The seconds and the tries. Only the search after the first good candidate is taken off the
+    run's time, so the start and the final count."""
+    device = "--device=gpu" if options.on == "gpu" else "--device=opencl:0"
+    settings = f"global.seed={seed}", f"kernel.size={space.size}", f"kernel.budget={options.budget}"
+    command = [options.gpurun, "--backend=opencl", device, "--format=json", space.config]
+    done = run_cold([*command, *(f"--set={each}" for each in settings)])
+    rows = json.loads(done.output)["results"]
+    tried = [row["chosen"] for row in rows if "point" in (row.get("chosen") or {})]
+    shares = speeds(space)
+    for count, each in enumerate(tried, 1):
+        if shares[each["point"]] >= GOOD:
+            return done.seconds - (tried[-1]["spent"] - each["spent"]), count
+    return math.inf, len(tried)
+
+
+def race(space: Space, seed: int, options: argparse.Namespace) -> tuple[float, list[str]]:
+    ours, tries = time_gpurun(space, seed, options)
+    limit = options.patience * ours if math.isfinite(ours) else 1
+    command = [sys.executable, __file__, space.name, f"--rival-seed={seed}", f"--on={options.on}"]
+    command += [f"--strategy={options.strategy}", f"--size={space.size}"]
+    rival = run_cold(["timeout", f"{limit:.1f}", *command], allowed=(0, TIMED_OUT))
+    shares = [float(line) for line in rival.output.split()]
+    best = max(shares, default=0)
+    theirs = f"{rival.seconds:.1f}" if best >= GOOD else f"over {rival.seconds:.1f}, at {best:.2f}"
+    ratio = ours / rival.seconds
+    line = [str(seed), f"{ours:.1f}", str(tries), theirs, str(len(shares)), f"{ratio:.2f}"]
+    return ratio, [space.name, *line]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog="The exit status is 1 unless the target is met."
+    )
+    add = parser.add_argument
+    add("names", nargs="*", default=NAMES, help="of spaces")
+    add("--seeds", type=int, default=3)
+    add("--budget", type=int, default=200, help="gpurun's")
+    add("--strategy", default="genetic_algorithm", help="Kernel Tuner's")
+    add("--patience", type=float, default=4, help="stop Kernel Tuner at this times gpurun's time")
+    add("--on", choices=("cpu", "gpu"), default="gpu")
+    add("--size", type=int, help="in place of the config's")
+    add("--gpurun", type=Path, default=SOURCE / "build/gpurun", help="the program")
+    add("--rival-seed", type=int, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    spaces = [Space(name, options.size) for name in options.names]
+    if options.rival_seed:
+        run_kernel_tuner(spaces[0], options)
+        return 0
+    try:
+        races = [race(each, seed + 1, options) for each in spaces for seed in range(options.seeds)]
+    except (CannotRun, OSError, json.JSONDecodeError) as error:
+        print(f"not measured: {error}")
+        return 1
+    ratio = statistics.median(ratio for ratio, _ in races)
+    table(
+        f"Seconds to {GOOD} of the best speed",
+        f"Target: at most {MUST} of Kernel Tuner's time. The median is {ratio:.2f}.",
+        ["space", "seed", "gpurun", "tries", "Kernel Tuner", "tries", "ratio"],
+        [line for _, line in races],
+    )
+    return 0 if ratio <= MUST else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
