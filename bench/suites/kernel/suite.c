@@ -9,10 +9,13 @@
 #include "suites/kernel/defines.h"
 #include "suites/kernel/expression.h"
 #include "suites/kernel/identity.h"
+#include "suites/kernel/outcome.h"
 #include "suites/kernel/reference.h"
 #include "suites/kernel/signature.h"
 #include "suites/kernel/source.h"
 #include "suites/kernel/steps.h"
+#include "suites/kernel/sweep.h"
+#include "suites/kernel/tuning.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -29,6 +32,11 @@ static bool check_extents(const char *text, value_error *why)
 {
     uint64_t extents[3];
     return expression_extents(text, NULL, extents, why);
+}
+
+static bool check_condition(const char *text, value_error *why)
+{
+    return expression_condition(text, NULL, why) != TRUTH_ERROR;
 }
 
 static bool check_whole(const char *text, value_error *why)
@@ -54,18 +62,24 @@ static const key_spec keys[] = {
              "also be STEP, or STEP.BACKEND"},
     {"entry", KEY_TEXT, KEY_TEMPLATED,
      .help = "the kernel's name; OpenCL C, CUDA C and PTX files need it"},
-    {"size", KEY_COUNT, KEY_LABELLED,
-     .help = "the value of size in expressions; else the elements of the first input file"},
+    {"size", KEY_SHAPE, KEY_LABELLED | KEY_LOOSE_SHAPE, .dimensions = 3,
+     .help = "1M, or 640x480 for size_x and size_y too; else the elements of the first input file"},
     {"arg.", KEY_TEXT, KEY_PREFIX, .check = check_argument,
      .help = "the arguments in order: in f32[size] random, out f32[size], inout x.npy, "
              "local f32[group], u32 size, struct(f32 0.5, u32 size), f32x4(1, 0, 0, 1)"},
     {"threads", KEY_TEXT, .fallback = "size", .check = check_extents,
      .help = "in the launch, rounded up to whole groups: size, or (size, size / 2)"},
-    {"group", KEY_SHAPE, KEY_LOOSE_SHAPE, .dimensions = 3, .max = 1 << 20, .fallback = "64",
-     .help = "threads in a group"},
+    {"group", KEY_SHAPE, KEY_LOOSE_SHAPE, .dimensions = 3, .max = MOST_GROUP_SIDE, .fallback = "64",
+     .check = check_extents,
+     .help = "threads in a group: 16x4, (TILE, TILE / 4) or (8..64*2, 1..4*2)"},
     {"shared", KEY_TEXT, .check = check_whole, .help = "bytes of dynamic shared memory, for CUDA"},
     {"define.", KEY_TEXT, KEY_PREFIX,
      .help = "a macro, or a SPIR-V specialization constant; size / 2 is worked out unless quoted"},
+    {"where", KEY_TEXT, KEY_SINGLE, .check = check_condition,
+     .help = "the combinations to keep: TILE % ROWS == 0 && group <= 1024"},
+    {"budget", KEY_TEXT, KEY_SINGLE, .check = budget_check, .opens = sweep_is_tunable,
+     .help = "search, on each device and size: at most so many candidates, or for so long; else "
+             "all run"},
     {"bytes", KEY_TEXT, KEY_SINGLE, .check = check_real, .help = "that one launch moves, for GB/s"},
     {"flops", KEY_TEXT, KEY_SINGLE, .check = check_real, .help = "of one launch, for GFLOP/s"},
     {"expect.", KEY_TEXT, KEY_SINGLE | KEY_PREFIX,
@@ -300,17 +314,15 @@ static bool check_steps(case_draft *draft, const kernel_launch *launch)
     return true;
 }
 
-static draft_verdict refine(case_draft *draft)
+draft_verdict kernel_refine_case(case_draft *draft)
 {
     json_t *params = draft->params;
     launch_error error;
     if (json_text_is(params, "cache", "warm"))
         json_object_del(params, "cache");
-    if (!launch_imply_size(params, draft->folder, &error) ||
-        !defines_work_out(params, draft->quoted, &error)) {
-        object_to(draft, error.key, error.cause.text);
-        return DRAFT_ERROR;
-    }
+    const draft_verdict verdict = defines_settle(draft);
+    if (verdict != DRAFT_KEEP)
+        return verdict;
     if (!attach_sources(draft))
         return DRAFT_ERROR;
     drop_folders(params);
@@ -331,6 +343,11 @@ static draft_verdict refine(case_draft *draft)
     return ok ? DRAFT_KEEP : DRAFT_ERROR;
 }
 
+static draft_verdict refine(case_draft *draft)
+{
+    return draft->open ? tuning_refine(draft) : kernel_refine_case(draft);
+}
+
 static work_count work(const json_t *params)
 {
     work_count amounts;
@@ -340,6 +357,10 @@ static work_count work(const json_t *params)
 
 static void run_section(run *session, const plan_section *section)
 {
+    if (section->searched) {
+        tuning_run(session, section);
+        return;
+    }
     for (size_t i = 0; i < section->case_count && !run_stopped(session); i++)
         kernel_run_case(session, &section->cases[i]);
     run_complete(session);
@@ -353,6 +374,10 @@ static const suite_view view = {
     .source_param = "hash",
     .annotate = reference_rate_rows,
     .exact_notes = "best",
+    .shows_resources = true,
+    .add_findings = sweeps_add_findings,
+    .add_tables = sweeps_add_tables,
+    .add_plots = sweeps_add_plots,
 };
 
 const suite suite_kernel = {
