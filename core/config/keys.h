@@ -31,7 +31,8 @@ enum {
      * included, or STEP.BACKEND. */
     KEY_PER_PART = 1U << 12,
     /* Names another section of the suite, which then runs whenever this one does. A draft gets
-     * {"section", "name", "keys": {KEY: [{"value", "quoted"}]}}, for `refine` to replace. */
+     * {"section", "name", "keys": {KEY: [{"value", "quoted", "given"}]}}, which `refine` must
+     * replace. */
     KEY_SECTION = 1U << 13,
 };
 

@@ -56,8 +56,8 @@ static void add_values(json_t *values, const setting *key)
     for (size_t i = 0; key && i < key->item_count; i++) {
         const setting_item *item = &key->items[i];
         for (uint64_t n = 0; n < item->count && json_array_size(list) < MOST_VALUES; n++)
-            json_array_append_new(list, json_pack("{sosb}", "value", setting_value(key, item, n),
-                                                  "quoted", item->quoted));
+            json_array_append_new(list, json_pack("{sosbsb}", "value", setting_value(key, item, n),
+                                                  "quoted", item->quoted, "given", key->given));
     }
 }
 

@@ -111,6 +111,25 @@ class Pipelines(Case):
 
 
 class References(Case):
+    def test_a_search_of_a_pipeline_is_held_to_a_reference_with_rules_of_its_own(self):
+        """Two in three candidates agree on a wrong answer, as would the reference's first."""
+        plain = PLAIN.replace("ERROR = 0", "ERROR = TRY\ndefine.TRY = 1, 0\nwhere = TRY == 0")
+        plain = plain.replace(TWO_STEPS, "step.all = fused(x, y)\n").replace(
+            "arg.t = out f32[8]\n", ""
+        )
+        text = (
+            f"[kernel tuned]\n{HEAD}{BUFFERS.replace(' index', '')}step.a = fused(x, t)\n"
+            "step.b = add(t, y, f32 0)\ndefine.WAY = 1..4+1\ndefine.ERROR = min(WAY - 1, 1)\n"
+            "group.b = (WAY, 2)\nwhere = WAY != 3\nbudget = 9\nreference = plain\n"
+        )
+        rows = self.rows(text + plain, "cpu")["tuned"]
+        found = {(row["params"]["group.b"], row["status"]) for row in rows}
+        self.assertEqual(found, {("1x2", "ok"), ("2x2", "wrong"), ("4x2", "wrong")})
+        self.assertEqual({row["params"]["reference"] for row in rows}, {"plain"})
+        (best,) = (row for row in rows if note(row, "best"))
+        self.assert_right([best], check="reference")
+        self.assertLessEqual({"step.a", "step.b", "host_gain"}, set(best["metrics"]))
+
     def test_the_reference_outvotes_a_majority(self):
         text = f"{FUSED}define.ERROR = 0, 0.5, 0.50\n{PLAIN}"
         rows = self.rows(text, "cpu", "--section=kernel fused", status=1)
@@ -121,7 +140,10 @@ class References(Case):
         clock = "device" if right["device_us"] else "host"
         gain = rows["plain"][0][f"{clock}_us"]["median"] / right[f"{clock}_us"]["median"]
         self.assertAlmostEqual(right["metrics"][f"{clock}_gain"]["value"] / gain, 1, places=2)
-        self.assertIn("don't tell it from its reference", note(right, "gain_unclear"))
+        # One sample has no interval, so the times must lie far apart.
+        gains = [metric["value"] for name, metric in right["metrics"].items() if "gain" in name]
+        near = any(1 / 1.5 <= each <= 1.5 for each in gains)
+        self.assertEqual(note(right, "gain_unclear") is not None, near)
 
     def test_it_runs_on_a_backend_that_was_not_asked_for(self):
         self.write("k.kernel", PORTABLE % ("k", "x[GLOBAL_X] * x[GLOBAL_X] + 1.0f"))

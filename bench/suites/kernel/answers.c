@@ -147,10 +147,9 @@ const answer *answers_add(answer_book *book, const plan_case *item, result_row *
     kernel_launch launch;
     launch_error error;
     uint64_t hash;
-    json_t *lot =
-        launch_read(item->params, json_get_text(item->attachment, "folder"), &launch, &error)
-            ? lot_of(book, item, &launch, &hash)
-            : NULL;
+    json_t *lot = launch_read_case(item->params, item->attachment, &launch, &error)
+                      ? lot_of(book, item, &launch, &hash)
+                      : NULL;
     if (!lot) {
         launch_clear(&launch);
         return NULL;

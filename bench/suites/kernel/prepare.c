@@ -99,7 +99,8 @@ static bool vet(experiment *exp, fault *why)
         return kernel_check_first_launch(exp, why);
     const json_t *again = json_object_get(exp->attachment, "decided");
     const json_t *decided = exp->decided ? exp->decided : again;
-    bool restored = json_text_is(decided, "inputs", "restored");
+    /* A search restores to be safe, and leaves it to its final to refuse what can't be cold. */
+    bool restored = json_text_is(decided, "inputs", "restored") && !is_cold(user);
     if (!decided && !(kernel_try_launches(exp, why) && kernel_consumes_input(exp, &restored, why)))
         return false;
     if (restored && !time_on_restored_buffers(exp, why))

@@ -3,24 +3,29 @@
 
 #include "base/text.h"
 #include "base/ascii.h"
+#include "suites/kernel/kernel.h"
+#include "suites/kernel/sweep.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* Ours if it is among them, since a list of inputs or radii may be of different problems. */
-static const json_t *choose_value(const char *key, const json_t *choices, const json_t *params)
+#define MOST_COMBINATIONS 100000 /* that are tried against its `where` */
+
+/* Ours alone if it is among them, since a list of inputs or radii may be of different problems. A
+ * new array. */
+static json_t *narrow_choices(const char *key, json_t *choices, const json_t *params)
 {
     const bool sets_problem =
         ascii_prefix(key, "arg.") || ascii_prefix(key, "define.") || text_equal(key, "entry");
     char *ours = sets_problem ? json_as_text(json_object_get(params, key)) : NULL;
-    const json_t *chosen = json_array_get(choices, 0);
+    json_t *same = sweep_is_tunable(key) ? NULL : json_array_get(choices, 0);
     for (size_t i = 0; ours && i < json_array_size(choices); i++) {
         char *theirs = json_as_text(json_object_get(json_array_get(choices, i), "value"));
-        chosen = text_equal(ours, theirs) ? json_array_get(choices, i) : chosen;
+        same = text_equal(ours, theirs) ? json_array_get(choices, i) : same;
         free(theirs);
     }
     free(ours);
-    return chosen;
+    return same ? json_pack("[O]", same) : json_incref(choices);
 }
 
 /* The section's own expected files are for its own sizes. */
@@ -30,47 +35,75 @@ static bool is_needed(const char *key, const json_t *value)
                                         : !text_has_word("reference cache budget", key);
 }
 
-static void choose_params(const json_t *named, const json_t *ours, json_t *params, json_t *quoted)
+/* By key, the values that would serve for our case. A new object. */
+static json_t *list_choices(const json_t *named, const json_t *ours)
 {
+    json_t *lists = json_object();
     const char *key;
     json_t *choices;
     json_object_foreach (json_object_get(named, "keys"), key, choices) {
-        const json_t *chosen = choose_value(key, choices, ours);
-        if (is_needed(key, json_object_get(chosen, "value")))
-            json_object_set(params, key, json_object_get(chosen, "value"));
-        if (json_is_true(json_object_get(chosen, "quoted")))
-            json_object_set(quoted, key, json_true());
+        if (is_needed(key, json_object_get(json_array_get(choices, 0), "value")))
+            json_object_set_new(lists, key, narrow_choices(key, choices, ours));
     }
     if (json_object_get(ours, "size"))
-        json_object_set(params, "size", json_object_get(ours, "size"));
-    json_set_text(params, "mode", "direct");
-    json_set_text(params, "wait", "spin");
+        json_object_set_new(lists, "size",
+                            json_pack("[{sO}]", "value", json_object_get(ours, "size")));
+    return lists;
 }
 
-/* Its `params` and `attachment`, which the section's cases share; NULL after an error. */
-static json_t *case_of(const case_draft *draft, const json_t *named,
-                       draft_verdict (*refine)(case_draft *draft), value_error *why)
+/* Sets `other`'s params and attachment to the nth combination's. False if there are fewer. */
+static bool refine_nth(json_t *lists, uint64_t nth, case_draft *other, draft_verdict *verdict)
+{
+    json_t *quoted = json_object(), *given = json_object();
+    json_object_clear(other->params);
+    const char *key;
+    json_t *choices;
+    json_object_foreach (lists, key, choices) {
+        const json_t *chosen = json_array_get(choices, nth % json_array_size(choices));
+        nth /= json_array_size(choices);
+        json_object_set(other->params, key, json_object_get(chosen, "value"));
+        if (json_is_true(json_object_get(chosen, "quoted")))
+            json_object_set(quoted, key, json_true());
+        if (json_is_true(json_object_get(chosen, "given")))
+            json_object_set(given, key, json_true());
+    }
+    json_set_text(other->params, "mode", "direct");
+    json_set_text(other->params, "wait", "spin");
+    other->quoted = quoted;
+    other->given = given;
+    if (nth == 0)
+        *verdict = kernel_refine_case(other);
+    json_decref(quoted);
+    json_decref(given);
+    return nth == 0;
+}
+
+/* The `params` and `attachment` of the first combination that its `where` keeps, which the
+ * section's cases share; NULL after an error. */
+static json_t *case_of(const case_draft *draft, const json_t *named, value_error *why)
 {
     json_t *made = json_ensure(draft->memo, "reference_cases", JSON_OBJECT);
-    json_t *quoted = json_object();
-    case_draft other = *draft;
-    other.params = json_object();
-    other.attachment = NULL;
-    other.quoted = quoted;
-    other.memo = json_ensure(draft->memo, "reference_memo", JSON_OBJECT);
-    choose_params(named, draft->params, other.params, quoted);
-    other.given = other.params;
-    char *key = json_as_text(other.params);
-    if (!json_object_get(made, key) && refine(&other) == DRAFT_KEEP)
+    json_t *lists = list_choices(named, draft->params);
+    char *key = json_as_text(lists);
+    case_draft other = {.params = json_object(),
+                        .folder = draft->folder,
+                        .backend_options = draft->backend_options,
+                        .memo = json_ensure(draft->memo, "reference_memo", JSON_OBJECT)};
+    const uint64_t tries = json_object_get(made, key) ? 0 : MOST_COMBINATIONS;
+    draft_verdict verdict = DRAFT_OMIT;
+    for (uint64_t nth = 0; verdict == DRAFT_OMIT && nth < tries; nth++)
+        if (!refine_nth(lists, nth, &other, &verdict))
+            break;
+    if (verdict == DRAFT_KEEP)
         json_object_set_new(
             made, key, json_pack("{sOsO}", "params", other.params, "attachment", other.attachment));
     json_t *found = json_object_get(made, key);
     if (!found)
         value_error_set(why, "in [%.80s], %.300s", json_get_text(named, "section"), other.message);
     free(key);
+    json_decref(lists);
     json_decref(other.params);
     json_decref(other.attachment);
-    json_decref(quoted);
     return found;
 }
 
@@ -138,11 +171,11 @@ static bool check_buffers(const kernel_launch *ours, const kernel_launch *theirs
 }
 
 static bool attach(case_draft *draft, const json_t *named, const kernel_launch *launch,
-                   draft_verdict (*refine)(case_draft *draft), value_error *why)
+                   value_error *why)
 {
     if (!json_is_object(named))
         return value_refuse(why, "set it in the section that it is to check, not in [global]");
-    json_t *found = case_of(draft, named, refine, why);
+    json_t *found = case_of(draft, named, why);
     if (!found)
         return false;
     kernel_launch theirs;
@@ -161,18 +194,21 @@ static bool attach(case_draft *draft, const json_t *named, const kernel_launch *
                               json_get_text(named, "section"), error.cause.text);
 }
 
-bool reference_attach(case_draft *draft, const kernel_launch *launch,
-                      draft_verdict (*refine)(case_draft *draft))
+bool reference_attach(case_draft *draft, const kernel_launch *launch)
 {
     const json_t *named = json_object_get(draft->params, "reference");
     value_error why;
-    if (named && !attach(draft, named, launch, refine, &why)) {
-        char *message = text_format("reference: %s", why.text);
-        draft_reject(draft, DRAFT_ERROR, "reference", message);
-        free(message);
-        return false;
-    }
-    if (named)
-        json_object_set(draft->params, "reference", json_object_get(named, "name"));
-    return true;
+    if (!named || attach(draft, named, launch, &why))
+        return true;
+    char *message = text_format("reference: %s", why.text);
+    draft_reject(draft, DRAFT_ERROR, "reference", message);
+    free(message);
+    return false;
+}
+
+void reference_leave_name(json_t *params)
+{
+    json_t *name = json_object_get(json_object_get(params, "reference"), "name");
+    if (name)
+        json_object_set(params, "reference", name);
 }

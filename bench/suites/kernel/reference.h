@@ -8,10 +8,10 @@
 #include "runner/run.h"
 #include "suites/kernel/launch.h"
 
-/* For `refine`, which makes the other section's case too. False with the draft's key and message
- * set. Does nothing without the key. */
-bool reference_attach(case_draft *draft, const kernel_launch *launch,
-                      draft_verdict (*refine)(case_draft *draft));
+/* For `refine`. False with the draft's key and message set. Does nothing without the key. */
+bool reference_attach(case_draft *draft, const kernel_launch *launch);
+/* Once a draft is refined, whatever the verdict: the section's keys give way to its name. */
+void reference_leave_name(json_t *params);
 /* In the supervisor, before a case is measured: runs its reference unless that has been done. The
  * attachment then has `answers`, or the reason as `no_answers`. */
 void reference_run(run *session, const plan_case *item);

@@ -113,9 +113,11 @@ void reference_run(run *session, const plan_case *item)
     json_t *known = json_ensure(run_memo(session), "kernel_answers", JSON_OBJECT);
     char *key = json_as_text(reference);
     text_append(&key, " %llu", (unsigned long long)item->sampling.seed);
-    if (!json_object_get(known, key))
+    if (!json_object_get(known, key)) {
         json_object_set_new(known, key,
                             find_answers(session, item, reference, json_object_size(known)));
+        run_stop_workers(session); /* a search times with workers of its own */
+    }
     /* Into the plan's own case, which is what later workers get. */
     json_object_update(item->attachment, json_object_get(known, key));
     free(key);
@@ -126,8 +128,9 @@ void reference_run(run *session, const plan_case *item)
 static bool is_rival(const result_row *row, const result_row *other, const char *section)
 {
     static const char *const alike[] = {"size", "mode", "wait", "idle", "cache"};
-    if (other->status != OUTCOME_OK || !text_equal(other->device, row->device) ||
-        !ascii_same(other->section, section) || row_note_text(other, "disagrees"))
+    if (other->status != OUTCOME_OK || row_is_probe(other) ||
+        !text_equal(other->device, row->device) || !ascii_same(other->section, section) ||
+        row_note_text(other, "disagrees"))
         return false;
     for (size_t i = 0; i < sizeof alike / sizeof *alike; i++) {
         const json_t *ours = json_object_get(row->params, alike[i]);
@@ -195,7 +198,8 @@ void reference_rate_rows(results *record)
 {
     for (result_row *row = record->rows; row < record->rows + record->row_count; row++) {
         const char *name = json_get_text(row->params, "reference");
-        if (!name || row->status != OUTCOME_OK || !text_equal(row->suite, "kernel"))
+        if (!name || row->status != OUTCOME_OK || row_is_probe(row) ||
+            !text_equal(row->suite, "kernel"))
             continue;
         char *section = text_format("kernel %s", name);
         rate_row(record, row, section);

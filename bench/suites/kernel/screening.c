@@ -10,6 +10,7 @@
 #include "runner/crew.h"
 #include "suites/kernel/answers.h"
 #include "suites/kernel/outputs.h"
+#include "suites/kernel/reference.h"
 #include "suites/kernel/strategy.h"
 
 #include <math.h>
@@ -54,6 +55,8 @@ static bool case_at(const screening *in, const space_point *point, plan_case *it
     item->params = draft.params;
     item->attachment = draft.attachment ? draft.attachment : json_object();
     json_object_del(item->params, "where");
+    if (verdict == DRAFT_KEEP)
+        reference_run(in->session, item);
     return verdict == DRAFT_KEEP || fault_fail(why, "input", "%s", draft.message);
 }
 

@@ -4,13 +4,10 @@
 #include "base/sizes.h"
 #include "base/text.h"
 #include "base/ascii.h"
-#include "suites/kernel/expression.h"
 #include "suites/kernel/macros.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#define MOST_GROUP_SIDE (1 << 20)
 
 bool steps_are_listed(const json_t *params)
 {
@@ -92,27 +89,6 @@ bool step_check(const char *text, value_error *why)
     return is_call;
 }
 
-static bool read_group(const char *text, const json_t *names, uint64_t group[3], value_error *why)
-{
-    unsigned count;
-    value_error ignored;
-    group[0] = group[1] = group[2] = 1;
-    if (value_shape(text, false, group, &count, &ignored)) {
-        while (count < 3)
-            group[count++] = 1;
-    } else if (!expression_extents(text, names, group, why)) {
-        return false;
-    }
-    return size_max(group[0], size_max(group[1], group[2])) <= MOST_GROUP_SIDE ||
-           value_refuse(why, QUOTED " is too large: the most is %d", text, MOST_GROUP_SIDE);
-}
-
-bool step_check_group(const char *text, value_error *why)
-{
-    uint64_t group[3];
-    return read_group(text, NULL, group, why);
-}
-
 /* ---- Reading ---- */
 
 /* The step's own text of that kind, or else the section's. It becomes the key at fault. */
@@ -128,8 +104,8 @@ static const char *setting_of(const json_t *params, const char *kind, const laun
 static bool read_grid(const json_t *params, json_t *names, launch_step *step, launch_error *error)
 {
     const char *text = setting_of(params, "group", step, error);
-    if (!text_equal(error->key, "group") && !read_group(text, names, step->group, &error->cause))
-        return false;
+    step->group[0] = step->group[1] = step->group[2] = 1;
+    shape_read(text, step->group);
     name_extents(names, "group", step->group);
     text = setting_of(params, "threads", step, error);
     if (!launch_read_threads(text, names, step->threads, &error->cause))
@@ -180,7 +156,6 @@ static bool read_step(const json_t *params, const char *key, json_t *names, kern
 {
     launch_step *step = ARRAY_PUSH(launch->steps, launch->step_count);
     step->name = ascii_prefix(key, "step.");
-    memcpy(step->group, launch->group, sizeof step->group);
     if (!read_grid(params, names, step, error))
         return false;
     error->key = key;

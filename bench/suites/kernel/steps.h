@@ -8,8 +8,6 @@
 bool steps_are_listed(const json_t *params);
 /* The syntax of one. */
 bool step_check(const char *text, value_error *why);
-/* Of `group.STEP`. */
-bool step_check_group(const char *text, value_error *why);
 /* For launch_read, once the launch has its grid and its arguments. */
 bool steps_read(const json_t *params, const json_t *names, kernel_launch *launch,
                 launch_error *error);

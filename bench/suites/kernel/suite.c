@@ -94,8 +94,8 @@ static const key_spec keys[] = {
      .check = step_check, .help = "one launch of a pipeline, in the file's order: square(x, t)"},
     {"threads.", KEY_TEXT, KEY_PREFIX | KEY_PER_PART, .check = check_extents,
      .help = "that step's own threads"},
-    {"group.", KEY_TEXT, KEY_PREFIX | KEY_PER_PART, .check = step_check_group,
-     .help = "that step's own group"},
+    {"group.", KEY_SHAPE, KEY_PREFIX | KEY_PER_PART | KEY_LOOSE_SHAPE, .dimensions = 3,
+     .max = MOST_GROUP_SIDE, .check = check_extents, .help = "that step's own group"},
     {"shared.", KEY_TEXT, KEY_PREFIX | KEY_PER_PART, .check = check_whole,
      .help = "that step's own dynamic shared memory"},
     {0},
@@ -314,12 +314,10 @@ static bool check_steps(case_draft *draft, const kernel_launch *launch)
     return true;
 }
 
-draft_verdict kernel_refine_case(case_draft *draft)
+static draft_verdict check_case(case_draft *draft)
 {
     json_t *params = draft->params;
     launch_error error;
-    if (json_text_is(params, "cache", "warm"))
-        json_object_del(params, "cache");
     const draft_verdict verdict = defines_settle(draft);
     if (verdict != DRAFT_KEEP)
         return verdict;
@@ -334,7 +332,7 @@ draft_verdict kernel_refine_case(case_draft *draft)
     bool ok = (launch_read(params, draft->folder, &launch, &error) &&
                launch_work(params, &amounts, &error)) ||
               object_to(draft, error.key, error.cause.text);
-    ok = ok && check_steps(draft, &launch) && reference_attach(draft, &launch, refine);
+    ok = ok && check_steps(draft, &launch) && reference_attach(draft, &launch);
     if (ok)
         json_object_set_new(
             draft->attachment, "identity",
@@ -343,9 +341,20 @@ draft_verdict kernel_refine_case(case_draft *draft)
     return ok ? DRAFT_KEEP : DRAFT_ERROR;
 }
 
+draft_verdict kernel_refine_case(case_draft *draft)
+{
+    const draft_verdict verdict = check_case(draft);
+    reference_leave_name(draft->params);
+    return verdict;
+}
+
 static draft_verdict refine(case_draft *draft)
 {
-    return draft->open ? tuning_refine(draft) : kernel_refine_case(draft);
+    if (json_text_is(draft->params, "cache", "warm"))
+        json_object_del(draft->params, "cache");
+    const draft_verdict verdict = draft->open ? tuning_refine(draft) : check_case(draft);
+    reference_leave_name(draft->params);
+    return verdict;
 }
 
 static work_count work(const json_t *params)
