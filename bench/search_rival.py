@@ -34,6 +34,8 @@ def speeds(space: Space) -> dict[str, float]:
 
 def run_kernel_tuner(space: Space, options: argparse.Namespace) -> None:
     """Prints each candidate's share of the best speed, and ends at a good one."""
+    for unneeded in ("torch", "cupy", "cuda"):  # it would take seconds to import them
+        sys.modules[unneeded] = None  # type: ignore[assignment]
     numpy, opencl, tuner = map(importlib.import_module, ("numpy", "pyopencl", "kernel_tuner"))
     importlib.import_module("random").seed(options.rival_seed)
     numpy.random.seed(options.rival_seed)

@@ -97,7 +97,8 @@ static bool goes_on(const parser *in)
 
 static bool ends_open(const char *first, const char *end)
 {
-    return strchr(",\n", end[-1]) || (end - first > 2 && strchr("&|", end[-1]) && end[-2] == end[-1]);
+    return strchr(",\n", end[-1]) ||
+           (end - first > 2 && strchr("&|", end[-1]) && end[-2] == end[-1]);
 }
 
 /* Moves the lines that follow a comma, && or || up to the end of `first`. */

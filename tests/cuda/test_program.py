@@ -2,7 +2,7 @@
 
 import json
 
-from harness import BRIEF, BUILD, TestCase, gpurun, main
+from harness import BRIEF, BUILD, SOURCE, TestCase, gpurun, main
 
 STANDIN = {"LD_LIBRARY_PATH": str(BUILD / "tests/cuda/standin")}
 ALLOC = "[alloc]\nsize = 4Ki\nmemory = device\nstep = alloc\n"
@@ -24,6 +24,19 @@ class StandIn(TestCase):
         rows = self.rows(ALLOC + COPY, "cuMemHostAlloc=2", 0)
         self.assertEqual([row["status"] for row in rows], ["ok", "skipped"])
         self.assertEqual(rows[1]["reason_code"], "out_of_memory")
+
+    def test_a_row_has_the_registers_shared_memory_and_occupancy_of_its_launch(self):
+        config = (
+            f"[kernel k]\nsource.cuda = {SOURCE}/tests/user_kernels/native/scale.ptx\nentry = scale\n"
+            "size = 9\narg.a = f32 2\narg.x = in f32[9]\narg.y = inout f32[9]\narg.n = u32 9\n"
+            "group = 80\nshared = 60000\n"
+        )
+        env = {**STANDIN, "STANDIN_PARAMS": "4884"}
+        (row,) = self.results(config, "--backend=cuda", env=env)["results"]
+        values = [row["metrics"][name]["value"] for name in ("registers", "shared_memory")]
+        self.assertEqual(values, [40, 61024])
+        # Three groups fit the shared memory, and each takes three whole warps of 2,048 threads.
+        self.assertAlmostEqual(row["metrics"]["occupancy"]["value"], 100 * 3 * 96 / 2048, 2)
 
     def test_a_lost_device_fails_its_row_with_the_drivers_error(self):
         row = self.rows(COPY, "cuStreamSynchronize=700", 1)[0]

@@ -20,6 +20,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(isfinite(real));
     if (expression_extents(text, names, extents, &why))
         assert(extents[0] && extents[1] && extents[2]);
+    if (expression_condition(text, names, &why) != TRUTH_ERROR)
+        assert(expression_condition(text, NULL, &why) != TRUTH_ERROR);
     argument arg = {0};
     if (argument_read(text, names, &arg, &why))
         assert(arg.type || arg.path);

@@ -29,6 +29,32 @@ UNIT_TEST(whole_arithmetic_follows_c)
     }
 }
 
+UNIT_TEST(either_side_decides_a_condition_whatever_the_other_is)
+{
+    static const struct {
+        const char *text;
+        truth value;
+    } cases[] = {
+        {"1 || 0 && 0", TRUTH_TRUE},
+        {"!(a >= 4) || a != 4", TRUTH_FALSE},
+        {"(a < 5) + (a <= 4) == 2", TRUTH_TRUE},
+        {"a > 4 && 1 / 0", TRUTH_FALSE},
+        {"1 / 0 || a == 4", TRUTH_TRUE},
+        {"a == 4 && 1 / 0", TRUTH_ERROR},
+        {"open > 1 && a > 4", TRUTH_FALSE},
+        {"!open || a > 4", TRUTH_UNKNOWN},
+        {"open && 1 / 0", TRUTH_UNKNOWN},
+        {"a & 1", TRUTH_ERROR},
+    };
+    json_t *known = json_pack("{sisn}", "a", 4, "open");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        value_error why;
+        if (expression_condition(cases[i].text, known, &why) != cases[i].value)
+            fail_msg("%s", cases[i].text);
+    }
+    json_decref(known);
+}
+
 UNIT_TEST(real_arithmetic_keeps_fractions)
 {
     double value;
@@ -146,6 +172,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whole_arithmetic_follows_c),
+        cmocka_unit_test(either_side_decides_a_condition_whatever_the_other_is),
         cmocka_unit_test(real_arithmetic_keeps_fractions),
         cmocka_unit_test(bad_arithmetic_names_its_cause),
         cmocka_unit_test(deep_nesting_is_refused_before_the_stack_ends),

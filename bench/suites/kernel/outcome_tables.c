@@ -231,7 +231,7 @@ static void add_worth(page *into, const part *of)
     table_drop_if_empty(made);
     entries_add(&made->notes, NULL,
                 text_copy("In brackets: the time of the fastest candidate that was tried with that "
-                          "value, against the winner's."),
+                          "value, against the winner's. Its other values may differ too."),
                 TONE_PLAIN);
 }
 
