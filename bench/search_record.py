@@ -129,7 +129,8 @@ def record(device: Device, space: Space, points: list[Point]) -> list[float]:
     kernels: dict[str, c_void_p] = {}
     for flags in dict.fromkeys(map(space.flags, points)):
         kernels[flags] = device.kernel(space.source, space.name, flags)
-    times, best = [], math.inf
+    times: list[float] = []
+    best = math.inf
     for point in points:
         kernel, group = kernels[space.flags(point)], space.value(space.keys["group"], point)
         wanted = space.value(space.keys["threads"], point)

@@ -26,8 +26,9 @@ class StandIn(TestCase):
         self.assertEqual(rows[1]["reason_code"], "out_of_memory")
 
     def test_a_row_has_the_registers_shared_memory_and_occupancy_of_its_launch(self):
+        source = SOURCE / "tests/user_kernels/native/scale.ptx"
         config = (
-            f"[kernel k]\nsource.cuda = {SOURCE}/tests/user_kernels/native/scale.ptx\nentry = scale\n"
+            f"[kernel k]\nsource.cuda = {source}\nentry = scale\n"
             "size = 9\narg.a = f32 2\narg.x = in f32[9]\narg.y = inout f32[9]\narg.n = u32 9\n"
             "group = 80\nshared = 60000\n"
         )

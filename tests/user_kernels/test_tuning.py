@@ -138,7 +138,7 @@ class Searches(Case):
         self.assertEqual((best["params"]["define.WORK"], best["params"]["group"]), (300, "7"))
         self.assertNotIn("budget", best["params"])
         self.assertRegex(tables, r"define.WORK = 300\n +define.FAULT = 0\n +-DWORK=300 -DFAULT=0\n")
-        self.assertRegex(tables, r"define.WORK +300 +600[01] \(\+\d")
+        self.assertRegex(tables, r"define.WORK +300 +600[01] \(≤ \+\d")
         self.assertIn("1 failed, group = 2, WORK = 1, FAULT = 5", tables)
         self.assertIn("kernel k: candidates", (self.folder / "r.html").read_text())
 

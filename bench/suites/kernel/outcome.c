@@ -93,8 +93,11 @@ static void add_section(sweep_outcomes *all, const row_index *rows)
 {
     sweep_outcomes section = {0};
     json_t *places = json_object();
-    for (size_t i = 0; i < rows->count; i++)
-        add_row(outcome_for(&section, places, rows->rows[i]), rows->rows[i]);
+    /* Another device's finalists may have run before this one's search began. */
+    for (int screened = 1; screened >= 0; screened--)
+        for (size_t i = 0; i < rows->count; i++)
+            if (screened == (json_object_get(rows->rows[i]->params, "budget") != NULL))
+                add_row(outcome_for(&section, places, rows->rows[i]), rows->rows[i]);
     json_decref(places);
     add_labels(&section);
     for (sweep_outcome *one = section.items; one < section.items + section.count; one++) {

@@ -15,7 +15,7 @@ typedef struct sweep_outcome {
     const char *section, *device;
     char *name;  /* the same on every device */
     char *label; /* what sets it apart from the section's others, but for the device; or NULL */
-    outcome_entry *entries;
+    outcome_entry *entries; /* the screened first, in their order */
     size_t count;
     json_t *places;              /* of the entries, by their params */
     json_t *swept;               /* has a member for each key that varies */

@@ -178,11 +178,17 @@ static void add_winners(page *into, const part *of)
         add_mishaps(&made->notes, of->record, &of->items[i]);
 }
 
+static bool was_searched(const sweep_outcome *one)
+{
+    return one->entries->screened != NULL;
+}
+
 static char *rival_text(const sweep_outcome *one, const char *key, const outcome_entry *rival)
 {
     char *value = param_text(rival->row, key);
     char *change = change_text(rival->time->median / one->winner->time->median);
-    char *text = text_format("%s (%s)", value, change ? change : "?");
+    char *text =
+        text_format("%s (%s%s)", value, was_searched(one) ? "≤ " : "", change ? change : "?");
     free(change);
     free(value);
     return text;
@@ -229,10 +235,11 @@ static void add_worth(page *into, const part *of)
         }
     }
     table_drop_if_empty(made);
-    entries_add(&made->notes, NULL,
-                text_copy("In brackets: the time of the fastest candidate that was tried with that "
-                          "value, against the winner's. Its other values may differ too."),
-                TONE_PLAIN);
+    entries_add(
+        &made->notes, NULL,
+        text_format("In brackets: the least time with that value, against the winner's.%s",
+                    was_searched(of->items) ? " One that was not tried may lose less." : ""),
+        TONE_PLAIN);
 }
 
 static void fill_loss(table *in, cell *shown, const sweep_outcome *from, const sweep_outcome *on)
