@@ -91,8 +91,10 @@ static const spirv_node *find_constant(const spirv_module *module, const char *n
             return node;
     /* `const uint pitch = WIDTH` gives a constant a second name. */
     for (instruction at = module->first; at < module->end; at += length_of(at)) {
+        if (opcode_of(at) != OP_NAME)
+            continue;
         const spirv_node *node = node_at(module, at, 1);
-        const char *own = opcode_of(at) == OP_NAME ? instruction_text(at, 2) : NULL;
+        const char *own = instruction_text(at, 2);
         if (own && node->has_spec_id && node->definition && strcmp(own, name) == 0)
             return node;
     }

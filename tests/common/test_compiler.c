@@ -70,6 +70,27 @@ UNIT_TEST(each_way_to_fail_has_its_status_and_cause)
     assert_contains(message, "signal 9");
 }
 
+UNIT_TEST(options_split_at_spaces_outside_quotes)
+{
+    gpurun_error error = {message, sizeof message};
+    compiler_options options;
+    assert_int_equal(compiler_read_options(" -I \"my lib\"  -DA=1\t-O3 ", &options, &error),
+                     GPURUN_OK);
+    const char *argv[2 + COMPILER_MOST_OPTIONS] = {"cc"};
+    assert_int_equal(compiler_add_options(argv, &options), 4);
+    assert_string_equal(argv[1], "-Imy lib");
+    assert_string_equal(argv[2], "-DA=1");
+    assert_string_equal(argv[3], "-O3");
+    assert_int_equal(compiler_read_options("-I \"my lib", &options, &error), GPURUN_INVALID);
+    assert_contains(message, "unclosed quote");
+
+    char many[2 * (COMPILER_MOST_OPTIONS + 1) + 1] = "";
+    for (size_t i = 0; i + 1 < sizeof many; i++)
+        many[i] = i % 2 ? ' ' : 'x';
+    assert_int_equal(compiler_read_options(many, &options, &error), GPURUN_INVALID);
+    assert_contains(message, "64 words");
+}
+
 int main(void)
 {
     if (!mkdtemp(folder) || setenv("TMPDIR", folder, 1) != 0)
@@ -79,6 +100,7 @@ int main(void)
         cmocka_unit_test(a_users_version_line_moves_to_the_top_and_leaves_a_blank),
         cmocka_unit_test(the_output_is_returned_and_its_file_lasts_until_release),
         cmocka_unit_test(each_way_to_fail_has_its_status_and_cause),
+        cmocka_unit_test(options_split_at_spaces_outside_quotes),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     if (rmdir(folder) == 0)

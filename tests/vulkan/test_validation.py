@@ -94,6 +94,22 @@ class Validation(harness.TestCase):
         self.assert_clean(done)
         self.assertEqual({row["status"] for row in json.loads(done.stdout)["results"]}, {"ok"})
 
+    def test_a_uniform_block_that_an_earlier_step_wrote_draws_no_message(self):
+        head = "#version 450\nlayout(binding = 0) buffer Y { float y; };\n"
+        block = "layout(set = 1, binding = 0) uniform U { float u; };\n"
+        (self.folder / "a.comp").write_text(head + "void main() { y = 2; }")
+        (self.folder / "b.comp").write_text(head + block + "void main() { y = u; }")
+        config = (
+            "[kernel k]\nthreads = 1\ngroup = 1\nmode = direct, replay\n"
+            "arg.u = out f32[1]\narg.y = out f32[1]\nstep.a = main(u)\nstep.b = main(y, u)\n"
+            "source.a.vulkan = a.comp\nsource.b.vulkan = b.comp\n"
+        )
+        options = ("--backend=vulkan", "--set=global.samples=1", "--set=global.warmup=0")
+        env = self.layer(SYNCHRONIZATION, ACROSS_SUBMISSIONS)
+        done = harness.gpurun(*options, config=config, env=env, cwd=self.folder)
+        self.assert_clean(done)
+        self.assertIn("Rows: 2 ok", done.stdout)
+
     def test_conformance_draws_no_message(self):
         env = self.layer(SYNCHRONIZATION, ACROSS_SUBMISSIONS)
         self.assert_clean(harness.gpurun("conform", "vulkan", "--skip=silence", env=env))

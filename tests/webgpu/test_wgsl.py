@@ -93,7 +93,19 @@ class Wgsl(harness.TestCase):
 
     def test_arguments_and_defines_reach_their_places(self):
         second = "entry = second\narg.table = in u32[8] index\narg.more = u32 10\n"
+        scalars = SCALE_KEYS[SCALE_KEYS.index("arg.count") :]
+        whole = "struct(u32 size, i32x3(1, 2, -3), u32 0, f32 5)\n"
         cases = [
+            (
+                SCALE,
+                SCALE_KEYS.replace(scalars, "arg.p = struct(u32 8, i32x3(-3), f32 5)\n"),
+                SCALED,
+            ),
+            (
+                SCALE,
+                SCALE_KEYS.replace(scalars, "").replace("arg.y", f"arg.p = in {whole}arg.y"),
+                SCALED,
+            ),
             ("\ufeff" + SCALE.replace("\n", "\r\n"), SCALE_KEYS, SCALED),
             (SWAP, ONLY_Y.replace("out u32[8]", "inout u32[8] index"), [0, 1, 2, 3, 4, 9, 6, 7]),
             (TWO_ENTRIES, ONLY_Y + second, [i + 18 for i in range(8)]),
