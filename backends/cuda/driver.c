@@ -35,6 +35,7 @@ static const plugin_symbol required[] = {
     {"cuModuleLoadDataEx", &cu.module_load},
     {"cuModuleUnload", &cu.module_unload},
     {"cuModuleGetFunction", &cu.module_function},
+    {"cuModuleGetGlobal_v2", &cu.module_variable},
     {"cuFuncGetAttribute", &cu.function_attribute},
     {"cuFuncSetAttribute", &cu.function_set},
     {"cuLaunchKernel", &cu.launch},

@@ -112,6 +112,8 @@ typedef struct cuda_driver {
     cu_result (*module_load)(cu_module **module, const void *image, unsigned option_count,
                              int *options, void **values);
     cu_result (*module_unload)(cu_module *module);
+    cu_result (*module_variable)(cu_address *address, size_t *bytes, cu_module *module,
+                                 const char *name);
     cu_result (*module_function)(cu_function **function, cu_module *module, const char *name);
     cu_result (*function_attribute)(int *value, int attribute, cu_function *function);
     cu_result (*function_set)(cu_function *function, int attribute, int value);

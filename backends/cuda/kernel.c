@@ -79,6 +79,20 @@ static cu_result find_function(gpurun_kernel *kernel, const char *symbol)
     return result;
 }
 
+static gpurun_status set_variable(gpurun_device *device, const gpurun_kernel *kernel,
+                                  const gpurun_variable *variable, gpurun_error *error)
+{
+    gpurun_buffer memory = {0};
+    size_t bytes = 0;
+    if (cu.module_variable(&memory.address, &bytes, kernel->module, variable->name))
+        return plugin_fail(error, GPURUN_INVALID, "the code has no variable named '%s'",
+                           variable->name);
+    if (variable->bytes > bytes)
+        return plugin_fail(error, GPURUN_INVALID, "%s has %zu bytes, but is given %zu",
+                           variable->name, bytes, (size_t)variable->bytes);
+    return cuda_upload(device, &(gpurun_span){&memory, 0, variable->bytes}, variable->data, error);
+}
+
 static gpurun_status build(gpurun_device *device, const gpurun_kernel_desc *desc,
                            gpurun_kernel *kernel, gpurun_error *error)
 {
@@ -103,6 +117,9 @@ static gpurun_status build(gpurun_device *device, const gpurun_kernel_desc *desc
         status = parameters_check(&device->compile, desc, symbol, header, error);
     if (status == GPURUN_OK)
         status = check_header(desc, header, kernel, error);
+    const uint32_t variables = desc->flags & GPURUN_KERNEL_VARIABLES ? desc->variable_count : 0;
+    for (uint32_t i = 0; status == GPURUN_OK && i < variables; i++)
+        status = set_variable(device, kernel, &desc->variables[i], error);
     free(symbol);
     compiled_release(&code);
     return status;
@@ -126,7 +143,7 @@ gpurun_status cuda_kernel_create(gpurun_device *device, const gpurun_kernel_desc
 {
     if (!cuda_enter(device) || !kernel)
         return plugin_null_handle(error);
-    gpurun_status status = plugin_check_kernel(desc, error);
+    gpurun_status status = plugin_check_kernel_with(desc, GPURUN_KERNEL_VARIABLES, error);
     if (status == GPURUN_OK)
         status = check_request(desc, error);
     if (status != GPURUN_OK)

@@ -72,7 +72,13 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_kernel_desc, reserved, 84, 4);
     FIELD(gpurun_kernel_desc, parameters, 88, 8);
     FIELD(gpurun_kernel_desc, subgroup_size, 96, 4);
-    FIELD(gpurun_kernel_desc, reserved_2, 100, 4);
+    FIELD(gpurun_kernel_desc, variable_count, 100, 4);
+    FIELD(gpurun_kernel_desc, variables, 104, 8);
+
+    FIELD(gpurun_variable, name, 0, 8);
+    FIELD(gpurun_variable, data, 8, 8);
+    FIELD(gpurun_variable, bytes, 16, 8);
+    FIXED(gpurun_variable, 24);
 
     FIELD(gpurun_parameter, size, 0, 4);
     FIELD(gpurun_parameter, flags, 4, 4);
@@ -234,6 +240,7 @@ UNIT_TEST(every_enumerator_keeps_its_value)
     VALUE(GPURUN_PARAMETER_OPAQUE, 4);
     VALUE(GPURUN_PARAMETER_INFERRED, 1);
     VALUE(GPURUN_KERNEL_COUNT_FINISHED, 1);
+    VALUE(GPURUN_KERNEL_VARIABLES, 2);
     VALUE(GPURUN_NUMBER_UNKNOWN, 0);
     VALUE(GPURUN_NUMBER_FLOAT, 1);
     VALUE(GPURUN_NUMBER_SIGNED, 2);

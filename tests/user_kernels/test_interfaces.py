@@ -73,7 +73,7 @@ class Vulkan(Case):
         self.write("uniform.comp", GLSL % "set = 1, binding = 0")
         rows = self.rows(
             f"[kernel push]\nsource.vulkan = push.comp\n{EIGHT}arg.s = {STRUCT}\n"
-            f"[kernel uniform]\nsource.vulkan = uniform.comp\n{EIGHT}arg.s = in {STRUCT}\n"
+            f"[kernel uniform]\nsource.vulkan = uniform.comp\n{EIGHT}arg.s = constant {STRUCT}\n"
             f"[kernel short]\nsource.vulkan = uniform.comp\n{ONE_THREAD}"
             "arg.y = out f32[8]\narg.s = in struct(f32 1)\n",
             "vulkan",
@@ -102,25 +102,47 @@ class Vulkan(Case):
 
 
 class Cuda(Case):
+    """With no GPU, the stand-in driver takes a right launch, and leaves the output unwritten."""
+
+    def check(self, text, parameter_bytes, *refusals):
+        """The first section is right, and the others get those refusals."""
+        real = "cuda" in harness.available_backends()
+        standin = {
+            "LD_LIBRARY_PATH": str(harness.BUILD / "tests/cuda/standin"),
+            "STANDIN_PARAMS": "".join(chr(ord("0") + count) for count in parameter_bytes),
+        }
+        options = ("--backend=cuda", "--format=json", *harness.BRIEF)
+        done = self.launch(text, *options, env=None if real else standin)
+        right, *others = json.loads(done.stdout)["results"]
+        if right["status"] == "skipped":
+            self.skipTest(right["reason"])
+        if real:
+            self.assert_right([right])
+        else:
+            self.assert_fault([right], "wrong", "was never written")
+        for row, refusal in zip(others, refusals, strict=True):
+            self.assert_fault([row], "failed", refusal)
+
     def test_a_struct_has_the_compilers_size_and_options_reach_the_compiler(self):
-        """The stand-in driver takes a right launch, and leaves the output unwritten."""
         self.write("lib/words.h", '#define KERNEL extern "C" __global__\n')
         self.write("k.cu", f"#include <words.h>\n{C_STRUCT.replace('unsigned', 'uint')}")
         head = f"source.cuda = k.cu\nentry = by_value\n{EIGHT}"
         text = "[backend cuda]\nbuild_options = -I lib -DGLOBAL=\n"
         text += f"[kernel whole]\n{head}arg.s = {STRUCT}\n[kernel short]\n{head}arg.s = f32x2(1)\n"
-        real = "cuda" in harness.available_backends()
-        standin = {"LD_LIBRARY_PATH": str(harness.BUILD / "tests/cuda/standin")}
-        env = None if real else standin | {"STANDIN_PARAMS": "8" + chr(ord("0") + 40)}
-        done = self.launch(text, "--backend=cuda", "--format=json", *harness.BRIEF, env=env)
-        whole, short = json.loads(done.stdout)["results"]
-        if whole["status"] == "skipped":
-            self.skipTest(whole["reason"])
-        self.assert_fault([short], "failed", "takes 40 bytes here, and this has 8")
-        if real:
-            self.assert_right([whole])
-        else:
-            self.assert_fault([whole], "wrong", "was never written")
+        self.check(text, (8, 40), "takes 40 bytes here, and this has 8")
+
+    def test_a_constant_sets_the_variable_of_its_name(self):
+        self.write(
+            "k.cu",
+            "__constant__ float table[8];\n"
+            "__global__ void k(float *y) { for (int i = 0; i < 8; i++) y[i] = table[i] + 1; }",
+        )
+        text = "".join(
+            f"[kernel {name}{count}]\nsource.cuda = k.cu\nentry = k\n"
+            f"arg.{name} = constant f32[{count}] index\n{EIGHT}"
+            for name, count in (("table", 8), ("table", 9), ("tabel", 8))
+        )
+        self.check(text, (8,), "table has 32 bytes, but is given 36", "no variable named 'tabel'")
 
 
 class Cpu(Case):

@@ -163,8 +163,8 @@ static bool read_scalar(const char *text, const json_t *names, argument *arg, va
     if (ascii_same(word, "struct") || (lanes > 1 && *rest && *rest != '['))
         ok = read_compound(text, names, arg, why);
     else if (!arg->type)
-        refuse_word("way to begin an argument", word, "in out inout local struct " ELEMENT_NAMES,
-                    why);
+        refuse_word("way to begin an argument", word,
+                    "in out inout constant local struct " ELEMENT_NAMES, why);
     else if (!names && !element_named(word))
         ok = true; /* only the defines can tell */
     else if (*rest == '[' || !*rest)
@@ -184,6 +184,9 @@ bool argument_read(const char *text, const json_t *names, argument *arg, value_e
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (ascii_same(word, roles[i]))
             arg->role = (argument_role)i;
+    arg->is_constant = ascii_same(word, "constant");
+    if (arg->is_constant)
+        arg->role = ROLE_IN;
     free(word);
     return arg->role == ROLE_SCALAR ? read_scalar(text, names, arg, why)
                                     : read_buffer(rest, names, arg, why);

@@ -22,6 +22,7 @@ typedef struct argument {
     const char *name; /* borrowed */
     char *own_name;   /* the same, of a value that is written in a step */
     argument_role role;
+    bool is_constant;         /* an input that CUDA keeps in the variable of its name */
     const element_type *type; /* NULL if only its file can tell */
     uint64_t count;           /* likewise 0 */
     argument_fill fill;

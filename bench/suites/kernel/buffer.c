@@ -123,6 +123,27 @@ static bool write_part(experiment *exp, const user_buffer *buffer, part which, f
                        part_count(buffer, which) * width, why);
 }
 
+static unsigned char *make_compound(const argument *arg, const char *format)
+{
+    compound_layout layout = compound_lay_out(&arg->whole, format);
+    unsigned char *bytes = memory_zeroed(argument_bytes(arg), 1);
+    compound_write(&layout, bytes);
+    free(layout.numbers);
+    return bytes;
+}
+
+void *user_input_make(const experiment *exp, const argument *arg, size_t index, const char *format,
+                      fault *why)
+{
+    if (arg->fill == FILL_COMPOUND)
+        return make_compound(arg, format);
+    const user_buffer input = {.arg = arg, .stream = random_stream(exp->seed, index)};
+    unsigned char *bytes = user_buffer_host_room(&input, why);
+    if (bytes)
+        make_input(&input, 0, arg->count, bytes);
+    return bytes;
+}
+
 bool user_buffer_create(experiment *exp, const argument *arg, size_t index, const char *format,
                         user_buffer *buffer, fault *why)
 {
@@ -136,13 +157,8 @@ bool user_buffer_create(experiment *exp, const argument *arg, size_t index, cons
         .stream = random_stream(exp->seed, index),
         .noise = random_stream(hash_bytes(HASH_START, backend, strlen(backend)), index),
         .margin_fill = MARGIN_NOISE,
+        .compound = arg->fill == FILL_COMPOUND ? make_compound(arg, format) : NULL,
     };
-    if (arg->fill == FILL_COMPOUND) {
-        compound_layout layout = compound_lay_out(&arg->whole, format);
-        buffer->compound = memory_zeroed(bytes, 1);
-        compound_write(&layout, buffer->compound);
-        free(layout.numbers);
-    }
     program_buffer whole = {arg->name,
                             arg->type,
                             bytes + 2 * margin_bytes,

@@ -29,6 +29,10 @@ typedef struct user_buffer {
  * buffer must not move. */
 bool user_buffer_create(experiment *exp, const argument *arg, size_t index, const char *format,
                         user_buffer *buffer, fault *why);
+/* What such an input buffer would hold; NULL with a skip if the host has no room. The caller frees
+ * it. */
+void *user_input_make(const experiment *exp, const argument *arg, size_t index, const char *format,
+                      fault *why);
 bool user_buffer_add_copies(experiment *exp, user_buffer *buffer, uint64_t count, fault *why);
 /* Takes a zeroed one too. */
 void user_buffer_clear(user_buffer *buffer);

@@ -51,7 +51,8 @@ static char *argument_text(const argument *arg, json_t *hashes)
     }
     const bool filled = arg->role == ROLE_IN || arg->role == ROLE_INOUT;
     char *fill = filled ? fill_text(arg, hashes) : NULL;
-    char *text = text_format("%s %s[%" PRIu64 "]%s%s", argument_role_name(arg->role),
+    char *text = text_format("%s %s[%" PRIu64 "]%s%s",
+                             arg->is_constant ? "constant" : argument_role_name(arg->role),
                              arg->type->name, arg->count, fill ? " " : "", fill ? fill : "");
     free(fill);
     return text;

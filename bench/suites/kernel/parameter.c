@@ -65,6 +65,11 @@ static void add_by_value(given_list *list, given model, const char *format, bloc
     free(layout.numbers);
 }
 
+bool argument_is_variable(const argument *arg, const char *format)
+{
+    return arg->is_constant && text_has_word("cuda-c ptx", format);
+}
+
 given_list givens_of(const kernel_launch *launch, const launch_step *step, const char *format)
 {
     given_list list = {0};
@@ -74,7 +79,7 @@ given_list givens_of(const kernel_launch *launch, const launch_step *step, const
         const given model = {arg, place, .type = arg->fill == FILL_COMPOUND ? NULL : arg->type};
         if (arg->role == ROLE_SCALAR)
             add_by_value(&list, model, format, &end);
-        else
+        else if (!argument_is_variable(arg, format))
             *ARRAY_PUSH(list.items, list.count) = model;
     }
     return list;

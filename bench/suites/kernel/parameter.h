@@ -21,6 +21,8 @@ typedef struct given_list {
     size_t count;
 } given_list;
 
+/* Whether a kernel of that format has it as a variable, and not as a parameter. */
+bool argument_is_variable(const argument *arg, const char *format);
 /* The languages whose values are one block take a compound number by number, and so each number
  * is checked. The others take it whole. */
 given_list givens_of(const kernel_launch *launch, const launch_step *step, const char *format);

@@ -25,6 +25,9 @@ static void release(experiment *exp)
         for (size_t k = 0; k < step->desc.constant_count; k++)
             free((void *)step->constants[k].value);
         free(step->constants);
+        for (size_t k = 0; k < step->desc.variable_count; k++)
+            free((void *)step->variables[k].data);
+        free(step->variables);
         givens_clear(&step->givens);
         kernel_source_clear(&step->source);
     }
@@ -170,6 +173,36 @@ static void describe_source(const experiment *exp, const user_kernel *user, user
             (gpurun_pair){"GPURUN_HEADERS", text_format("h%" PRIx64, step->source.headers)};
 }
 
+/* The number that decides its random contents. */
+static size_t stream_of(const experiment *exp, const user_kernel *user, const argument *arg)
+{
+    const json_t *streams = json_object_get(exp->attachment, "streams");
+    return streams ? json_get_count(streams, arg->name) : (size_t)(arg - user->launch.args);
+}
+
+static bool add_variables(const experiment *exp, const user_kernel *user, const launch_step *grid,
+                          user_step *step, fault *why)
+{
+    const char *format = step->source.format;
+    step->variables = memory_zeroed(grid->arg_count, sizeof *step->variables);
+    step->desc.variables = step->variables;
+    for (size_t i = 0; i < grid->arg_count; i++) {
+        const argument *arg = &user->launch.args[grid->args[i]];
+        if (!argument_is_variable(arg, format))
+            continue;
+        /* A struct's buffer has room to spare. */
+        const compound_layout layout = compound_lay_out(&arg->whole, format);
+        free(layout.numbers);
+        const void *data = user_input_make(exp, arg, stream_of(exp, user, arg), format, why);
+        if (!data)
+            return false;
+        step->desc.flags |= GPURUN_KERNEL_VARIABLES;
+        step->variables[step->desc.variable_count++] = (gpurun_variable){
+            arg->name, data, arg->fill == FILL_COMPOUND ? layout.bytes : argument_bytes(arg)};
+    }
+    return true;
+}
+
 /* Its buffers are bound later, since compiling may show that they need not be made. */
 static bool add_step(experiment *exp, const user_kernel *user, size_t index, fault *why)
 {
@@ -199,7 +232,8 @@ static bool add_step(experiment *exp, const user_kernel *user, size_t index, fau
         else
             program_add_arg(added, arg_buffer(NULL));
     }
-    return program_compile(exp->device, &exp->program, NULL, why);
+    return add_variables(exp, user, grid, own, why) &&
+           program_compile(exp->device, &exp->program, NULL, why);
 }
 
 static bool blame_step(const launch_step *step, fault *why)
@@ -230,7 +264,7 @@ static const char *format_for(const user_kernel *user, const argument *arg)
         for (size_t i = 0; i < step->givens.count; i++)
             if (step->givens.items[i].arg == arg)
                 return step->source.format;
-    return NULL;
+    return user->steps->source.format;
 }
 
 /* All buffers go round together. Data that is large enough is cold by itself. */
@@ -248,7 +282,6 @@ static bool add_cold_copies(experiment *exp, const user_kernel *user, fault *why
 
 static bool create_buffers(experiment *exp, user_kernel *user, fault *why)
 {
-    const json_t *streams = json_object_get(exp->attachment, "streams");
     const char *check = "none";
     bool in_place = false;
     uint64_t bytes = 0;
@@ -257,8 +290,8 @@ static bool create_buffers(experiment *exp, user_kernel *user, fault *why)
         const argument *arg = &user->launch.args[i];
         if (!argument_is_buffer(arg))
             continue;
-        if (!user_buffer_create(exp, arg, streams ? json_get_count(streams, arg->name) : i,
-                                format_for(user, arg), &user->buffers[user->buffer_count++], why))
+        if (!user_buffer_create(exp, arg, stream_of(exp, user, arg), format_for(user, arg),
+                                &user->buffers[user->buffer_count++], why))
             return false;
         in_place |= arg->role == ROLE_INOUT;
         if (arg->expected.type)

@@ -66,7 +66,8 @@ static const key_spec keys[] = {
      .help = "1M, or 640x480 for size_x and size_y too; else the elements of the first input file"},
     {"arg.", KEY_TEXT, KEY_PREFIX, .check = check_argument,
      .help = "the arguments in order: in f32[size] random, out f32[size], inout x.npy, "
-             "local f32[group], u32 size, struct(f32 0.5, u32 size), f32x4(1, 0, 0, 1)"},
+             "constant f32[9], local f32[group], u32 size, struct(f32 0.5, u32 size), f32x4(1, 0, "
+             "0, 1)"},
     {"threads", KEY_TEXT, .fallback = "size", .check = check_extents,
      .help = "in the launch, rounded up to whole groups: size, or (size, size / 2)"},
     {"group", KEY_SHAPE, KEY_LOOSE_SHAPE, .dimensions = 3, .max = MOST_GROUP_SIDE, .fallback = "64",

@@ -51,7 +51,7 @@ static bool try_loop_limit(experiment *exp, fault *why)
     uint32_t threads = 0; /* it wraps as the count does */
     for (size_t i = 0; i < user->launch.step_count; i++) {
         counting[i] = user->steps[i].desc;
-        counting[i].flags = GPURUN_KERNEL_COUNT_FINISHED;
+        counting[i].flags |= GPURUN_KERNEL_COUNT_FINISHED;
         counting[i].parameters = NULL;
         program_step *step = program_add_step(&counted, exp->program.steps[i]);
         step->source = &counting[i];

@@ -10,6 +10,7 @@ typedef struct user_step {
     kernel_source source;
     given_list givens;
     gpurun_pair *constants;
+    gpurun_variable *variables;
     gpurun_parameter_check parameters;
     gpurun_kernel_desc desc; /* the source of the program's step */
 } user_step;

@@ -178,7 +178,15 @@ enum {
     /* Asked only of a device with max_loop_iterations. The last argument is a buffer that the code
      * doesn't declare: each thread whose loops all ran in full adds 1 to its first 32-bit word. */
     GPURUN_KERNEL_COUNT_FINISHED = 1U << 0,
+    GPURUN_KERNEL_VARIABLES = 1U << 1, /* `variables` is set; only for cuda-c and ptx */
 };
+
+/* What a variable of the code, such as a __constant__ array, begins with. It may be longer. */
+typedef struct gpurun_variable {
+    const char *name;
+    const void *data;
+    uint64_t bytes;
+} gpurun_variable;
 
 enum {
     GPURUN_PARAMETER_UNKNOWN = 0,
@@ -245,7 +253,8 @@ typedef struct gpurun_kernel_desc {
     uint32_t reserved;
     const gpurun_parameter_check *parameters; /* or NULL; an older host's `size` ends before it */
     uint32_t subgroup_size; /* that the code needs, which one of `features` offered; 0: any */
-    uint32_t reserved_2;
+    uint32_t variable_count;
+    const gpurun_variable *variables;
 } gpurun_kernel_desc;
 
 /* Members of gpurun_kernel_info for which 0 is an answer too. */

@@ -237,6 +237,15 @@ API cuModuleGetFunction(object **function, object *module, const char *name)
     return CALL("%s", name);
 }
 
+API cuModuleGetGlobal_v2(void **address, size_t *bytes, __attribute__((unused)) object *module,
+                         const char *name)
+{
+    static float table[8];
+    *address = table;
+    *bytes = sizeof table;
+    return strcmp(name, "table") == 0 ? CALL("%s", name) : 500;
+}
+
 API cuFuncGetAttribute(int *value, int attribute)
 {
     const int values[9] = {[0] = 512, [1] = 1024, [4] = 40, [8] = 48128};
