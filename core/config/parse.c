@@ -95,17 +95,22 @@ static bool goes_on(const parser *in)
     return *at == '\n' || (*at && !starts_statement(at));
 }
 
-static bool ends_open(const char *first, const char *end)
+static bool is_connective(const char *at)
 {
-    return strchr(",\n", end[-1]) ||
-           (end - first > 2 && strchr("&|", end[-1]) && end[-2] == end[-1]);
+    return ascii_prefix(at, "&&") || ascii_prefix(at, "||");
 }
 
-/* Moves the lines that follow a comma, && or || up to the end of `first`. */
+static bool is_continued(const parser *in, const char *first, const char *end)
+{
+    return strchr(",\n", end[-1]) || (end - first > 2 && is_connective(end - 2)) ||
+           (in->rest && is_connective(in->rest + strspn(in->rest, " \t")));
+}
+
+/* Moves the lines that follow a comma, or that && or || join, up to the end of `first`. */
 static void join_lines(parser *in, char *first)
 {
     char *end = first + strlen(first);
-    while (ends_open(first, end) && goes_on(in)) {
+    while (is_continued(in, first, end) && goes_on(in)) {
         const char *line = take_line(in);
         size_t length = strlen(line);
         *end++ = '\n';

@@ -67,7 +67,7 @@ class BeforeAnyDriver(Case):
         keys = (
             "size = 96\ndefine.EACH = size / group\ngroup = (TILE, TILE / ROWS)\n"
             "define.TILE = 4, 8\ndefine.ROWS = 0, 2, 3, 4\n"
-            "where = ROWS > 0 && TILE % ROWS == 0 &&\n        group != 16\n"
+            "where = ROWS > 0 &&\n  TILE % ROWS == 0 ; whole rows\n  && group != 16\n"
         )
         cases = self.listed(keys, "group", "define.EACH")
         self.assertEqual(cases, ["4x2x1 12", "4x1x1 24", "8x4x1 3"])

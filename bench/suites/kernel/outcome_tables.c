@@ -267,13 +267,15 @@ static void add_losses(page *into, const part *of)
             json_set_count(json_ensure(by_device, of->items[i].device, JSON_OBJECT),
                            of->items[i].name, i);
     }
-    table *made = json_object_size(by_device) > 1
-                      ? begin_table(into, of, "what each winner loses on the other devices", lines)
-                      : NULL;
-    cell *places = made ? table_add_cells(made, "winner on", COLUMN_KEY) : NULL;
+    if (json_object_size(by_device) < 2) {
+        json_decref(by_device);
+        return;
+    }
+    table *made = begin_table(into, of, "what each winner loses on the other devices", lines);
+    cell *places = table_add_cells(made, "winner on", COLUMN_KEY);
     const char *id;
     json_t *winners;
-    json_object_foreach (made ? by_device : NULL, id, winners) {
+    json_object_foreach (by_device, id, winners) {
         cell *cells = table_add_cells(made, device_short_name(of->record, id), COLUMN_FIGURE);
         size_t line = 0;
         for (const sweep_outcome *one = of->items; one < of->items + of->count; one++) {

@@ -321,13 +321,13 @@ case_list screening_run(run *session, const plan_section *section, size_t index,
                         size_t most, double *times, fault *why)
 {
     const plan_case *search = &section->cases[index];
-    screening in = {session, on, search, index, .book = {session, on}};
+    screening in = {session, on, search, index, .book = {session, .on = on}};
     value_error ignored;
     budget_read(json_get_text(search->params, "budget"), &in.limit, &ignored);
     in.way.room = space_open(json_object_get(search->attachment, "space"), search->sampling.seed);
     recall(&in);
     fault lost;
-    *why = (fault){OUTCOME_OK};
+    *why = (fault){.outcome = OUTCOME_OK};
     if (spend_budget(&in, &lost))
         explain_no_time(&in, why);
     else
