@@ -139,7 +139,7 @@ class Searches(Case):
         self.assertNotIn("budget", best["params"])
         self.assertRegex(tables, r"define.WORK = 300\n +define.FAULT = 0\n +-DWORK=300 -DFAULT=0\n")
         self.assertRegex(tables, r"define.WORK +300 +600[01] \(≤ \+\d")
-        self.assertIn("1 failed, group = 2, WORK = 1, FAULT = 5", tables)
+        self.assertRegex(tables, "1 failed, group = 2, WORK = 1, FAULT = 5: .*no such variant")
         self.assertIn("kernel k: candidates", (self.folder / "r.html").read_text())
 
     def test_the_run_fails_if_no_candidate_does_its_work(self):

@@ -106,6 +106,15 @@ static const char *mishap_of(const result_row *row)
                                              : NULL;
 }
 
+/* A compiler's log may begin with a preamble, or with warnings. */
+static const char *telling_line(const char *reason)
+{
+    const char *at = strcasestr(reason, "error");
+    while (at && at > reason && at[-1] != '\n')
+        at--;
+    return at ? at : reason;
+}
+
 /* Of those that no table shows: each kind once, with the first of it. */
 static void add_mishaps(entries *into, const results *record, const sweep_outcome *one)
 {
@@ -121,8 +130,8 @@ static void add_mishaps(entries *into, const results *record, const sweep_outcom
     }
     for (size_t i = 0; i < firsts.count; i++) {
         const result_row *row = firsts.rows[i];
-        const char *reason =
-            row->status == OUTCOME_OK ? row_note_text(row, "disagrees") : row_reason(row);
+        const char *reason = telling_line(
+            row->status == OUTCOME_OK ? row_note_text(row, "disagrees") : row_reason(row));
         char *setting = outcome_describe(one, row);
         entries_add(into, place_text(record, one),
                     text_format("%zu %s%s %s: %.*s", counts[i], mishap_of(row),
