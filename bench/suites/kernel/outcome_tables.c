@@ -106,6 +106,15 @@ static const char *mishap_of(const result_row *row)
                                              : NULL;
 }
 
+/* A compiler's log may begin with a preamble, or with warnings. */
+static const char *telling_line(const char *reason)
+{
+    const char *at = strcasestr(reason, "error");
+    while (at && at > reason && at[-1] != '\n')
+        at--;
+    return at ? at : reason;
+}
+
 /* Of those that no table shows: each kind once, with the first of it. */
 static void add_mishaps(entries *into, const results *record, const sweep_outcome *one)
 {
@@ -121,8 +130,8 @@ static void add_mishaps(entries *into, const results *record, const sweep_outcom
     }
     for (size_t i = 0; i < firsts.count; i++) {
         const result_row *row = firsts.rows[i];
-        const char *reason =
-            row->status == OUTCOME_OK ? row_note_text(row, "disagrees") : row_reason(row);
+        const char *reason = telling_line(
+            row->status == OUTCOME_OK ? row_note_text(row, "disagrees") : row_reason(row));
         char *setting = outcome_describe(one, row);
         entries_add(into, place_text(record, one),
                     text_format("%zu %s%s %s: %.*s", counts[i], mishap_of(row),
@@ -267,13 +276,15 @@ static void add_losses(page *into, const part *of)
             json_set_count(json_ensure(by_device, of->items[i].device, JSON_OBJECT),
                            of->items[i].name, i);
     }
-    table *made = json_object_size(by_device) > 1
-                      ? begin_table(into, of, "what each winner loses on the other devices", lines)
-                      : NULL;
-    cell *places = made ? table_add_cells(made, "winner on", COLUMN_KEY) : NULL;
+    if (json_object_size(by_device) < 2) {
+        json_decref(by_device);
+        return;
+    }
+    table *made = begin_table(into, of, "what each winner loses on the other devices", lines);
+    cell *places = table_add_cells(made, "winner on", COLUMN_KEY);
     const char *id;
     json_t *winners;
-    json_object_foreach (made ? by_device : NULL, id, winners) {
+    json_object_foreach (by_device, id, winners) {
         cell *cells = table_add_cells(made, device_short_name(of->record, id), COLUMN_FIGURE);
         size_t line = 0;
         for (const sweep_outcome *one = of->items; one < of->items + of->count; one++) {
