@@ -3,20 +3,13 @@
 #include "base/memory.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
-static double knob(const char *name, double usual)
-{
-    const char *t = getenv(name);
-    return t ? atof(t) : usual;
-}
-/* Weights are kept as logarithms, over these. */
-#define USUAL_DISTANCE knob("K_D", 1.0) /* squared, between two random points */
-#define USUAL_NOISE knob("K_N", 0.02)   /* of the speeds' variance */
-#define WEIGHT_DOUBT knob("K_W", 1.2)   /* how far the logarithm of a weight may stray */
+/* Weights are kept as logarithms, over the first two. */
+#define USUAL_DISTANCE 1.0 /* squared, between two random points */
+#define USUAL_NOISE 0.02   /* of the speeds' variance */
+#define WEIGHT_DOUBT 1.2   /* how far the logarithm of a weight may stray */
 #define WEIGHT_STEP 0.8
-#define POWER knob("K_P", 1.0)
 
 /* One way in which two points differ. */
 typedef struct feature {
@@ -77,12 +70,13 @@ static void find_features(fit *in)
 {
     const space *room = in->room;
     size_t live = 0;
+    in->features = memory_zeroed(2 * room->axis_count + room->derived_count, sizeof *in->features);
     for (size_t i = 0; i < room->axis_count + room->derived_count; i++) {
         const space_axis *axis = i < room->axis_count ? &room->axes[i] : NULL;
         if (axis)
-            *ARRAY_PUSH(in->features, in->feature_count) = (feature){i, true, 1};
+            in->features[in->feature_count++] = (feature){i, true, 1};
         if (!axis || (axis->ordered && axis->count > 2))
-            *ARRAY_PUSH(in->features, in->feature_count) = (feature){i, false, 1};
+            in->features[in->feature_count++] = (feature){i, false, 1};
     }
     for (feature *by = in->features; by < in->features + in->feature_count; by++) {
         double sum = 0;
@@ -129,9 +123,8 @@ static double factor_and_judge(fit *in)
         belief -= log(row[i]);
     }
     in->variance = fmax(dot(in->solved, in->solved, in->count) / (double)in->count, 1e-12);
-    const double doubt = WEIGHT_DOUBT;
     return belief - (double)in->count / 2 * log(in->variance) -
-           dot(in->weights, in->weights, in->feature_count + 1) / (2 * doubt * doubt);
+           dot(in->weights, in->weights, in->feature_count + 1) / (2 * WEIGHT_DOUBT * WEIGHT_DOUBT);
 }
 
 static void move_weight(const fit *in, size_t index, double step)
@@ -167,10 +160,9 @@ static void improve_weights(fit *in)
 static void set_speeds(fit *in)
 {
     double sum = 0;
-    const double power = POWER;
     for (size_t i = 0; i < in->count; i++) {
         const double time = in->tried[i]->time;
-        in->speeds[i] = isfinite(time) ? pow(in->tried[0]->time / time, power) : in->speeds[i - 1];
+        in->speeds[i] = isfinite(time) ? in->tried[0]->time / time : in->speeds[i - 1];
         sum += in->speeds[i];
     }
     for (size_t i = 0; i < in->count; i++)
@@ -214,21 +206,17 @@ static void choose(const fit *in, prospect *pool, size_t count, size_t wanted)
             relate(in, weights, one, in->tried[i], i);
         one->mean = dot(one->through, in->solved, in->count);
     }
-    double best = in->speeds[0];
-    const double believe = knob("K_B", 0);
     for (size_t turn = 0; turn < wanted; turn++) {
         prospect *first = &pool[turn];
         double most = -1;
         for (prospect *one = first; one < pool + count; one++) {
-            const double gain = expected_gain(in, one, best);
+            const double gain = expected_gain(in, one, in->speeds[0]);
             first = gain > most ? one : first;
             most = fmax(most, gain);
         }
         const prospect chosen = *first;
         *first = pool[turn];
         pool[turn] = chosen;
-        if (believe)
-            best = fmax(best, chosen.mean);
         const size_t index = in->count + turn;
         double *row = in->factor + index * in->stride;
         memcpy(row, chosen.through, index * sizeof *row);
