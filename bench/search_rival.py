@@ -2,23 +2,27 @@
 """Times gpurun and Kernel Tuner until each has found a candidate with 0.97 of the best speed.
 
 The record of the space says which those are, so make it on the same card with search_record.py.
-Each starts with an empty compiler cache. It needs the packages kernel-tuner and pyopencl."""
+Each is timed from its start, with an empty compiler cache, and is stopped there: so gpurun's final
+does not count. It needs the packages kernel-tuner and pyopencl."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
-import json
 import math
 import os
+import re
 import statistics
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from running import SOURCE, CannotRun, Finished, execute, table
+from running import SOURCE, CannotRun, execute, table
 from search_space import NAMES, Point, Space, as_python
 
 GOOD = 0.97  # of the best speed
@@ -29,7 +33,7 @@ TIMED_OUT = 124
 def speeds(space: Space) -> dict[str, float]:
     times = space.times()
     best = min(times.values())
-    return {point: best / time for point, time in times.items()}
+    return {point: best / each for point, each in times.items()}
 
 
 def run_kernel_tuner(space: Space, options: argparse.Namespace) -> None:
@@ -87,25 +91,32 @@ def run_kernel_tuner(space: Space, options: argparse.Namespace) -> None:
     )
 
 
-def run_cold(command: Sequence[object], allowed: Sequence[int] = (0,)) -> Finished:
-    with tempfile.TemporaryDirectory() as folder:
-        caches = [f"{name}={folder}" for name in ("CUDA_CACHE_PATH", "XDG_CACHE_HOME")]
-        return execute(["env", *caches, *command], allowed=allowed)
+def cold(command: Sequence[object], folder: str) -> list[str]:
+    caches = [f"{name}={folder}" for name in ("CUDA_CACHE_PATH", "XDG_CACHE_HOME")]
+    return ["env", *caches, *map(str, command)]
 
 
 def time_gpurun(space: Space, seed: int, options: argparse.Namespace) -> tuple[float, int]:
-    """The seconds and the tries. Only the search after the first good candidate is taken off the
-    run's time, so the start and the final count."""
+    """The seconds until its results have a good candidate, and the tries."""
     device = "--device=gpu" if options.on == "gpu" else "--device=opencl:0"
     settings = f"global.seed={seed}", f"kernel.size={space.size}", f"kernel.budget={options.budget}"
-    command = [options.gpurun, "--backend=opencl", device, "--format=json", space.config]
-    done = run_cold([*command, *(f"--set={each}" for each in settings)])
-    rows = json.loads(done.output)["results"]
-    tried = [row["chosen"] for row in rows if "point" in (row.get("chosen") or {})]
-    shares = speeds(space)
-    for count, each in enumerate(tried, 1):
-        if shares[each["point"]] >= GOOD:
-            return done.seconds - (tried[-1]["spent"] - each["spent"]), count
+    shares, tried = speeds(space), set()
+    with tempfile.TemporaryDirectory() as folder:
+        command = [options.gpurun, "--backend=opencl", device, f"--output={folder}/r.json"]
+        command += [*(f"--set={each}" for each in settings), space.config]
+        start = time.monotonic()
+        with subprocess.Popen(cold(command, folder), stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None:
+                time.sleep(0.05)
+                for name in ("r.json", "r.json.journal"):
+                    with contextlib.suppress(FileNotFoundError):
+                        text = Path(folder, name).read_text(errors="replace")
+                        tried |= set(re.findall(r'"point": ?"([\d.]+)"', text))
+                if any(shares[point] >= GOOD for point in tried):
+                    process.terminate()
+                    return time.monotonic() - start, len(tried)
+    if not tried:
+        raise CannotRun("gpurun tried no candidate")
     return math.inf, len(tried)
 
 
@@ -114,12 +125,14 @@ def race(space: Space, seed: int, options: argparse.Namespace) -> tuple[float, l
     limit = options.patience * ours if math.isfinite(ours) else 1
     command = [sys.executable, __file__, space.name, f"--rival-seed={seed}", f"--on={options.on}"]
     command += [f"--strategy={options.strategy}", f"--size={space.size}"]
-    rival = run_cold(["timeout", f"{limit:.1f}", *command], allowed=(0, TIMED_OUT))
+    with tempfile.TemporaryDirectory() as folder:
+        rival = execute(cold(["timeout", f"{limit:.1f}", *command], folder), allowed=(0, TIMED_OUT))
     shares = [float(line) for line in rival.output.split()]
     best = max(shares, default=0)
     theirs = f"{rival.seconds:.1f}" if best >= GOOD else f"over {rival.seconds:.1f}, at {best:.2f}"
     ratio = ours / rival.seconds
     line = [str(seed), f"{ours:.1f}", str(tries), theirs, str(len(shares)), f"{ratio:.2f}"]
+    print(space.name, *line, sep="; ", file=sys.stderr)
     return ratio, [space.name, *line]
 
 
@@ -144,7 +157,7 @@ def main() -> int:
         return 0
     try:
         races = [race(each, seed + 1, options) for each in spaces for seed in range(options.seeds)]
-    except (CannotRun, OSError, json.JSONDecodeError) as error:
+    except (CannotRun, OSError) as error:
         print(f"not measured: {error}")
         return 1
     ratio = statistics.median(ratio for ratio, _ in races)
