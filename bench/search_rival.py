@@ -125,8 +125,9 @@ def race(space: Space, seed: int, options: argparse.Namespace) -> tuple[float, l
     limit = options.patience * ours if math.isfinite(ours) else 1
     command = [sys.executable, __file__, space.name, f"--rival-seed={seed}", f"--on={options.on}"]
     command += [f"--strategy={options.strategy}", f"--size={space.size}"]
+    command = ["timeout", "--foreground", f"{limit:.1f}", *command]
     with tempfile.TemporaryDirectory() as folder:
-        rival = execute(cold(["timeout", f"{limit:.1f}", *command], folder), allowed=(0, TIMED_OUT))
+        rival = execute(cold(command, folder), allowed=(0, TIMED_OUT))
     shares = [float(line) for line in rival.output.split()]
     best = max(shares, default=0)
     theirs = f"{rival.seconds:.1f}" if best >= GOOD else f"over {rival.seconds:.1f}, at {best:.2f}"

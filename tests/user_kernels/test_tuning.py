@@ -194,5 +194,16 @@ class Searches(Case):
             self.assertEqual(row["metrics"]["shared_memory"]["value"], 4 * k * (m + pad + n))
 
 
+class Strategy(harness.TestCase):
+    def test_it_finds_more_of_a_recorded_space_than_chance_does(self):
+        for name in ("convolve", "gemm"):
+            space = harness.SOURCE / "bench/spaces" / name
+            record = space.with_suffix(".times").read_text().partition("\n")[2]
+            command = [harness.BUILD / "bench/replay-search", space.with_suffix(".ini"), "4", "60"]
+            shares = subprocess.check_output(command, input=record, text=True).split()
+            ours, chance = (sum(map(float, shares[i::2])) / 4 for i in (0, 1))
+            self.assertGreater(ours, max(0.93, chance + 0.03), name)
+
+
 if __name__ == "__main__":
     harness.main()
