@@ -72,10 +72,10 @@ static void find_features(fit *in)
     size_t live = 0;
     in->features = memory_zeroed(2 * room->axis_count + room->derived_count, sizeof *in->features);
     for (size_t i = 0; i < room->axis_count + room->derived_count; i++) {
-        const space_axis *axis = i < room->axis_count ? &room->axes[i] : NULL;
-        if (axis)
+        const bool is_axis = i < room->axis_count;
+        if (is_axis)
             in->features[in->feature_count++] = (feature){i, true, 1};
-        if (!axis || (axis->ordered && axis->count > 2))
+        if (!is_axis || (room->axes[i].ordered && room->axes[i].count > 2))
             in->features[in->feature_count++] = (feature){i, false, 1};
     }
     for (feature *by = in->features; by < in->features + in->feature_count; by++) {
