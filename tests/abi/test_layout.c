@@ -99,6 +99,7 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_kernel_info, launch_shared_bytes, 40, 4);
     FIELD(gpurun_kernel_info, resident_threads, 44, 4);
     FIELD(gpurun_kernel_info, max_resident_threads, 48, 4);
+    FIELD(gpurun_kernel_info, reserved, 52, 4);
     VALUE(GPURUN_INFO_THOROUGH, 1);
     VALUE(GPURUN_KNOWS_PRIVATE_BYTES, 1);
     VALUE(GPURUN_KNOWS_SPILLS, 2);
