@@ -36,7 +36,9 @@ void main() {{
     for (int i = 0; i < 8; i++) y[i] = all[i];
 }}
 """
-C_KERNEL = """typedef struct {{ char tag; double mass; float speed; }} body;
+C_KERNEL = """#include <stdio.h>
+#include <unistd.h>
+typedef struct {{ char tag; double mass; float speed; }} body;
 void work(const gpurun_native_range *range) {{ {} }}
 """
 
@@ -174,6 +176,12 @@ class Cpu(Case):
         self.assert_right(rows["padding"])
         self.assert_fault(rows["mass"], "wrong", "byte 8 of b[1] is 5.000")
 
+    def test_a_time_that_soars_from_launch_to_launch_is_caught_before_it_hangs(self):
+        body = "int *n = range->args[0]; usleep(*n); *n = *n ? 20000000 : 45000;"
+        text = self.section("k", body, "arg.n = inout i32[1] zeros\ntimeout = 5s")
+        (row,) = self.rows(text, "cpu")["k"]
+        self.assertEqual((row["status"], row["chosen"]["inputs"]), ("ok", "restored"))
+
     def test_cold_launches_each_get_another_copy(self):
         body = (
             "static float *first; static int moved, launches; float *y = range->args[0];"
@@ -187,7 +195,6 @@ class Cpu(Case):
         for cache in ("warm", "cold"):
             mark = f"define.MARK = '\"{self.folder}/{cache}.moved\"'"
             text += self.section(cache, body, f"{more}cache = {cache}\n{mark}")
-            self.write(f"{cache}.c", "#include <stdio.h>\n" + C_KERNEL.format(body))
         rows = self.rows(text, "cpu")
         self.assert_right(rows["warm"] + rows["cold"], 2)
         self.assertEqual([path.name for path in self.folder.glob("*.moved")], ["cold.moved"])

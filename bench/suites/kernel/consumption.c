@@ -14,6 +14,7 @@
 #include <string.h>
 
 #define WEAR_S 0.04 /* of launches that use the data up: about what one worker would time */
+#define SINGLE_LAUNCHES 7
 #define SAME_WITHIN 1.05
 #define CERTAIN 3.3 /* standard scores: once in 2,000 by chance, and it takes 8 pairs */
 #define DOUBTFUL 0.5
@@ -66,20 +67,35 @@ static finding judge(const timings *times, size_t pairs, double spent)
     return ample && score < DOUBTFUL ? SAME : UNDECIDED;
 }
 
-/* An odd number of launches, in case two undo each other. One is enough with no `inout` buffer. */
+static bool run_launches(experiment *exp, stopwatch *watch, uint32_t repeat, sample *out,
+                         fault *why)
+{
+    child_renew_timeout();
+    return stopwatch_ready(exp->device, watch, (batch_options){.mode = exp->mode, .repeat = repeat},
+                           why) &&
+           stopwatch_run(exp->device, watch, exp->wait, out, why);
+}
+
+/* An odd number of launches, in case two undo each other. One is enough with no `inout` buffer.
+ * Where the data sets a loop's length, each launch may take many times the last: so the first are
+ * made singly, and one that outlasts the whole allowance is taken back. */
 static bool wear_data(experiment *exp, stopwatch *watch, fault *why)
 {
-    double end = program_needs_restoring(&exp->program) ? clock_seconds() + WEAR_S : 0;
-    uint32_t repeat = 1;
-    do {
-        sample ignored;
-        child_renew_timeout();
-        batch_options options = {.mode = exp->mode, .repeat = repeat};
-        if (!stopwatch_ready(exp->device, watch, options, why) ||
-            !stopwatch_run(exp->device, watch, exp->wait, &ignored, why))
+    const double end = program_needs_restoring(&exp->program) ? clock_seconds() + WEAR_S : 0;
+    sample last;
+    if (!run_launches(exp, watch, 1, &last, why))
+        return false;
+    for (uint32_t done = 1; done < SINGLE_LAUNCHES && (done % 2 == 0 || clock_seconds() < end);
+         done++) {
+        if (!run_launches(exp, watch, 1, &last, why))
             return false;
-        repeat = (uint32_t)size_min(2 * (uint64_t)repeat, 512);
-    } while (clock_seconds() < end);
+        if (last.host_ns > WEAR_S * 1e9)
+            return kernel_restore(exp, why) && run_launches(exp, watch, done, &last, why);
+    }
+    for (uint32_t repeat = 2; clock_seconds() < end;
+         repeat = (uint32_t)size_min(2 * (uint64_t)repeat, 512))
+        if (!run_launches(exp, watch, repeat, &last, why))
+            return false;
     return true;
 }
 
