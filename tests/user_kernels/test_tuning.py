@@ -148,7 +148,8 @@ class Searches(Case):
 
     def test_a_duration_ends_a_search_of_a_million(self):
         keys = "define.WORK = 1..1000+1\ndefine.FAULT = 6..1005+1\nbudget = 1ms\n"
-        _, rows = self.search(keys)
+        tables, rows = self.search(keys + "define.ODD = 1, 2\nwhere = ODD == 2\n")
+        self.assertRegex(tables, r"\n +define.ODD = 2\n")
         self.assertIn(len(candidates(rows)), (1, 2))
         self.assertEqual(sum("best" in codes(row) for row in rows), 1)
 

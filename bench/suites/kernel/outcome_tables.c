@@ -7,6 +7,7 @@
 #include "report/figures.h"
 #include "report/naming.h"
 #include "suites/kernel/expression.h"
+#include "suites/kernel/sweep.h"
 
 #include <string.h>
 
@@ -24,6 +25,11 @@ static char *place_text(const results *record, const sweep_outcome *one)
     char *text = text_copy(device_short_name(record, one->device));
     list_append(&text, ", ", text_copy(one->label));
     return text;
+}
+
+static bool was_searched(const sweep_outcome *one)
+{
+    return one->entries->screened != NULL;
 }
 
 /* ---- To paste ---- */
@@ -58,7 +64,10 @@ static char *ini_text(const sweep_outcome *one)
     const char *key;
     json_t *value;
     json_object_foreach (params, key, value) {
-        char *shown = json_object_get(one->swept, key) ? json_as_text(value) : NULL;
+        /* A search may have tried only one of a key's values. */
+        const bool open =
+            was_searched(one) ? sweep_is_tunable(key) : json_object_get(one->swept, key) != NULL;
+        char *shown = open ? json_as_text(value) : NULL;
         const bool quoted = shown && ascii_prefix(key, "define.") && needs_quotes(params, shown);
         const char *quote = !quoted ? "" : strchr(shown, '"') ? "'" : "\"";
         if (shown)
@@ -185,11 +194,6 @@ static void add_winners(page *into, const part *of)
     }
     for (size_t i = 0; i < of->count; i++)
         add_mishaps(&made->notes, of->record, &of->items[i]);
-}
-
-static bool was_searched(const sweep_outcome *one)
-{
-    return one->entries->screened != NULL;
 }
 
 static char *rival_text(const sweep_outcome *one, const char *key, const outcome_entry *rival)
