@@ -79,6 +79,20 @@ static cu_result find_function(gpurun_kernel *kernel, const char *symbol)
     return result;
 }
 
+static gpurun_status set_variable(gpurun_device *device, const gpurun_kernel *kernel,
+                                  const gpurun_variable *variable, gpurun_error *error)
+{
+    gpurun_buffer memory = {0};
+    size_t bytes = 0;
+    if (cu.module_variable(&memory.address, &bytes, kernel->module, variable->name))
+        return plugin_fail(error, GPURUN_INVALID, "the code has no variable named '%s'",
+                           variable->name);
+    if (variable->bytes > bytes)
+        return plugin_fail(error, GPURUN_INVALID, "%s has %zu bytes, but is given %zu",
+                           variable->name, bytes, (size_t)variable->bytes);
+    return cuda_upload(device, &(gpurun_span){&memory, 0, variable->bytes}, variable->data, error);
+}
+
 static gpurun_status build(gpurun_device *device, const gpurun_kernel_desc *desc,
                            gpurun_kernel *kernel, gpurun_error *error)
 {
@@ -103,6 +117,9 @@ static gpurun_status build(gpurun_device *device, const gpurun_kernel_desc *desc
         status = parameters_check(&device->compile, desc, symbol, header, error);
     if (status == GPURUN_OK)
         status = check_header(desc, header, kernel, error);
+    const uint32_t variables = desc->flags & GPURUN_KERNEL_VARIABLES ? desc->variable_count : 0;
+    for (uint32_t i = 0; status == GPURUN_OK && i < variables; i++)
+        status = set_variable(device, kernel, &desc->variables[i], error);
     free(symbol);
     compiled_release(&code);
     return status;
@@ -126,7 +143,7 @@ gpurun_status cuda_kernel_create(gpurun_device *device, const gpurun_kernel_desc
 {
     if (!cuda_enter(device) || !kernel)
         return plugin_null_handle(error);
-    gpurun_status status = plugin_check_kernel(desc, error);
+    gpurun_status status = plugin_check_kernel_with(desc, GPURUN_KERNEL_VARIABLES, error);
     if (status == GPURUN_OK)
         status = check_request(desc, error);
     if (status != GPURUN_OK)
@@ -145,6 +162,23 @@ gpurun_status cuda_kernel_create(gpurun_device *device, const gpurun_kernel_desc
     return status;
 }
 
+/* The driver counts no group whose shared memory the kernel has not been allowed. */
+static void find_occupancy(gpurun_device *device, gpurun_kernel *kernel, gpurun_kernel_info *info)
+{
+    char text[1];
+    gpurun_error ignored = {text, sizeof text};
+    int groups = 0, most = 0;
+    if (!info->launch_threads || !cu.resident_groups || !cuda_enter(device) ||
+        kernel_allow_shared(device, kernel, info->launch_shared_bytes, &ignored) ||
+        cu.resident_groups(&groups, kernel->function, (int)info->launch_threads,
+                           info->launch_shared_bytes) ||
+        cu.device_attribute(&most, CU_DEVICE_UNIT_THREADS, device->ordinal))
+        return;
+    /* A warp that is partly empty takes a whole one's place. */
+    info->resident_threads = (uint32_t)groups * ((info->launch_threads + 31) / 32 * 32);
+    info->max_resident_threads = (uint32_t)most;
+}
+
 gpurun_status cuda_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
                                gpurun_kernel_info *info, gpurun_error *error)
 {
@@ -157,6 +191,8 @@ gpurun_status cuda_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
         info->known = GPURUN_KNOWS_PRIVATE_BYTES;
         info->private_bytes = kernel->info.private_bytes;
     }
+    if (GPURUN_HAS(info, gpurun_kernel_info, max_resident_threads))
+        find_occupancy(device, kernel, info);
     return GPURUN_OK;
 }
 

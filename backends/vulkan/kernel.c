@@ -1,12 +1,10 @@
 #include "vulkan/kernel.h"
 
-#include "common/compiler.h"
 #include "vulkan/device.h"
-#include "common/spirv_count.h"
+#include "vulkan/glsl.h"
 #include "vulkan/statistics.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +34,7 @@ gpurun_status kernel_check_launch(const gpurun_command *launch, gpurun_error *er
     return GPURUN_OK;
 }
 
-static gpurun_status match_arguments(const gpurun_device *device, const gpurun_kernel_desc *desc,
+static gpurun_status match_arguments(gpurun_device *device, const gpurun_kernel_desc *desc,
                                      const spirv_interface *shader, gpurun_kernel *kernel,
                                      gpurun_error *error)
 {
@@ -45,6 +43,9 @@ static gpurun_status match_arguments(const gpurun_device *device, const gpurun_k
         return status;
     const uint64_t value_bytes = spirv_pack_values(desc->args, desc->arg_count, NULL);
     kernel->buffer_count = plugin_count_args(desc->args, desc->arg_count, GPURUN_ARG_BUFFER);
+    uint32_t uniforms = 0;
+    for (uint32_t i = 0; i < shader->binding_count; i++)
+        uniforms += shader->is_uniform[i];
 
     const VkPhysicalDeviceLimits *limits = &device->gpu->properties.limits;
     const struct {
@@ -52,7 +53,9 @@ static gpurun_status match_arguments(const gpurun_device *device, const gpurun_k
         uint64_t needed, most;
     } needs[] = {
         {"buffers", kernel->buffer_count, SPIRV_MAX_BINDINGS},
-        {"buffers", kernel->buffer_count, limits->maxPerStageDescriptorStorageBuffers},
+        {"buffers", kernel->buffer_count - uniforms, limits->maxPerStageDescriptorStorageBuffers},
+        {"uniform buffers", uniforms, limits->maxPerStageDescriptorUniformBuffers},
+        {"bytes in a uniform block", shader->uniform_bytes, limits->maxUniformBufferRange},
         {"bytes of push constants", value_bytes, limits->maxPushConstantsSize},
         {"bytes of shared memory", shader->shared_bytes, limits->maxComputeSharedMemorySize},
         {"threads in x", desc->group[0], limits->maxComputeWorkGroupSize[0]},
@@ -69,8 +72,14 @@ static gpurun_status match_arguments(const gpurun_device *device, const gpurun_k
     kernel->value_bytes = (uint32_t)whole_words(value_bytes);
     kernel->shared_bytes = (uint32_t)shader->shared_bytes;
     memcpy(kernel->group, desc->group, sizeof kernel->group);
-    for (uint32_t i = 0; i < kernel->buffer_count; i++)
+    for (uint32_t i = 0; i < kernel->buffer_count; i++) {
         kernel->bindings[i] = spirv_binding_of(shader, i, kernel->buffer_count);
+        kernel->types[i] = spirv_binds_uniform(shader, kernel->bindings[i])
+                               ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                               : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+    }
+    kernel->has_uniforms = uniforms > 0;
+    device->uniform_kernels += kernel->has_uniforms;
     return GPURUN_OK;
 }
 
@@ -99,11 +108,10 @@ static gpurun_status create_layouts(gpurun_device *device, gpurun_kernel *kernel
 {
     VkDescriptorSetLayoutBinding bindings[SPIRV_MAX_BINDINGS];
     for (uint32_t i = 0; i < kernel->buffer_count; i++)
-        bindings[i] =
-            (VkDescriptorSetLayoutBinding){.binding = kernel->bindings[i],
-                                           .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                           .descriptorCount = 1,
-                                           .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
+        bindings[i] = (VkDescriptorSetLayoutBinding){.binding = kernel->bindings[i],
+                                                     .descriptorType = kernel->types[i],
+                                                     .descriptorCount = 1,
+                                                     .stageFlags = VK_SHADER_STAGE_COMPUTE_BIT};
     const VkDescriptorSetLayoutCreateInfo set = {
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
         .bindingCount = kernel->buffer_count,
@@ -163,15 +171,48 @@ static gpurun_status create_pipeline(gpurun_device *device, VkShaderModule modul
         .layout = kernel->layout,
     };
     /* The specification forbids this to change the code. */
-    if (features_keep_statistics(device->gpu, &device->features))
+    if (kernel->twin || features_keep_statistics(device->gpu, &device->features))
         info.flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
     if (subgroup_size) {
         info.stage.pNext = &width;
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }
-    gpurun_status status = DEVICE_CALL(device, error, CreateComputePipelines, VK_NULL_HANDLE, 1,
-                                       &info, NULL, &kernel->pipeline);
+    gpurun_status status =
+        DEVICE_CALL(device, error, CreateComputePipelines, VK_NULL_HANDLE, 1, &info, NULL,
+                    kernel->twin ? &kernel->twin->pipeline : &kernel->pipeline);
     return status == GPURUN_FAILED ? GPURUN_COMPILE : status;
+}
+
+/* Takes over the module if it gives true. */
+static bool plan_twin(const gpurun_device *device, VkShaderModule module,
+                      const spirv_interface *shader, uint32_t subgroup_size, gpurun_kernel *kernel)
+{
+    const size_t entry_bytes = strlen(shader->entry) + 1;
+    if (features_have_statistics(&device->features) &&
+        !features_keep_statistics(device->gpu, &device->features))
+        kernel->twin = malloc(sizeof *kernel->twin + entry_bytes);
+    if (!kernel->twin)
+        return false;
+    *kernel->twin = (kernel_twin){module, *shader, subgroup_size, VK_NULL_HANDLE};
+    kernel->twin->shader.entry = memcpy(kernel->twin->entry, shader->entry, entry_bytes);
+    return true;
+}
+
+/* The pipeline whose statistics are the kernel's, if there is one. */
+static VkPipeline described_pipeline(gpurun_device *device, gpurun_kernel *kernel, bool thorough)
+{
+    kernel_twin *twin = kernel->twin;
+    if (features_keep_statistics(device->gpu, &device->features))
+        return kernel->pipeline;
+    if (twin && twin->module && thorough) {
+        char text[1];
+        create_pipeline(device, twin->module, &twin->shader, twin->subgroup_size, kernel,
+                        &(gpurun_error){text, sizeof text});
+        device->vk.DestroyShaderModule(device->handle, twin->module, NULL);
+        twin->module = VK_NULL_HANDLE;
+    }
+    /* Else the trial, which ranks by spills, would depend on what had been asked before. */
+    return twin && thorough ? twin->pipeline : VK_NULL_HANDLE;
 }
 
 static gpurun_status build_module(gpurun_device *device, const gpurun_kernel_desc *desc,
@@ -193,38 +234,23 @@ static gpurun_status build_module(gpurun_device *device, const gpurun_kernel_des
         status = DEVICE_CALL(device, error, CreateShaderModule, &info, NULL, &module);
     if (status)
         return status;
-    status = create_pipeline(device, module, &shader, subgroup_width(device, desc, &shader), kernel,
-                             error);
-    device->vk.DestroyShaderModule(device->handle, module, NULL);
+    const uint32_t subgroup_size = subgroup_width(device, desc, &shader);
+    status = create_pipeline(device, module, &shader, subgroup_size, kernel, error);
+    if (status || !plan_twin(device, module, &shader, subgroup_size, kernel))
+        device->vk.DestroyShaderModule(device->handle, module, NULL);
     return status;
 }
 
-static gpurun_status build_glsl(gpurun_device *device, const gpurun_kernel_desc *desc,
-                                const char *prelude, gpurun_kernel *kernel, gpurun_error *error)
+static gpurun_status build_spirv(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                 gpurun_kernel *kernel, gpurun_error *error)
 {
-    /* The prelude has a plain path for each feature that it is not told of. */
-    char head[160];
-    snprintf(head, sizeof head, "#extension GL_GOOGLE_cpp_style_line_directive : require%s%s",
-             prelude && !features_missing(&device->features, SPIRV_DOT_PRODUCT)
-                 ? "\n#define GPURUN_INT_DOT"
-                 : "",
-             prelude && features_sum_subgroups(device->gpu) ? "\n#define GPURUN_SUBGROUP_SUM" : "");
-    char *source = compiler_join(head, prelude, desc, NULL);
-    if (!source)
-        return plugin_no_host_memory(error);
-    /* Not 1.3: its SPIR-V lets the subgroup's width differ from the one that is reported. */
-    const char *target = device->gpu->version >= VK_API_VERSION_1_2 ? "vulkan1.2" : "vulkan1.1";
-    compiler_output output;
-    gpurun_status status = compiler_run_glsl(desc, source, target, &output, error);
-    free(source);
-    if (status)
-        return status;
-    gpurun_kernel_desc compiled = *desc;
-    compiled.code = output.data;
-    compiled.code_bytes = output.bytes;
-    compiled.constant_count = 0;
-    status = spirv_build(build_module, device, &compiled, kernel, error);
-    compiler_release(&output);
+    uint32_t *joined = NULL;
+    gpurun_status status = spirv_join_sets(desc, &joined, error);
+    gpurun_kernel_desc own = *desc;
+    own.code = joined ? joined : desc->code;
+    if (!status)
+        status = spirv_build(build_module, device, &own, kernel, error);
+    free(joined);
     return status;
 }
 
@@ -240,11 +266,11 @@ gpurun_status vulkan_kernel_create(gpurun_device *device, const gpurun_kernel_de
     if (!kernel)
         return plugin_no_host_memory(error);
     if (strcmp(desc->format, "spirv") == 0)
-        status = spirv_build(build_module, device, desc, kernel, error);
+        status = build_spirv(device, desc, kernel, error);
     else if (strcmp(desc->format, "glsl") == 0)
-        status = build_glsl(device, desc, NULL, kernel, error);
+        status = glsl_build(build_spirv, device, desc, NULL, kernel, error);
     else if (strcmp(desc->format, "portable") == 0)
-        status = build_glsl(device, desc, vulkan_prelude, kernel, error);
+        status = glsl_build(build_spirv, device, desc, vulkan_prelude, kernel, error);
     else
         status = plugin_fail(error, GPURUN_UNSUPPORTED,
                              "Vulkan takes spirv, portable and glsl, not '%s'", desc->format);
@@ -262,9 +288,11 @@ gpurun_status vulkan_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
         return plugin_null_handle(error);
     info->max_group_threads = device->gpu->properties.limits.maxComputeWorkGroupInvocations;
     info->shared_bytes = kernel->shared_bytes;
-    if (GPURUN_HAS(info, gpurun_kernel_info, subgroup_size) &&
-        features_keep_statistics(device->gpu, &device->features))
-        statistics_read(&device->vk, device->handle, kernel->pipeline, info);
+    VkPipeline described = described_pipeline(device, kernel,
+                                              GPURUN_HAS(info, gpurun_kernel_info, flags) &&
+                                                  info->flags & GPURUN_INFO_THOROUGH);
+    if (described && GPURUN_HAS(info, gpurun_kernel_info, subgroup_size))
+        statistics_read(&device->vk, device->handle, described, info);
     return GPURUN_OK;
 }
 
@@ -272,7 +300,13 @@ void vulkan_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel)
 {
     if (!device || !kernel)
         return;
+    device->uniform_kernels -= kernel->has_uniforms;
     device->vk.DestroyPipeline(device->handle, kernel->pipeline, NULL);
+    if (kernel->twin) {
+        device->vk.DestroyPipeline(device->handle, kernel->twin->pipeline, NULL);
+        device->vk.DestroyShaderModule(device->handle, kernel->twin->module, NULL);
+        free(kernel->twin);
+    }
     device->vk.DestroyPipelineLayout(device->handle, kernel->layout, NULL);
     device->vk.DestroyDescriptorSetLayout(device->handle, kernel->set_layout, NULL);
     free(kernel);

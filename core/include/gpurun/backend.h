@@ -178,7 +178,15 @@ enum {
     /* Asked only of a device with max_loop_iterations. The last argument is a buffer that the code
      * doesn't declare: each thread whose loops all ran in full adds 1 to its first 32-bit word. */
     GPURUN_KERNEL_COUNT_FINISHED = 1U << 0,
+    GPURUN_KERNEL_VARIABLES = 1U << 1, /* `variables` is set; only for cuda-c and ptx */
 };
+
+/* What a variable of the code, such as a __constant__ array, begins with. It may be longer. */
+typedef struct gpurun_variable {
+    const char *name;
+    const void *data;
+    uint64_t bytes;
+} gpurun_variable;
 
 enum {
     GPURUN_PARAMETER_UNKNOWN = 0,
@@ -245,13 +253,20 @@ typedef struct gpurun_kernel_desc {
     uint32_t reserved;
     const gpurun_parameter_check *parameters; /* or NULL; an older host's `size` ends before it */
     uint32_t subgroup_size; /* that the code needs, which one of `features` offered; 0: any */
-    uint32_t reserved_2;
+    uint32_t variable_count;
+    const gpurun_variable *variables;
 } gpurun_kernel_desc;
 
 /* Members of gpurun_kernel_info for which 0 is an answer too. */
 enum { GPURUN_KNOWS_PRIVATE_BYTES = 1U << 0, GPURUN_KNOWS_SPILLS = 1U << 1 };
 
-/* The host sets `size` and zeroes the rest; what the plugin doesn't know stays 0. */
+enum {
+    /* The answer may take as long as a compilation. The code that runs must not change. */
+    GPURUN_INFO_THOROUGH = 1U << 0,
+};
+
+/* The host sets `size` and what is marked as given, and zeroes the rest; what the plugin doesn't
+ * know stays 0. */
 typedef struct gpurun_kernel_info {
     uint32_t size;
     uint32_t max_group_threads;
@@ -262,6 +277,11 @@ typedef struct gpurun_kernel_info {
     uint32_t private_bytes; /* of a thread's variables that lie in memory, spilled ones included */
     uint32_t spills;        /* as the compiler counts them: registers, or stores of them */
     uint32_t subgroup_size; /* that the compiler chose */
+    /* Given: flags, which the plugin may ignore, and a launch's group and dynamic shared bytes. */
+    uint32_t flags, launch_threads, launch_shared_bytes;
+    /* That a compute unit holds at once: of that launch, if one is given, and of any at most. */
+    uint32_t resident_threads, max_resident_threads;
+    uint32_t reserved;
 } gpurun_kernel_info;
 
 /* A CPU kernel's share of a launch: groups `first` to `first + count - 1`, x varying fastest. */
