@@ -2,6 +2,7 @@
 include(Toolchains.cmake)
 include(Catalog.cmake)
 include(native/Native.cmake)
+include(matrix/Matrix.cmake)
 
 file(GLOB_RECURSE planners CONFIGURE_DEPENDS plan*.c)
 add_library(gpurun_kernels STATIC catalog.c operation.c ${planners}

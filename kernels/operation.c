@@ -14,7 +14,9 @@ size_t op_operand_count(const operation *op)
 
 const element_type *op_operand_type(const op_problem *problem, size_t operand)
 {
-    return problem->op->operands[operand].typed ? problem->type : ELEMENT_F32;
+    if (problem->op->operands[operand].typed)
+        return problem->type;
+    return problem->type->kind == 'i' ? ELEMENT_I32 : ELEMENT_F32;
 }
 
 uint64_t op_operand_elements(const op_problem *problem, size_t operand)
@@ -79,6 +81,17 @@ static bool operands_fit(const device_traits *traits, const op_problem *problem,
     return device_within(total, traits->memory_bytes, "bytes of device memory", why);
 }
 
+bool op_lacks_matrices(const element_type *type, fault *why)
+{
+    if (type == ELEMENT_F8)
+        return fault_skip(why, "unsupported",
+                          "needs matrix units for f8: CUDA with compute capability 9.0");
+    return fault_skip(why, "unsupported",
+                      "needs matrix units for %s: CUDA or OpenCL with NVIDIA's compute capability "
+                      "8.0, or Vulkan's VK_KHR_cooperative_matrix",
+                      type->name);
+}
+
 bool op_candidates(const device_traits *traits, const op_problem *problem, candidate_list *out,
                    fault *why)
 {
@@ -89,9 +102,7 @@ bool op_candidates(const device_traits *traits, const op_problem *problem, candi
     if (out->count)
         return candidates_keep_feasible(traits, out, why);
     if (problem->variant == VARIANT_TENSOR)
-        return fault_skip(why, "unsupported",
-                          "needs matrix units: CUDA compute capability 8.0, or Vulkan's "
-                          "VK_KHR_cooperative_matrix");
+        return op_lacks_matrices(problem->type, why);
     return fault_skip(why, "unsupported",
                       "no kernel of this variant suits the device's formats and limits");
 }

@@ -30,7 +30,7 @@ typedef struct op_problem {
 typedef struct op_operand {
     const char *name;
     const char *sides; /* "mk" is m by k, and "" one element */
-    bool typed;        /* else it is f32 in every problem */
+    bool typed;        /* else it is f32, or i32 where the others are integers */
 } op_operand;
 
 struct operation {
@@ -54,6 +54,9 @@ double op_bytes(const op_problem *problem);
 bool op_blocks_divide(const element_type *type, uint64_t row_length, fault *why);
 bool op_array_fits(const device_traits *traits, const element_type *type, uint64_t elements,
                    fault *why);
+
+/* The skip for a device on which no kernel reaches matrix units for that type. */
+bool op_lacks_matrices(const element_type *type, fault *why);
 
 /* The candidates within the device's limits. It needs no open device. */
 bool op_candidates(const device_traits *traits, const op_problem *problem, candidate_list *out,

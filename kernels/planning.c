@@ -41,6 +41,14 @@ bool plan_serves(const kernel_row *row, const char *entry, uint64_t length)
     return text_equal(row->entry, entry) && width != 0 && length % width == 0;
 }
 
+bool plan_multiplies(const kernel_row *row, const element_type *type)
+{
+    char *name = text_format("IS_%s", type->name);
+    bool typed = catalog_constant(row, name);
+    free(name);
+    return typed;
+}
+
 program_step plan_folded(const device_traits *traits, program_step step)
 {
     step.groups[1] = size_div_up(step.groups[0], traits->max_groups[0]);

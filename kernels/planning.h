@@ -20,6 +20,8 @@ static inline bool plan_may_spill(const device_traits *traits)
 bool plan_allows(const device_traits *traits, const kernel_row *row);
 /* Whether the kernel is a variant of `entry` that can move rows of `length` floats. */
 bool plan_serves(const kernel_row *row, const char *entry, uint64_t length);
+/* Whether it is a kernel for matrix units whose factors have that type. */
+bool plan_multiplies(const kernel_row *row, const element_type *type);
 /* Spreads a step's `groups[0]` over x and y, for a kernel that numbers them y * (count of x) + x.
  */
 program_step plan_folded(const device_traits *traits, program_step step);

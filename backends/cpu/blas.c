@@ -163,6 +163,8 @@ static gpurun_status check(const gpurun_blas_desc *desc, gpurun_error *error)
 {
     if (desc->routine == GPURUN_BLAS_GEMM_F16)
         return plugin_fail(error, GPURUN_UNSUPPORTED, "OpenBLAS has no half-precision GEMM");
+    if (desc->routine >= GPURUN_BLAS_GEMM_BF16 && desc->routine <= GPURUN_BLAS_GEMM_F8)
+        return plugin_fail(error, GPURUN_UNSUPPORTED, "OpenBLAS is used only for f32");
     if (desc->routine != GPURUN_BLAS_GEMM_F32 && desc->routine != GPURUN_BLAS_MATVEC_F32)
         return plugin_fail(error, GPURUN_UNSUPPORTED, "unknown BLAS routine %u", desc->routine);
     if (desc->m > INT_MAX || desc->n > INT_MAX || desc->k > INT_MAX)

@@ -15,14 +15,11 @@ enum {
     CUBLAS_TRANSPOSED = 1,
     CUBLAS_F32 = 0,
     CUBLAS_F16 = 2,
+    CUBLAS_BF16 = 14,
     CUBLAS_COMPUTE_F32 = 68,
     CUBLAS_BEST_ALGORITHM = -1,
     CUBLAS_DEFAULT_MATH = 0, /* never TF32 */
 };
-
-/* What cuBLAS recommends for its fastest kernels. Without one of its own, a captured call would
- * allocate on every replay. */
-#define WORKSPACE_BYTES ((size_t)32 << 20)
 
 static struct {
     int (*create)(cublas_handle **handle);
@@ -51,6 +48,7 @@ struct blas_state {
 struct gpurun_call {
     uint32_t routine;
     int m, n, k;
+    lt_product *product; /* of 8-bit elements */
 };
 
 static gpurun_status blas_check(int result, const char *doing, gpurun_error *error)
@@ -98,14 +96,14 @@ static gpurun_status start(gpurun_device *device, gpurun_error *error)
     struct blas_state *state = device->blas = calloc(1, sizeof *state);
     if (!state)
         return plugin_no_host_memory(error);
-    gpurun_status status = driver_check(cu.alloc(&state->workspace, WORKSPACE_BYTES),
+    gpurun_status status = driver_check(cu.alloc(&state->workspace, BLAS_WORKSPACE_BYTES),
                                         "can't allocate cuBLAS's workspace", error);
     if (status == GPURUN_OK) {
         int result = cublas.create(&state->handle);
         if (!result)
             result = cublas.set_stream(state->handle, device->lanes[0].stream);
         if (!result) /* after the stream, since setting that resets it */
-            result = cublas.set_workspace(state->handle, state->workspace, WORKSPACE_BYTES);
+            result = cublas.set_workspace(state->handle, state->workspace, BLAS_WORKSPACE_BYTES);
         if (!result)
             result = cublas.set_math(state->handle, CUBLAS_DEFAULT_MATH);
         status = blas_check(result, "can't start cuBLAS", error);
@@ -125,13 +123,28 @@ void blas_close(gpurun_device *device)
     device->blas = NULL;
 }
 
-static void describe(const gpurun_properties *about)
+static void describe(const gpurun_call *call, const gpurun_properties *about)
 {
     int parts[3] = {0};
     for (int i = 0; i < 3; i++)
         cublas.version_part(i, &parts[i]);
-    plugin_set(about, "library", "cuBLAS");
+    plugin_set(about, "library", "%s", call->product ? "cuBLASLt" : "cuBLAS");
     plugin_set(about, "library_version", "%d.%d.%d", parts[0], parts[1], parts[2]);
+}
+
+static gpurun_status plan_bytes(gpurun_device *device, const gpurun_blas_desc *desc,
+                                lt_product **product, gpurun_error *error)
+{
+    if (!lt_load(device->compile.architecture))
+        return plugin_fail(error, GPURUN_UNAVAILABLE,
+                           "cuBLASLt (libcublasLt) is not on the library path or under CUDA_HOME");
+    const int result = lt_create(device->blas->handle, desc, product);
+    if (result != CUBLAS_NOT_SUPPORTED)
+        return blas_check(result, "cuBLASLt can't plan the product", error);
+    return plugin_fail(error, GPURUN_UNSUPPORTED, "cuBLASLt has no kernel for this product: %s",
+                       desc->routine == GPURUN_BLAS_GEMM_I8
+                           ? "i8 needs N and K in multiples of 4"
+                           : "f8 needs compute capability 8.9, and N and K in multiples of 16");
 }
 
 static gpurun_status call_create(gpurun_device *device, const gpurun_blas_desc *desc,
@@ -140,27 +153,35 @@ static gpurun_status call_create(gpurun_device *device, const gpurun_blas_desc *
 {
     if (!cuda_enter(device) || !desc || !call)
         return plugin_null_handle(error);
-    if (desc->routine > GPURUN_BLAS_MATVEC_F32)
+    if (desc->routine > GPURUN_BLAS_GEMM_F8)
         return plugin_fail(error, GPURUN_UNSUPPORTED, "unknown routine %u", desc->routine);
     if (desc->m > INT_MAX || desc->n > INT_MAX || desc->k > INT_MAX)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "%" PRIu64 "x%" PRIu64 "x%" PRIu64 " passes cuBLAS's limit of %d a side",
                            desc->m, desc->n, desc->k, INT_MAX);
-    const gpurun_status status = device->blas ? GPURUN_OK : start(device, error);
+    gpurun_status status = device->blas ? GPURUN_OK : start(device, error);
     if (status != GPURUN_OK)
         return status;
     gpurun_call *made = malloc(sizeof *made);
     if (!made)
         return plugin_no_host_memory(error);
-    *made = (gpurun_call){desc->routine, (int)desc->m, (int)desc->n, (int)desc->k};
+    *made = (gpurun_call){desc->routine, (int)desc->m, (int)desc->n, (int)desc->k, NULL};
+    if (desc->routine == GPURUN_BLAS_GEMM_I8 || desc->routine == GPURUN_BLAS_GEMM_F8)
+        status = plan_bytes(device, desc, &made->product, error);
+    if (status != GPURUN_OK) {
+        free(made);
+        return status;
+    }
     if (about)
-        describe(about);
+        describe(made, about);
     *call = made;
     return GPURUN_OK;
 }
 
 static void call_destroy(__attribute__((unused)) gpurun_device *device, gpurun_call *call)
 {
+    if (call)
+        lt_destroy(call->product);
     free(call);
 }
 
@@ -171,13 +192,17 @@ gpurun_status blas_issue(gpurun_device *device, const gpurun_call *call, const c
     cublas_handle *handle = device->blas->handle;
     const cu_address a = operands[0], b = operands[1], c = operands[2];
     const int m = call->m, n = call->n, k = call->k;
+    const int narrow = call->routine == GPURUN_BLAS_GEMM_F16 ? CUBLAS_F16 : CUBLAS_BF16;
     int result;
-    if (call->routine == GPURUN_BLAS_GEMM_F32)
+    if (call->product)
+        result = lt_issue(handle, call->product, operands, device->blas->workspace,
+                          device->lanes[0].stream);
+    else if (call->routine == GPURUN_BLAS_GEMM_F32)
         result = cublas.sgemm(handle, CUBLAS_PLAIN, CUBLAS_PLAIN, n, m, k, &one, b, n, a, k, &zero,
                               c, n);
-    else if (call->routine == GPURUN_BLAS_GEMM_F16)
-        result = cublas.gemm(handle, CUBLAS_PLAIN, CUBLAS_PLAIN, n, m, k, &one, b, CUBLAS_F16, n, a,
-                             CUBLAS_F16, k, &zero, c, CUBLAS_F32, n, CUBLAS_COMPUTE_F32,
+    else if (call->routine != GPURUN_BLAS_MATVEC_F32)
+        result = cublas.gemm(handle, CUBLAS_PLAIN, CUBLAS_PLAIN, n, m, k, &one, b, narrow, n, a,
+                             narrow, k, &zero, c, CUBLAS_F32, n, CUBLAS_COMPUTE_F32,
                              CUBLAS_BEST_ALGORITHM);
     else
         result = cublas.sgemv(handle, CUBLAS_TRANSPOSED, k, m, &one, a, k, b, 1, &one, c, 1);

@@ -90,12 +90,14 @@ static gpurun_status encode_tensor_map(gpurun_device *device, const gpurun_tenso
                                        void *map, gpurun_error *error)
 {
     static const uint32_t swizzles[] = {0, 32, 64, 128}; /* in the driver's order */
+    static const int types[] = {[1] = CU_TENSOR_BYTE, [2] = CU_TENSOR_F16, [4] = CU_TENSOR_F32};
     if (!cuda_enter(device) || !desc || !desc->span.buffer || !map)
         return plugin_null_handle(error);
+    const uint32_t bytes = desc->element_bytes;
     size_t swizzle = 0;
     while (swizzle < COUNT_OF(swizzles) && swizzles[swizzle] != desc->swizzle_bytes)
         swizzle++;
-    if (swizzle == COUNT_OF(swizzles) || (desc->element_bytes != 2 && desc->element_bytes != 4))
+    if (swizzle == COUNT_OF(swizzles) || (bytes != 1 && bytes != 2 && bytes != 4))
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "no tensor map has %u-byte elements and a %u-byte swizzle",
                            desc->element_bytes, desc->swizzle_bytes);
@@ -109,7 +111,7 @@ static gpurun_status encode_tensor_map(gpurun_device *device, const gpurun_tenso
     const uint32_t box[] = {desc->box_columns, desc->box_rows};
     const uint32_t steps[] = {1, 1};
     const cu_result result = cu.tensor_map_encode(
-        encoded, desc->element_bytes == 2 ? CU_TENSOR_F16 : CU_TENSOR_F32, 2, address, extents,
+        encoded, types[bytes], 2, address, extents,
         &desc->row_bytes, box, steps, 0, (int)swizzle, CU_TENSOR_L2_256_BYTES, 0);
     if (result == CU_SUCCESS)
         memcpy(map, encoded, sizeof encoded);

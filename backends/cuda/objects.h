@@ -137,5 +137,16 @@ extern const gpurun_blas cuda_blas;
 gpurun_status blas_issue(gpurun_device *device, const gpurun_call *call, const cu_address *operands,
                          gpurun_error *error);
 void blas_close(gpurun_device *device);
+/* What cuBLAS recommends for its fastest kernels. Without one of its own, a captured call would
+ * allocate on every replay. */
+#define BLAS_WORKSPACE_BYTES ((size_t)32 << 20)
+
+/* blas_lt.c. It takes cuBLAS's handle, and yields cuBLAS's statuses. */
+typedef struct lt_product lt_product;
+bool lt_load(uint32_t architecture);
+int lt_create(void *handle, const gpurun_blas_desc *desc, lt_product **product);
+void lt_destroy(lt_product *product);
+int lt_issue(void *handle, const lt_product *product, const cu_address *operands,
+             cu_address workspace, cu_stream *stream);
 
 #endif

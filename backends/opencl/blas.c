@@ -95,6 +95,8 @@ static gpurun_status call_create(gpurun_device *device, const gpurun_blas_desc *
     if (desc->routine == GPURUN_BLAS_GEMM_F16)
         return plugin_fail(error, GPURUN_UNSUPPORTED,
                            "CLBlast has no GEMM that sums half inputs as float");
+    if (desc->routine >= GPURUN_BLAS_GEMM_BF16 && desc->routine <= GPURUN_BLAS_GEMM_F8)
+        return plugin_fail(error, GPURUN_UNSUPPORTED, "CLBlast has no GEMM of bf16, i8 or f8");
     if (desc->routine > GPURUN_BLAS_MATVEC_F32)
         return plugin_fail(error, GPURUN_UNSUPPORTED, "unknown BLAS routine %u", desc->routine);
     gpurun_status status = load(error);

@@ -29,6 +29,7 @@ typedef struct device_facts {
     bool recent; /* OpenCL 1.2 or later */
     bool nvidia, has_clock;
     bool has_dp4a; /* NVIDIA's dot product of bytes, which the prelude reaches through inline PTX */
+    bool has_mma;  /* likewise its tensor cores, with Ampere's instructions */
     bool out_of_order;   /* kernels can really overlap */
     bool sleeps;         /* it can wait without burning a core */
     bool finishes_early; /* clFinish may wait only for what has not been flushed */

@@ -121,6 +121,7 @@ device_facts properties_learn(cl_platform_id platform, cl_device_id id)
         .recent = strverscmp(version.text, "OpenCL 1.2") >= 0,
         .nvidia = nvidia,
         .has_dp4a = nvidia && 10 * number(id, QUERY_MAJOR_NV) + number(id, QUERY_MINOR_NV) >= 61,
+        .has_mma = nvidia && number(id, QUERY_MAJOR_NV) >= 8,
         .has_clock = !early_rusticl && (queues & CL_QUEUE_PROFILING_ENABLE),
         /* NVIDIA takes the flag, and still runs one kernel after another. */
         .out_of_order = !nvidia && (queues & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE),
@@ -218,8 +219,8 @@ static void report_abilities(const device_facts *facts, const gpurun_properties 
     if (facts->sleeps)
         plugin_set(out, "wait.block", "clSetEventCallback");
     char features[64];
-    snprintf(features, sizeof features, "%s%s%s%s", f64 ? " f64" : "", f16 ? " f16" : "",
-             facts->has_dp4a ? " int_dot" : "",
+    snprintf(features, sizeof features, "%s%s%s%s%s", f64 ? " f64" : "", f16 ? " f16" : "",
+             facts->has_dp4a ? " int_dot" : "", facts->has_mma ? " ptx_mma" : "",
              facts->max_group_threads < USUAL_GROUP_THREADS ? " small_groups" : "");
     plugin_set(out, "features", "%s", features + strspn(features, " "));
     plugin_set(out, "cache_variables",

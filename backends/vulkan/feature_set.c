@@ -21,6 +21,7 @@ enum {
     ATOMIC_FLOAT,
     MATRIX,
     MATRIX_2,
+    BFLOAT16,
     STATISTICS,
     BLOCK_COUNT
 };
@@ -28,6 +29,7 @@ _Static_assert((int)BLOCK_COUNT <= (int)MAX_FEATURE_BLOCKS, "feature_set is too 
 
 /* Structure types that Debian 12's headers lack. */
 enum {
+    TYPE_BFLOAT16_FEATURES = 1000141000,
     TYPE_MATRIX_FEATURES = 1000506000,
     TYPE_MATRIX_SHAPE = 1000506001,
     TYPE_MATRIX_2_FEATURES = 1000593000,
@@ -64,12 +66,14 @@ static const struct {
                       "VK_EXT_shader_atomic_float"},
     [MATRIX] = {(VkStructureType)TYPE_MATRIX_FEATURES, NEVER_CORE, "VK_KHR_cooperative_matrix"},
     [MATRIX_2] = {(VkStructureType)TYPE_MATRIX_2_FEATURES, NEVER_CORE, "VK_NV_cooperative_matrix2"},
+    [BFLOAT16] = {(VkStructureType)TYPE_BFLOAT16_FEATURES, NEVER_CORE, "VK_KHR_shader_bfloat16"},
     [STATISTICS] = {TYPE(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR), NEVER_CORE,
                     "VK_KHR_pipeline_executable_properties"},
 };
 
 /* Places in a block's flags. */
 enum { INT8 = 1, FULL_SUBGROUPS = 1, MATRIX_ROBUST_ACCESS = 1, TENSOR_ADDRESSING = 5 };
+enum { BFLOAT16_MATRICES = 2 };
 
 void features_query(const adapter *gpu, feature_set *features)
 {
@@ -119,6 +123,7 @@ const char *features_missing(const feature_set *features, uint32_t capability)
         {SPIRV_MATRIX, blocks[MATRIX].flags[0], "VK_KHR_cooperative_matrix"},
         {SPIRV_MATRIX_TENSORS, blocks[MATRIX_2].flags[TENSOR_ADDRESSING],
          "VK_NV_cooperative_matrix2"},
+        {SPIRV_BFLOAT16_MATRIX, blocks[BFLOAT16].flags[BFLOAT16_MATRICES], "VK_KHR_shader_bfloat16"},
         {SPIRV_MATRIX_NV, VK_FALSE, "VK_NV_cooperative_matrix"},
         {SPIRV_BUFFER_ADDRESSES, VK_FALSE, "bufferDeviceAddress"},
     };
@@ -163,13 +168,27 @@ typedef struct matrix_shape {
     uint32_t scope;
 } matrix_shape;
 
-enum { COMPONENT_HALF = 0, COMPONENT_FLOAT = 1, SCOPE_SUBGROUP = 3, MAX_SHAPES = 128 };
+enum { SCOPE_SUBGROUP = 3, MAX_SHAPES = 128 };
 
-static bool sums_halves_as_float(const matrix_shape *shape)
+/* What stands before the shape in its feature's name. NULL if it is none of gpurun's types. */
+static const char *type_prefix(const feature_set *features, const matrix_shape *shape)
 {
-    return shape->a_type == COMPONENT_HALF && shape->b_type == COMPONENT_HALF &&
-           shape->c_type == COMPONENT_FLOAT && shape->result_type == COMPONENT_FLOAT &&
-           !shape->saturates && shape->scope == SCOPE_SUBGROUP;
+    enum { F16 = 0, F32 = 1, I8 = 3, I32 = 5, BF16 = 1000141000 };
+    static const struct {
+        uint32_t factor, sum, capability;
+        const char *prefix;
+    } types[] = {
+        {F16, F32, SPIRV_FLOAT16, ""},
+        {BF16, F32, SPIRV_BFLOAT16_MATRIX, "bf16:"},
+        {I8, I32, SPIRV_INT8, "i8:"},
+    };
+    const bool plain = shape->a_type == shape->b_type && shape->c_type == shape->result_type &&
+                       !shape->saturates && shape->scope == SCOPE_SUBGROUP;
+    for (size_t i = 0; plain && i < COUNT_OF(types); i++)
+        if (shape->a_type == types[i].factor && shape->c_type == types[i].sum &&
+            !features_missing(features, types[i].capability))
+            return types[i].prefix;
+    return NULL;
 }
 
 /* Mesa lists matrices on all of Intel's GPUs, and does them with ordinary instructions where there
@@ -196,17 +215,19 @@ static void put_shapes(const adapter *gpu, const feature_set *features, FILE *ou
     if (!list || list(gpu->handle, &count, shapes) < 0)
         return;
     fputs(" coopmat", out);
-    for (const matrix_shape *shape = shapes; shape < shapes + count; shape++)
-        for (uint32_t width = 4; width <= 128 && sums_halves_as_float(shape); width *= 2)
+    for (const matrix_shape *shape = shapes; shape < shapes + count; shape++) {
+        const char *prefix = type_prefix(features, shape);
+        for (uint32_t width = 4; width <= 128 && prefix; width *= 2)
             if (width == gpu->subgroup.subgroupSize ||
                 features_control_subgroups(gpu, features, width))
-                fprintf(out, " coopmat:%ux%ux%u/%u", shape->m, shape->n, shape->k, width);
+                fprintf(out, " coopmat:%s%ux%ux%u/%u", prefix, shape->m, shape->n, shape->k, width);
+    }
 }
 
 void features_describe(const adapter *gpu, const feature_set *features,
                        const gpurun_properties *properties)
 {
-    char text[512] = "";
+    char text[1024] = "";
     FILE *out = fmemopen(text, sizeof text - 1, "w");
     if (!out)
         return;

@@ -23,6 +23,8 @@ static roofline_role role_on(const result_row *row, const char *device)
 
 const char *row_peak_type(const result_row *row)
 {
+    if (view_of(row->suite)->peak_of)
+        return view_of(row->suite)->peak_of(row);
     const char *name = json_get_text(row->params, "type");
     const element_type *type = name ? element_named(name) : ELEMENT_F32;
     return type ? type->peak : NULL;

@@ -1,15 +1,19 @@
+#include "base/text.h"
 #include "gemm/gemm.h"
 #include "report/view.h"
 #include "runner/suite.h"
 #include "suites/operands.h"
+#include "suites/peak_loop.h"
+
+#include <stdlib.h>
 
 static const key_spec keys[] = {
     {"size", KEY_SHAPE, KEY_LABELLED, .dimensions = 3, .fallback = "64..1024*2",
      .help = "N, or MxNxK: A is M by K, B is K by N"},
     {"variant", KEY_CHOICE, .choices = "naive tiled tuned tensor library",
      .fallback = "naive, tiled, tuned", .help = "whose kernel runs"},
-    {"type", KEY_CHOICE, .choices = "f32 f16", .fallback = "f32",
-     .help = "of A and B; f16 is for tensor, which implies it, and library"},
+    {"type", KEY_CHOICE, .choices = "f32 f16 bf16 i8 f8", .fallback = "f32",
+     .help = "of A and B; all but f32 are for tensor, which takes f16 for f32, and library"},
     {"tile", KEY_TEXT,
      .help = "pins the choice of tuned or tensor; a name that the device lacks lists those it has"},
     {0},
@@ -26,14 +30,18 @@ static op_problem problem_of(const json_t *params)
 static draft_verdict refine(case_draft *draft)
 {
     op_variant variant = operands_variant(draft->params);
-    if (variant == VARIANT_TENSOR)
+    bool is_f32 = json_text_is(draft->params, "type", "f32");
+    if (variant == VARIANT_TENSOR && is_f32)
         draft_overrule(draft, "type", "f16", "variant = tensor runs f16");
-    else if (variant != VARIANT_TUNED)
+    if (variant != VARIANT_TENSOR && variant != VARIANT_TUNED)
         draft_overrule(draft, "tile", NULL, "only variant = tuned and tensor have tiles");
-    if (variant == VARIANT_TENSOR || variant == VARIANT_LIBRARY ||
-        json_text_is(draft->params, "type", "f32"))
+    if (variant == VARIANT_TENSOR || variant == VARIANT_LIBRARY || is_f32)
         return DRAFT_KEEP;
-    return draft_reject(draft, DRAFT_OMIT, "type", "f16 needs variant = tensor or library");
+    char *message = text_format("%s needs variant = tensor or library",
+                                json_get_text(draft->params, "type"));
+    draft_verdict verdict = draft_reject(draft, DRAFT_OMIT, "type", message);
+    free(message);
+    return verdict;
 }
 
 /* The tuned kernel has no other type. */
@@ -57,9 +65,10 @@ static bool fits(const device_traits *traits, const json_t *params, fault *why)
 
 static bool prepare(experiment *exp, fault *why)
 {
-    if (operands_variant(exp->params) == VARIANT_TENSOR && !exp->device->traits.is_gpu)
-        row_note(&exp->row, "emulated_matrices",
-                 "the driver emulates matrices: this is not the speed of matrix units");
+    if (operands_variant(exp->params) == VARIANT_TENSOR)
+        peak_note_emulation(exp);
+    if (gemm_transposes_b(operands_type(exp->params)))
+        json_set_text(exp->row.chosen, "b_layout", "NxK");
     return operands_experiment(
         exp, (operands){problem_of(exp->params), .pin = json_get_text(exp->params, "tile")}, why);
 }
@@ -85,9 +94,20 @@ static const view_plot plots[] = {
     {0},
 };
 
+static bool is_f16(const result_row *row)
+{
+    return operands_type(row->params) == ELEMENT_F16;
+}
+
+static const char *peak_of(const result_row *row)
+{
+    const element_type *type = operands_type(row->params);
+    return type == ELEMENT_F32 ? type->peak : peak_tensor_name(type);
+}
+
 static const view_score scores[] = {
     {"Tuned GEMM, f32", SHOW_COMPUTE, "variant", "tuned", .stated = "size", .of_largest = true},
-    {"Tensor GEMM, f16", SHOW_COMPUTE, "variant", "tensor", .stated = "size", .of_largest = true},
+    {"Tensor GEMM, f16", SHOW_COMPUTE, "variant", "tensor", is_f16, .stated = "size", .of_largest = true},
     {0},
 };
 
@@ -99,6 +119,7 @@ static const suite_view view = {
     .plots = plots,
     .scores = scores,
     .roofline = ROOFLINE_RATED,
+    .peak_of = peak_of,
 };
 
 const suite suite_gemm = {
@@ -108,11 +129,13 @@ const suite suite_gemm = {
         "One unit of work is C = A·B, row-major, which counts 2·M·N·K operations. naive gives\n"
         "each element of C a thread; tiled stages A and B in shared memory (on the CPU, in\n"
         "cache); tuned adds register blocking and vector loads, and picks its tile by a short\n"
-        "trial; tensor uses the matrix units on half inputs, with float sums; library is cuBLAS,\n"
-        "CLBlast or OpenBLAS, with TF32 off.\n"
+        "trial; tensor uses the matrix units; library is cuBLAS, cuBLASLt, CLBlast or OpenBLAS,\n"
+        "with TF32 off. Sums and C are f32, or i32 for i8. f8 is E4M3. With i8 and f8, B is\n"
+        "stored N by K, as matrix units and libraries want it.\n"
         "\n"
         "Check: for two random vectors x, every row of C·x must match A·(B·x), in double\n"
         "precision, to within float rounding. One element 1% off at 2048 fails, and so does TF32.\n"
+        "i8 and f8 must be exact: f8's inputs are sixteenths, whose sums need no rounding.\n"
         "\n"
         "Columns: the time of one product on the device's clock, GFLOP/s, the speed-up over\n"
         "naive, and the ratio to the library where it ran.",

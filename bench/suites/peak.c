@@ -4,15 +4,17 @@
 #include "runner/suite.h"
 #include "suites/peak_loop.h"
 
+#include <string.h>
+
 /* Launches are sized to the device, so times are scaled to work that is the same everywhere. */
 #define UNIT_OPERATIONS 1e9
 
 static const key_spec keys[] = {
     {.name = "type",
      .type = KEY_CHOICE,
-     .choices = "f32 f64 f16 i32",
+     .choices = "f32 f64 f16 i32 i8 tensor_f16 tensor_bf16 tensor_i8 tensor_f8",
      .fallback = "f32, f64, f16, i32",
-     .help = "the numbers that are multiplied and added"},
+     .help = "the numbers that are multiplied and added; tensor_ ones are on the matrix units"},
     {0},
 };
 
@@ -31,7 +33,10 @@ static bool verify(experiment *exp, fault *why)
 static bool prepare(experiment *exp, fault *why)
 {
     peak_loop *loop = experiment_state(exp, sizeof *loop);
-    if (!peak_loop_prepare(exp, element_named(json_get_text(exp->params, "type")), loop, why))
+    const char *name = json_get_text(exp->params, "type");
+    const element_type *plain = element_named(name);
+    if (plain ? !peak_loop_prepare(exp, plain, loop, why)
+              : !peak_loop_prepare_matrices(exp, element_named(name + strlen(PEAK_TENSOR)), loop, why))
         return false;
     exp->verify = verify;
     if (catalog_constant(loop->launch.row, "PAIRED"))
@@ -65,12 +70,16 @@ static const suite_view view = {
 
 const suite suite_peak = {
     .name = "peak",
-    .summary = "the most multiply-adds a second that the device's ordinary units can do",
+    .summary = "the most multiply-adds a second that the device can do",
     .details =
         "Every thread runs several independent chains of x = x a + b in registers. The values "
         "arrive at run time, so no compiler can fold the loop; i32 multiplies neighbouring "
-        "chains, since integer arithmetic may be rearranged. f16 uses packed pairs. Tensor cores "
-        "are not used: see gemm's tensor variant. A type that the device lacks is skipped.\n"
+        "chains, since integer arithmetic may be rearranged. f16 uses packed pairs, and i8 the "
+        "dot product of four bytes. A type that the device lacks is skipped.\n"
+        "\n"
+        "The tensor_ types repeat the widest matrix instruction that the API reaches, with the "
+        "sums of gemm's tensor variant. Their factors never change, which takes less power than "
+        "random data, so a card at its power limit runs gemm at a lower clock.\n"
         "\n"
         "The values are whole numbers that stay exact, and every thread's result must match the "
         "host's exactly, so a loop that was cut short is a wrong row.\n"
@@ -78,10 +87,10 @@ const suite suite_peak = {
         "A short trial sizes the launch to a few milliseconds on each device; `chosen` records "
         "it. Times are scaled to one unit of work, 10^9 operations, so that they compare between "
         "devices and runs. GFLOP/s counts a multiply-add as two operations, integer ones for "
-        "i32. The metric clock, where it can be read, is the device's clock under this load.\n"
+        "i32 and i8. The metric clock, where it can be read, is the device's clock under this load.\n"
         "\n"
         "With `stream`, the f32 row sets the roofline that gemm and matvec rows are measured "
-        "against.",
+        "against, and a tensor_ row that of gemm's rows of its type.",
     .method = 1,
     .keys = keys,
     .view = &view,

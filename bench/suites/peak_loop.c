@@ -11,13 +11,21 @@
 #define ENOUGH_NS 2.8e6
 #define PIECE_LANES MIB
 
+static uint32_t word_of(const element_type *type, double value)
+{
+    uint32_t word = 0;
+    for (size_t at = 0; at < sizeof word; at += type->block_bytes)
+        type->encode(type, &value, (char *)&word + at);
+    return word;
+}
+
 /* Whole numbers that stay exact, so that rounding and fusing can't change the answer, while a
  * step or a trip that is left out does. */
-bool peak_loop_create(const device_traits *traits, const element_type *type, uint64_t seed,
+static bool create(const device_traits *traits, const element_type *type, bool on_matrices, uint64_t seed,
                       peak_loop *loop, fault *why)
 {
     peak_launch *launch = &loop->launch;
-    if (!peak_choose(traits, type, launch, why))
+    if (!peak_choose(traits, type, on_matrices, launch, why))
         return false;
     loop->is_integer = type->kind != 'f';
     uint64_t stream = random_stream(seed, 0);
@@ -30,24 +38,50 @@ bool peak_loop_create(const device_traits *traits, const element_type *type, uin
     launch->a = type == ELEMENT_F16 ? -1 : 1;
     launch->b = (int32_t)(loop->is_integer ? (bits >> 1 & ~3U) | 2 : 1 + bits % 127);
     launch->c = launch->b + 1;
+    if (on_matrices) {
+        loop->product = 1 + bits % 3;
+        launch->a = (int32_t)word_of(type, 1);
+        launch->b = (int32_t)word_of(type, loop->product);
+        launch->c = (int32_t)(bits % 127);
+    }
     return true;
+}
+
+bool peak_loop_create(const device_traits *traits, const element_type *type, uint64_t seed,
+                      peak_loop *loop, fault *why)
+{
+    return create(traits, type, false, seed, loop, why);
+}
+
+static uint32_t terms_of_a_lane(const peak_launch *launch)
+{
+    return launch->trips * launch->steps * launch->chains * launch->terms;
 }
 
 double peak_loop_operations(const peak_loop *loop)
 {
     const peak_launch *launch = &loop->launch;
-    return 2.0 * launch->groups * launch->lanes_per_group * launch->trips * launch->steps *
-           launch->chains;
+    return 2.0 * launch->groups * launch->lanes_per_group * terms_of_a_lane(launch);
+}
+
+static uint32_t dot_of_bytes(uint32_t a, uint32_t b)
+{
+    int32_t sum = 0;
+    for (unsigned shift = 0; shift < 32; shift += 8)
+        sum += (int8_t)(a >> shift) * (int8_t)(b >> shift);
+    return (uint32_t)sum;
 }
 
 /* Only the integers need simulating. */
 static void run_integers(const peak_loop *loop, uint32_t x[][PEAK_SEED_LANES])
 {
+    const uint32_t b = (uint32_t)loop->launch.b;
     for (uint32_t step = 0; step < loop->launch.trips * loop->launch.steps; step++) {
         for (uint32_t j = 0; j < loop->launch.chains; j++) {
             const uint32_t *next = x[(j + 1) % loop->launch.chains];
             for (size_t lane = 0; lane < PEAK_SEED_LANES; lane++)
-                x[j][lane] = x[j][lane] * next[lane] + (uint32_t)loop->launch.b;
+                x[j][lane] = loop->launch.terms > 1 ? x[j][lane] + dot_of_bytes(next[lane], b)
+                                                    : x[j][lane] * next[lane] + b;
         }
     }
 }
@@ -55,6 +89,11 @@ static void run_integers(const peak_loop *loop, uint32_t x[][PEAK_SEED_LANES])
 /* What lanes 0 to 63 must write; later lanes repeat them. */
 static void expect(const peak_loop *loop, uint32_t expected[PEAK_SEED_LANES])
 {
+    if (loop->launch.on_matrices) {
+        for (size_t lane = 0; lane < PEAK_SEED_LANES; lane++)
+            expected[lane] = loop->seeds[lane] + terms_of_a_lane(&loop->launch) * loop->product;
+        return;
+    }
     uint32_t x[PEAK_MAX_CHAINS][PEAK_SEED_LANES];
     memcpy(x, loop->seeds, sizeof x);
     uint32_t gain = 0;
@@ -113,9 +152,9 @@ static bool size_launch(experiment *exp, peak_launch *launch, const program_buff
     return true;
 }
 
-bool peak_loop_prepare(experiment *exp, const element_type *type, peak_loop *loop, fault *why)
+static bool prepare(experiment *exp, const element_type *type, bool on_matrices, peak_loop *loop, fault *why)
 {
-    if (!peak_loop_create(&exp->device->traits, type, exp->seed, loop, why))
+    if (!create(&exp->device->traits, type, on_matrices, exp->seed, loop, why))
         return false;
     const program_buffer *seeds =
         experiment_buffer(exp, (program_buffer){"the seeds", .bytes = sizeof loop->seeds}, why);
@@ -128,4 +167,33 @@ bool peak_loop_prepare(experiment *exp, const element_type *type, peak_loop *loo
         return false;
     peak_add_step(&exp->program, &loop->launch, arg_buffer(seeds), arg_buffer(loop->sums));
     return program_compile(exp->device, &exp->program, NULL, why);
+}
+
+bool peak_loop_prepare(experiment *exp, const element_type *type, peak_loop *loop, fault *why)
+{
+    return prepare(exp, type, false, loop, why);
+}
+
+bool peak_loop_prepare_matrices(experiment *exp, const element_type *type, peak_loop *loop,
+                                fault *why)
+{
+    peak_note_emulation(exp);
+    return prepare(exp, type, true, loop, why);
+}
+
+void peak_note_emulation(experiment *exp)
+{
+    if (!exp->device->traits.is_gpu)
+        row_note(&exp->row, "emulated_matrices",
+                 "the driver emulates matrices: this is not the speed of matrix units");
+}
+
+const char *peak_tensor_name(const element_type *type)
+{
+    static const char *const names[] = {PEAK_TENSOR "f16", PEAK_TENSOR "bf16", PEAK_TENSOR "i8",
+                                        PEAK_TENSOR "f8"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(names[i] + strlen(PEAK_TENSOR), type->name) == 0)
+            return names[i];
+    return NULL;
 }

@@ -262,8 +262,55 @@ static bool check_gemm(const op_problem *problem, float_stream *in, uint64_t see
     return right;
 }
 
+/* The next element of C in units of `1 / scale`. False if it is no whole number of them. */
+static bool next_whole(float_stream *in, bool is_integer, double scale, int64_t *whole)
+{
+    double value = next(in) * scale;
+    if (is_integer) {
+        int32_t bits;
+        memcpy(&bits, &in->piece[in->used - 1], sizeof bits);
+        value = bits;
+    }
+    *whole = fabs(value) < 0x1p62 ? (int64_t)value : 0;
+    return (double)*whole == value;
+}
+
+/* The same without rounding, modulo 2^64, for the 8-bit types. Their B is n by k. */
+static bool check_exact_gemm(const op_problem *problem, float_stream *in, uint64_t seed, fault *why)
+{
+    if (!host_has_room(problem->k * sizeof(uint64_t), why))
+        return false;
+    bool is_integer = problem->type->kind == 'i';
+    double scale = is_integer ? 1 : ELEMENT_F8_STEPS;
+    uint64_t probe = random_stream(seed, PROBE_STREAM);
+    uint64_t *b_along = memory_zeroed(problem->k, sizeof *b_along);
+    for (uint64_t j = 0; j < problem->n; j++) {
+        uint64_t x = random_bits(probe, j);
+        for (uint64_t p = 0; p < problem->k; p++)
+            b_along[p] += (uint64_t)(int64_t)(next(&in[1]) * scale) * x;
+    }
+    bool right = true;
+    for (uint64_t i = 0; right && i < problem->m; i++) {
+        uint64_t expected = 0, found = 0;
+        for (uint64_t p = 0; p < problem->k; p++)
+            expected += (uint64_t)(int64_t)(next(&in[0]) * scale) * b_along[p];
+        for (uint64_t j = 0; right && j < problem->n; j++) {
+            int64_t whole;
+            right = next_whole(&in[2], is_integer, scale * scale, &whole);
+            found += (uint64_t)whole * random_bits(probe, j);
+        }
+        right = (right && found == expected) ||
+                fault_wrong(why, "mismatch",
+                            "row %" PRIu64 " of C is not the exact product, or was never written", i);
+    }
+    free(b_along);
+    return right;
+}
+
 static bool check(const op_problem *problem, float_stream *in, uint64_t seed, fault *why)
 {
+    if (problem->op == &op_gemm && gemm_transposes_b(problem->type))
+        return check_exact_gemm(problem, in, seed, why);
     if (problem->op == &op_gemm)
         return check_gemm(problem, in, seed, why);
     if (problem->op == &op_matvec)

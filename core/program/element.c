@@ -121,6 +121,43 @@ static void random_narrow(const element_type *type, uint64_t stream, uint64_t fi
     }
 }
 
+/* E4M3: no infinity, and 448 at most. */
+static void encode_e4m3(const element_type *type, const double *value, void *at)
+{
+    double magnitude = fmin(fabs(*value), 448);
+    int exponent = magnitude < 0x1p-6 ? -6 : ilogb(magnitude);
+    long bits = 8L * (exponent + 6) + lrint(ldexp(magnitude, 3 - exponent));
+    element_set_bits(type, at, isnan(*value) ? 0x7f : (uint64_t)bits | (signbit(*value) ? 0x80 : 0));
+}
+
+static void decode_e4m3(const element_type *type, const void *at, double *value)
+{
+    (void)type;
+    unsigned bits = *(const uint8_t *)at;
+    /* Its fields are a half's, with 8 less of bias. */
+    uint16_t half = (uint16_t)((bits & 0x80) << 8 | (bits & 0x7f) << 7);
+    *value = (bits & 0x7f) == 0x7f ? NAN : 256 * half_to_float(half);
+}
+
+static void random_bytes(const element_type *type, uint64_t stream, uint64_t first, size_t count,
+                         void *out)
+{
+    uint8_t codes[2 * ELEMENT_F8_STEPS + 1];
+    for (int i = 0; i <= 2 * ELEMENT_F8_STEPS; i++)
+        encode_e4m3(ELEMENT_F8, &(double){(double)i / ELEMENT_F8_STEPS - 1}, &codes[i]);
+    float floats[ELEMENT_MAX_BLOCK];
+    uint8_t *bytes = out;
+    for (size_t done = 0; done < count; done += ELEMENT_MAX_BLOCK) {
+        size_t length = size_min(count - done, ELEMENT_MAX_BLOCK);
+        random_floats(stream, first + done, length, floats);
+        for (size_t i = 0; i < length; i++) {
+            double above = floats[i] + 1.0;
+            bytes[done + i] = type == ELEMENT_F8 ? codes[(int)(above * ELEMENT_F8_STEPS + 0.5)]
+                                                 : (uint8_t)((int)(above * 128) - 128);
+        }
+    }
+}
+
 static void encode_whole(const element_type *type, const double *value, void *at)
 {
     element_set_bits(type, at, *value < 0 ? (uint64_t)(int64_t)*value : (uint64_t)*value);
@@ -140,12 +177,12 @@ static void decode_whole(const element_type *type, const void *at, double *value
 
 const element_type element_types[] = {
     {"f32", "float", 'f', 1, 4, encode_real, decode_real, 0x1p-24, 1e-4, .peak = "f32"},
-    /* Its products run on matrix units, whose peak is not measured. */
     {"f16", "half", 'f', 1, 2, encode_half, decode_half, 0x1p-11, 4e-3, .feature = "f16",
      .random = random_narrow},
     {"bf16", NULL, 0, 1, 2, encode_bfloat, decode_bfloat, 0x1p-8, 3e-2, .random = random_narrow},
+    {"f8", NULL, 0, 1, 1, encode_e4m3, decode_e4m3, 0x1p-4, .random = random_bytes},
     {"f64", "double", 'f', 1, 8, encode_real, decode_real, 0x1p-53, 1e-10, "f64", .peak = "f64"},
-    {"i8", "char", 'i', 1, 1, encode_whole, .decode = decode_whole},
+    {"i8", "char", 'i', 1, 1, encode_whole, decode_whole, .random = random_bytes},
     {"i16", "short", 'i', 1, 2, encode_whole, .decode = decode_whole},
     {"i32", "int", 'i', 1, 4, encode_whole, decode_whole, .peak = "i32"},
     {"i64", "long", 'i', 1, 8, encode_whole, .decode = decode_whole},

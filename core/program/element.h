@@ -35,6 +35,13 @@ extern const element_type element_types[];
 #define ELEMENT_F32 (&element_types[0])
 #define ELEMENT_F16 (&element_types[1])
 #define ELEMENT_BF16 (&element_types[2])
+#define ELEMENT_F8 (&element_types[3])
+#define ELEMENT_I8 (&element_types[5])
+#define ELEMENT_I32 (&element_types[7])
+
+/* Random elements of f8 are multiples of one over this. Hopper's matrix units keep 14 bits of their
+ * sums, which then are exact. */
+#define ELEMENT_F8_STEPS 16
 
 /* By either name, in any case; or NULL. */
 const element_type *element_named(const char *name);
@@ -43,7 +50,8 @@ const element_type *element_of_kind(char kind, unsigned bytes);
 uint64_t element_bytes(const element_type *type, uint64_t count);
 
 /* Elements `first` onward of a seeded stream, between -1 and 1: random_floats, encoded, or for a
- * quantised type blocks of random bits. Both counts are of whole blocks' elements. */
+ * quantised type blocks of random bits. Those of i8 have its whole range.
+ * Both counts are of whole blocks' elements. */
 void element_random(const element_type *type, uint64_t stream, uint64_t first, size_t count,
                     void *out);
 /* The values that those decode to. */

@@ -37,4 +37,13 @@ gpurun_small_group_kernel(gemm_tiled_4 gemm_tiled.kernel GROUP 4 4 SHARED 128)
 gpurun_small_group_kernel(gemm_16x32x8_w1 gemm_tuned.kernel GROUP 32 SHARED 3328
     CONSTANTS TILE_M=16 TILE_N=32 TILE_K=8 ITEM_M=4 ITEM_N=4 WIDTH=1 RESIDENT_GROUPS=12)
 
+unset(lean)
+gpurun_portable_kernel(gemm_pad_rows pad_rows.kernel DIALECT 2 GROUP 128)
+
+tuned_gemm(256 128  8 16  8  256       1        4)
+tuned_gemm(128 128  8  8 16  128       2        4)
+tuned_gemm( 64 256  8  8 16  128       2        4)
+tuned_gemm( 64 256 16  8 16  128       2        4)
+tuned_gemm(256  64  8 16  8  128       2        4)
+
 gpurun_add_folders()

@@ -47,3 +47,31 @@ peak(f16 2 2 f16)
 peak(i32 3 1)
 gpurun_portable_kernel(peak_f32_paired peak.kernel ENTRY peak_f32 GROUP 64
     CONSTANTS TYPE=0 LANES=1 CHAINS=8 STEPS=64 PAIRED=1)
+gpurun_portable_kernel(peak_i8 peak.kernel ENTRY peak_i8 DIALECT 2 GROUP 64
+    FEATURES int_dot CONSTANTS TYPE=4 LANES=1 CHAINS=8 STEPS=64 TERMS=4)
+
+# The matrix units. Where several rows suit a device, that of its best format runs, or the first.
+foreach(type f16 bf16 i8 f8)
+    describe_type(${type})
+    cuda_matrix_kernel(peak_wgmma_${type} peak_wgmma.cu 90a 128
+        ${typed} CHAINS=1 STEPS=32 "TERMS=64 * 256 * 32 / ${bytes} / 128")
+    if(NOT type STREQUAL f8)
+        set(loop ${typed} CHAINS=8 STEPS=32 "TERMS=16 * 8 * 32 / ${bytes} / 32")
+        cuda_matrix_kernel(peak_mma_${type} peak_mma.kernel 80 128 ${loop})
+        opencl_matrix_kernel(peak_ptx_mma_${type} peak_mma.kernel 128 0 ${loop})
+    endif()
+endforeach()
+
+function(cooperative_peak type shape lanes)
+    string(REPLACE x * terms ${shape}/${lanes})
+    vulkan_matrix_kernel(peak_coopmat_${type}_${shape}_${lanes} peak_subgroups.comp ${type} ${shape}
+        ${lanes} 4 5120 CHAINS=4 STEPS=16 TERMS=${terms})
+endfunction()
+
+cooperative_peak(f16  16x16x16 32)
+cooperative_peak(bf16 16x16x16 32)
+cooperative_peak(i8   16x16x32 32)
+cooperative_peak(f16  16x16x16 64)
+cooperative_peak(f16   8x16x16 16)
+cooperative_peak(f16    8x8x16  8)
+cooperative_peak(f16     8x8x8  8)

@@ -34,22 +34,36 @@ static bool is_better(const device_traits *traits, const kernel_row *row, const 
     return !best || format_rank(row, traits->formats) < format_rank(best, traits->formats);
 }
 
-bool peak_choose(const device_traits *traits, const element_type *type, peak_launch *launch,
+static bool is_matrix_loop(const device_traits *traits, const kernel_row *row,
+                           const element_type *type)
+{
+    return catalog_constant(row, "CHAINS") && plan_multiplies(row, type) &&
+           format_rank(row, traits->formats) != SIZE_MAX;
+}
+
+bool peak_choose(const device_traits *traits, const element_type *type, bool on_matrices, peak_launch *launch,
                  fault *why)
 {
     char entry[16];
     snprintf(entry, sizeof entry, "peak_%s", type->name);
     const kernel_row *best = NULL, *row;
-    for (size_t i = 0; (row = catalog_at(i)); i++)
-        if (text_equal(row->entry, entry) && plan_allows(traits, row) &&
-            is_better(traits, row, best))
+    for (size_t i = 0; (row = catalog_at(i)); i++) {
+        bool serves = on_matrices ? is_matrix_loop(traits, row, type)
+                                          : text_equal(row->entry, entry);
+        if (serves && plan_allows(traits, row) && is_better(traits, row, best))
             best = row;
+    }
+    if (!best && on_matrices)
+        return op_lacks_matrices(type, why);
     if (!best)
         return fault_skip(why, "unsupported", "the device has no %s arithmetic", type->name);
+    uint32_t lanes = on_matrices ? 1 : catalog_constant(best, "LANES");
     *launch = (peak_launch){.row = best,
                             .chains = catalog_constant(best, "CHAINS"),
                             .steps = catalog_constant(best, "STEPS"),
-                            .lanes_per_group = best->group[0] * catalog_constant(best, "LANES"),
+                            .terms = (uint32_t)size_max(catalog_constant(best, "TERMS"), 1),
+.lanes_per_group = best->group[0] * lanes,
+.on_matrices = on_matrices,
                             .groups = 1,
                             .trips = 1};
     return true;

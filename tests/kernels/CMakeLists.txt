@@ -1,12 +1,14 @@
 gpurun_add_tests()
 
-add_executable(kernels.candidates candidates.c)
-target_include_directories(kernels.candidates PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(kernels.candidates PRIVATE gpurun_cli PkgConfig::CMOCKA)
-foreach(backend vulkan opencl cuda)
-    add_test(NAME kernels.candidates_${backend} COMMAND kernels.candidates ${backend})
-    set_tests_properties(kernels.candidates_${backend} PROPERTIES ENVIRONMENT "${test_environment}"
-                         SKIP_RETURN_CODE 77 TIMEOUT 600)
+foreach(program candidates tensor)
+    add_executable(kernels.${program} ${program}.c)
+    target_include_directories(kernels.${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(kernels.${program} PRIVATE gpurun_cli PkgConfig::CMOCKA)
+    foreach(backend vulkan opencl cuda)
+        add_test(NAME kernels.${program}_${backend} COMMAND kernels.${program} ${backend})
+        set_tests_properties(kernels.${program}_${backend} PROPERTIES
+                             ENVIRONMENT "${test_environment}" SKIP_RETURN_CODE 77 TIMEOUT 600)
+    endforeach()
 endforeach()
 gpurun_embed(kernels.candidates version_2_source version_2.kernel)
 add_test(NAME kernels.dialect_cpu COMMAND kernels.candidates cpu *dialect*)

@@ -430,6 +430,9 @@ enum {
     GPURUN_BLAS_GEMM_F32 = 0,   /* args A (m x k), B (k x n), C (m x n): C = A B */
     GPURUN_BLAS_GEMM_F16 = 1,   /* the same with half A and B, summed and stored as float */
     GPURUN_BLAS_MATVEC_F32 = 2, /* args W (m x k), x, y: y += W x; n is 1 */
+    GPURUN_BLAS_GEMM_BF16 = 3,  /* as GEMM_F16, with bfloat16 */
+    GPURUN_BLAS_GEMM_I8 = 4,    /* A (m x k), B (n x k) of int8, C of int32: C = A B^T */
+    GPURUN_BLAS_GEMM_F8 = 5,    /* as GEMM_I8, with E4M3, summed and stored as float */
 };
 
 typedef struct gpurun_blas_desc {
@@ -454,7 +457,7 @@ typedef struct gpurun_blas {
 /* A row-major matrix that a kernel copies a box at a time. Reads past its edges give zeros. */
 typedef struct gpurun_tensor_map_desc {
     uint32_t size;
-    uint32_t element_bytes; /* 2: half; 4: float */
+    uint32_t element_bytes; /* 1: byte; 2: half; 4: float */
     gpurun_span span;
     uint64_t rows, columns;
     uint64_t row_bytes;

@@ -1,80 +1,81 @@
-# Kernels for NVIDIA's tensor cores. plan.c chooses among them.
+# Kernels for NVIDIA's tensor cores, through CUDA and OpenCL. plan.c chooses among them.
 
-file(GLOB headers CONFIGURE_DEPENDS *.cuh)
-set(prelude ${PROJECT_SOURCE_DIR}/kernels/preludes/cuda.cuh)
-string(REGEX MATCH "[0-9]+" nvcc_major "${nvcc_toolchain}")
-
-# A row for sm_TARGET with one-dimensional groups. Further arguments are constants, NAME=ARITHMETIC.
-function(cuda_kernel name entry target threads)
-    set(constants)
-    foreach(constant IN LISTS ARGN)
-        string(REGEX MATCH "^([^=]+)=(.*)$" constant "${constant}")
-        math(EXPR value "${CMAKE_MATCH_2}")
-        list(APPEND constants ${CMAKE_MATCH_1}=${value})
-    endforeach()
-    set(nvcc ${GPURUN_NVCC} -ptx -std=c++14 -arch=compute_${target} -Wno-deprecated-gpu-targets)
-    set(clang ${GPURUN_CLANG} ${clang_cuda_flags} --cuda-gpu-arch=sm_${target}
-        -Xclang -target-feature -Xclang +ptx70)
-    set(tools)
-    if(target STREQUAL 90a)
-        set(needs "nvcc 12.0 or later")
-        if(nvcc_usable AND nvcc_major GREATER_EQUAL 12)
-            set(tools nvcc)
+function(wgmma types m n cluster stages resident)
+    foreach(type IN LISTS types)
+        describe_type(${type})
+        math(EXPR threads "2 * ${m} + 32")
+        if(type STREQUAL f8 AND n EQUAL 256) # takes the registers of a whole warpgroup
+            set(threads 384)
         endif()
-    else()
-        set(needs "clang, or nvcc 11.0 or later")
-        if(nvcc_usable AND nvcc_major GREATER_EQUAL 11 AND nvcc_oldest LESS_EQUAL target)
-            set(tools nvcc)
-        endif()
-        if(clang_usable)
-            list(APPEND tools clang)
-        endif()
-    endif()
-
-    gpurun_kernel_row(${name} ENTRY ${entry} GROUP ${threads}
-                      CONSTANTS ${constants} NEEDS "${needs}")
-    set(defines ${constants} GROUP_X=${threads})
-    list(TRANSFORM defines PREPEND -D)
-    set(source ${CMAKE_CURRENT_SOURCE_DIR}/${entry}.cu)
-    foreach(tool IN LISTS tools)
-        set(ptx ${CMAKE_CURRENT_BINARY_DIR}/${name}.${tool}.ptx)
-        add_custom_command(OUTPUT ${ptx} DEPENDS ${source} ${headers} ${prelude}
-            COMMAND ${${tool}} ${defines} -include ${prelude} ${source} -o ${ptx} VERBATIM)
-        gpurun_kernel_image(${name} ptx:sm_${target} FILE ${ptx} TOOLCHAIN ${${tool}_toolchain})
+        string(MAKE_C_IDENTIFIER "${ARGN}" x)
+        cuda_matrix_kernel(cuda_wgmma_${type}_${m}x${n}_c${cluster}${x} gemm_wgmma.cu 90a ${threads}
+            ${typed} TILE_M=${m} TILE_N=${n} TILE_K=128/${bytes} CLUSTER=${cluster} STAGES=${stages}
+            RESIDENT_GROUPS=${resident} ${ARGN}
+            "DYNAMIC_SHARED=${stages} * (128 * (${m} + ${n}) + 16) + 256 * ${m}")
     endforeach()
 endfunction()
 
-function(wgmma m n cluster stages resident)
-    math(EXPR threads "2 * ${m} + 32")
-    cuda_kernel(cuda_wgmma_${m}x${n}_c${cluster} gemm_wgmma 90a ${threads}
-        TILE_M=${m} TILE_N=${n} TILE_K=64 CLUSTER=${cluster} STAGES=${stages}
-        RESIDENT_GROUPS=${resident} "DYNAMIC_SHARED=${stages} * (128 * (${m} + ${n}) + 16) + 256 * ${m}")
+#     types             tile     cluster  stages  resident
+wgmma("f16;bf16;i8;f8"  128 256  2        4       1)
+wgmma("f16;bf16;i8;f8"  128 256  1        4       1)
+wgmma("f16;bf16"        128 192  1        4       1)
+wgmma("f16;bf16;i8;f8"  128 128  1        6       1)
+wgmma("f16;bf16"        128  64  1        8       1)
+wgmma("f16"              64 128  2        8       1)
+wgmma("f16;bf16"         64 128  1        8       1)
+wgmma("f16;bf16;i8;f8"   64  64  1        6       2)
+wgmma("f16;f8"  128 128  2        6       1)
+wgmma("f16;i8;f8"  128 256  2        4       1 EVICT=1)
+wgmma("f16;i8"  128 256  2        4       1 EVICT=1 BAND_ROWS=1024)
+wgmma("f16"  128 256  2        4       1 EVICT=1 BAND_ROWS=4096)
+wgmma("f16"  128 256  2        4       1 EVICT=1 SNAKE=1)
+
+function(async api types m n row_bytes parts_m threads stages resident)
+    foreach(type IN LISTS types)
+        describe_type(${type})
+        string(MAKE_C_IDENTIFIER "_s${stages}_t${threads}${ARGN}" x)
+        set(name ${api}_async_${type}_${m}x${n}x${row_bytes}${x})
+        math(EXPR shared "${stages} * (${m} + ${n}) * ${row_bytes}")
+        set(constants ${typed} TILE_M=${m} TILE_N=${n} TILE_K=${row_bytes}/${bytes}
+            PARTS_M=${parts_m} STAGES=${stages} RESIDENT_GROUPS=${resident} ${ARGN})
+        if(api STREQUAL cuda)
+            cuda_matrix_kernel(${name} gemm_async.kernel 80 ${threads} ${constants}
+                               DYNAMIC_SHARED=${shared})
+        else()
+            opencl_matrix_kernel(${name} gemm_async.kernel ${threads} ${shared} ${constants})
+        endif()
+    endforeach()
 endfunction()
 
-#     tile     cluster  stages  resident
-wgmma(128 256  2        4       1)
-wgmma(128 256  1        4       1)
-wgmma(128 192  1        4       1)
-wgmma(128 128  1        6       1)
-wgmma(128  64  1        8       1)
-wgmma( 64 128  2        8       1)
-wgmma( 64 128  1        8       1)
-wgmma( 64  64  1        6       2)
+#     API     types          tile     bytes of k  parts down  threads  stages  resident
+async(cuda    "f16;bf16;i8"  128 128   64         2           128      4       2)
+async(cuda    "f16;bf16;i8"   64  64  128         2           128      3       3)
+async(cuda    "f16"           64  16  128         2            64      3       6)
+async(cuda    "f16"  128 256   128         2           256      3       1)
+async(cuda    "f16"  128 128   128         2           128      3       2)
+async(cuda    "f16"  128 128   64         2           128      3       2)
+async(opencl  "f16;bf16;i8"  128 128   64         2           128      3       2)
+async(opencl  "f16;bf16;i8"  128 128   64         2           128      2       2)
+async(opencl  "f16;i8"  128 128   64         2           128      3       2 IN_ASM=49152)
+async(opencl  "f16;i8"  128 128   64         2           128      2       2 IN_ASM=32768)
+async(opencl  "f16;i8"  128 128   64         2           128      3       2 IN_ASM=49152 REFETCH=1)
+async(opencl  "f16;i8"  128 128   64         2           256      3       2 IN_ASM=49152)
+async(opencl  "f16;i8"  128 256   64         2           256      2       1 IN_ASM=49152)
+async(opencl  "f16;i8"  256 128   64         4           256      2       1 IN_ASM=49152)
+async(opencl  "f16;bf16;i8"  128  64   64         2           128      3       3)
+async(opencl  "f16;bf16;i8"   64 128  128         2           128      2       3)
+async(opencl  "f16;bf16;i8"   64  64  128         2           128      2       3)
+async(opencl  "f16;bf16;i8"   64  64  128         2           128      3       3)
+async(opencl  "f16;bf16;i8"   64  16  128         2            64      3       6)
 
-function(mma target m n k threads stages resident)
-    cuda_kernel(cuda_mma_${m}x${n}x${k}_sm${target} gemm_mma ${target} ${threads}
-        TILE_M=${m} TILE_N=${n} TILE_K=${k} STAGES=${stages} ASYNC=${target}/80
-        RESIDENT_GROUPS=${resident}
-        "DYNAMIC_SHARED=2 * ${stages} * (${m} * (${k} + 8) + ${k} * (${n} + 8))")
+function(turing m n k threads resident)
+    cuda_matrix_kernel(cuda_mma_${m}x${n}x${k} gemm_mma.cu 75 ${threads} IS_f16=1
+        TILE_M=${m} TILE_N=${n} TILE_K=${k} STAGES=2 RESIDENT_GROUPS=${resident}
+        "DYNAMIC_SHARED=4 * (${m} * (${k} + 8) + ${k} * (${n} + 8))")
 endfunction()
 
-#   target  tile         threads  stages  resident
-mma(80      128 128  32  128      4       2)
-mma(80       64  64  64  128      3       3)
-mma(80       64  16  64   64      3       6)
-mma(75      128 128  32  256      2       1)
-mma(75       64  64  64  256      2       2)
-mma(75       64  16  64   64      2       6)
-mma(75       32  32 128  128      2       4)
-
-cuda_kernel(cuda_pad_rows pad_rows 75 256)
+#      tile         threads  resident
+turing(128 128  32  256      1)
+turing( 64  64  64  256      2)
+turing( 64  16  64   64      6)
+turing( 32  32 128  128      4)

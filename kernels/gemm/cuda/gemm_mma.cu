@@ -1,10 +1,9 @@
 /* C = A B with mma.sync: half A and B, float C, all row-major. A group makes one tile of one split
  * of K; split s of C, at row s * m, is the sum over `span` values of k from s * span.
  *
- * With ASYNC (Ampere on), tiles come by cp.async through a ring of STAGES, and the pitches must be
- * multiples of 8 halves. Without (Turing on), the next tile waits in registers, and any pitch will
- * do. */
-#include "shared.cuh"
+ * It is for Turing, which has no asynchronous copies: the next tile waits in registers, and any
+ * pitch will do. */
+typedef unsigned short half_bits;
 
 constexpr uint WARPS_N = GROUP_X / 64; /* and two down */
 constexpr uint BLOCKS_M = TILE_M / 2 / 16, BLOCKS_N = TILE_N / WARPS_N / 8;
@@ -30,13 +29,10 @@ template <uint ROWS, uint COLUMNS> struct tile {
         return pitch % 8 == 0;
     }
 
-    __device__ void fetch_chunk(uint pass, uint to, const half_bits *from, uint count)
+    __device__ void fetch_chunk(uint pass, const half_bits *from, uint count)
     {
         uint *h = held[pass];
-        if (ASYNC) {
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to),
-                         "l"(count ? from : matrix), "r"(2 * count) : "memory");
-        } else if (is_aligned()) {
+        if (is_aligned()) {
             h[0] = h[1] = h[2] = h[3] = 0;
             if (count)
                 asm("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];"
@@ -48,20 +44,19 @@ template <uint ROWS, uint COLUMNS> struct tile {
     }
 
     /* Starts on the tile with that corner. Past the edges it has zeros. */
-    __device__ void fetch(uint to, uint top, uint left)
+    __device__ void fetch(uint top, uint left)
     {
         const uint column = left + LOCAL_X % (COLUMNS / 8) * 8;
         const uint count = column < columns ? MIN(8U, columns - column) : 0;
         UNROLLED for (uint pass = 0; pass < PASSES; pass++) {
             const uint row = top + LOCAL_X / (COLUMNS / 8) + pass * ROWS_A_PASS;
-            fetch_chunk(pass, to + place(pass), matrix + (ulong64)row * pitch + column,
-                        row < rows ? count : 0);
+            fetch_chunk(pass, matrix + (unsigned long)row * pitch + column, row < rows ? count : 0);
         }
     }
 
     __device__ void deliver(uint to) const
     {
-        UNROLLED for (uint pass = 0; !ASYNC && pass < PASSES; pass++) {
+        UNROLLED for (uint pass = 0; pass < PASSES; pass++) {
             const uint *h = held[pass];
             uint pairs[4];
             UNROLLED for (uint i = 0; i < 4; i++)
@@ -75,28 +70,17 @@ template <uint ROWS, uint COLUMNS> struct tile {
 typedef tile<TILE_M, TILE_K> a_tile;
 typedef tile<TILE_K, TILE_N> b_tile;
 constexpr uint STAGE_BYTES = a_tile::BYTES + b_tile::BYTES;
-static_assert(STAGES * STAGE_BYTES == DYNAMIC_SHARED && (ASYNC || STAGES == 2), "");
+static_assert(STAGES * STAGE_BYTES == DYNAMIC_SHARED && STAGES == 2, "");
 
 /* A 16 x 16 block of A by a 16 x 8 block of B. */
 INLINE void multiply_block(float (&sums)[4], const uint (&a)[4], const uint *b)
 {
-#if __CUDA_ARCH__ >= 800
-    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32"
-        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
-#else
     UNROLLED for (uint i = 0; i < 2; i++)
         asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32"
             " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
             : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
             : "r"(a[2 * i]), "r"(a[2 * i + 1]), "r"(b[i]));
-#endif
 }
-
-#define LOAD_16_BY_16(form, to, from)                                                              \
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"        \
-                 : "=r"((to)[0]), "=r"((to)[1]), "=r"((to)[2]), "=r"((to)[3]) : "r"(from))
 
 /* `top` and `left` are the corner of the warp's part of the tile. */
 INLINE void multiply_stage(float (&sums)[BLOCKS_M][BLOCKS_N][4], uint stage, uint top, uint left)
@@ -107,9 +91,9 @@ INLINE void multiply_stage(float (&sums)[BLOCKS_M][BLOCKS_N][4], uint stage, uin
     UNROLLED for (uint k = 0; k < TILE_K; k += 16) {
         uint a[BLOCKS_M][4], b[BLOCKS_N / 2][4];
         UNROLLED for (uint i = 0; i < BLOCKS_M; i++)
-            LOAD_16_BY_16("", a[i], a_at + 16 * i * a_tile::ROW_BYTES + 2 * k);
+            LOAD_BLOCKS("", a[i], a_at + 16 * i * a_tile::ROW_BYTES + 2 * k);
         UNROLLED for (uint j = 0; j < BLOCKS_N / 2; j++)
-            LOAD_16_BY_16(".trans", b[j], b_at + k * b_tile::ROW_BYTES + 32 * j);
+            LOAD_BLOCKS(".trans", b[j], b_at + k * b_tile::ROW_BYTES + 32 * j);
         UNROLLED for (uint i = 0; i < BLOCKS_M; i++)
             UNROLLED for (uint j = 0; j < BLOCKS_N; j++)
                 multiply_block(sums[i][j], a[i], &b[j / 2][j % 2 * 2]);
@@ -130,24 +114,12 @@ INLINE void store_pair(float *c, uint m, uint n, uint row, uint column, const fl
         to[1] = pair[1];
 }
 
-INLINE void copies_commit()
-{
-    if (ASYNC)
-        asm volatile("cp.async.commit_group;" ::: "memory");
-}
-
-INLINE void copies_wait_for_oldest()
-{
-    if (ASYNC)
-        asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
-}
-
 extern "C" __global__ void __launch_bounds__(GROUP_X, RESIDENT_GROUPS)
     gemm_mma(const half_bits *a, const half_bits *b, float *c, uint m, uint n, uint k, uint span,
              uint a_pitch, uint b_pitch)
 {
     const uint shared = dynamic_shared();
-    const work_item item = work_item_at<TILE_M, TILE_N>(GROUP_ID_X, m, n);
+    const work_item item = work_item_at(GROUP_ID_X, m, n, TILE_M, TILE_N);
     const uint first = item.k_split * span, steps = divide_up(MIN(span, k - first), TILE_K);
     const uint top = LOCAL_X / 32 / WARPS_N * BLOCKS_M * 16;
     const uint left = LOCAL_X / 32 % WARPS_N * BLOCKS_N * 8;
@@ -158,13 +130,11 @@ extern "C" __global__ void __launch_bounds__(GROUP_X, RESIDENT_GROUPS)
     /* Each turn fetches one tile, and multiplies the one of STAGES - 1 turns before. */
     ROLLED for (uint turn = 0; turn < steps + STAGES - 1; turn++) {
         const uint to = shared + turn % STAGES * STAGE_BYTES;
-        copies_wait_for_oldest();
         BARRIER();
         if (turn < steps) {
-            next_a.fetch(to, item.row, first + turn * TILE_K);
-            next_b.fetch(to + a_tile::BYTES, first + turn * TILE_K, item.column);
+            next_a.fetch(item.row, first + turn * TILE_K);
+            next_b.fetch(first + turn * TILE_K, item.column);
         }
-        copies_commit();
         if (turn >= STAGES - 1)
             multiply_stage(sums, shared + (turn + 1) % STAGES * STAGE_BYTES, top, left);
         if (turn < steps) {

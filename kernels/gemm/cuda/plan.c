@@ -1,4 +1,4 @@
-/* Candidates for the half-precision product on NVIDIA's tensor cores: an optional step that pads
+/* Candidates for the product on NVIDIA's tensor cores, by CUDA or OpenCL: an optional step that pads
  * the operands' rows, the product, and a sum if it was split along K. */
 #include "gemm/planners.h"
 
@@ -7,36 +7,36 @@
 #include "base/text.h"
 
 #include <math.h>
-#include <stdio.h>
+#include <string.h> /*SWEEP*/
 
 #define TRIED 8          /* candidates that go to the trial; the rest can be pinned */
 #define WORTH_TRYING 1.7 /* times the best estimate */
-#define HALF_BYTES 2
 
 /* A rough GPU, in cycles of one multiprocessor. It only has to rank candidates for the trial. */
-#define WGMMA_LANES 4096.0 /* multiply-adds a cycle */
+#define WGMMA_LANES 4096.0 /* multiply-adds of 16 bits a cycle */
 #define MMA_LANES 2048.0
 #define BYTES_A_CYCLE 40.0 /* from the last cache, to one multiprocessor */
 #define LATENCY 900.0
 #define LAUNCH 2500.0
+
+#define BOX_ROWS 64 /* of B, as in wgmma.cuh */
 
 typedef struct tiling {
     const kernel_row *row;
     uint64_t m, n, k, cluster;
     bool wgmma;
     bool asynchronous; /* its copies need rows that start at multiples of 16 bytes */
+    bool opencl;
 } tiling;
 
-/* A or B, as the product's kernel reads it. */
-typedef struct matrix {
-    uint64_t rows, columns, pitch;
-    step_arg place;
-} matrix;
-
-static bool tiling_of(const device_traits *traits, const kernel_row *row, tiling *tile)
+/* False if the row is not for this problem and device. */
+static bool tiling_of(const device_traits *traits, const op_problem *problem, const kernel_row *row,
+                      tiling *tile)
 {
     bool wgmma = text_equal(row->entry, "gemm_wgmma");
-    if (!wgmma && !text_equal(row->entry, "gemm_mma"))
+    bool asynchronous = wgmma || text_equal(row->entry, "gemm_async");
+    if ((!asynchronous && !text_equal(row->entry, "gemm_mma")) ||
+        !plan_multiplies(row, problem->type))
         return false;
     *tile = (tiling){
         .row = row,
@@ -45,23 +45,13 @@ static bool tiling_of(const device_traits *traits, const kernel_row *row, tiling
         .k = catalog_constant(row, "TILE_K"),
         .cluster = size_max(catalog_constant(row, "CLUSTER"), 1),
         .wgmma = wgmma,
-        .asynchronous = wgmma || catalog_constant(row, "ASYNC"),
+        .asynchronous = asynchronous,
+        .opencl = row->features,
     };
-    const char *format = wgmma ? "ptx:sm_90a" : tile->asynchronous ? "ptx:sm_80" : "ptx:sm_75";
+    if (tile->opencl)
+        return text_has_word(traits->features, row->features);
+    const char *format = wgmma ? "ptx:sm_90a" : asynchronous ? "ptx:sm_80" : "ptx:sm_75";
     return text_has_word(traits->formats, format);
-}
-
-static matrix matrix_of(const tiling *tile, uint32_t operand, uint64_t rows, uint64_t columns)
-{
-    uint64_t pitch = columns;
-    if (tile->asynchronous && columns % 8) /* long rows may as well start on a cache line */
-        pitch = size_round_up(columns, columns > 256 ? 64 : 8);
-    return (matrix){rows, columns, pitch, arg_operand(operand)};
-}
-
-static uint64_t padded_bytes(matrix of)
-{
-    return of.pitch == of.columns ? 0 : of.rows * of.pitch * HALF_BYTES;
 }
 
 /* In groups, of which a cluster may have some below the matrix. */
@@ -80,10 +70,10 @@ static double estimate_cycles(const device_traits *traits, const op_problem *pro
     double groups = ceil((double)(tile_count(problem, tile) * split.count) / units);
     double waves = ceil(groups / (double)plan_resident_groups(traits, tile->row));
 
+    double depth = (double)(tile->k * problem->type->block_bytes);
     double arithmetic =
-        (double)(tile->m * tile->n * tile->k) / (tile->wgmma ? WGMMA_LANES : MMA_LANES);
-    double loading =
-        (double)tile->k * (rows + columns / (double)tile->cluster) * HALF_BYTES / BYTES_A_CYCLE;
+        (double)(tile->m * tile->n) * depth / 2 / (tile->wgmma ? WGMMA_LANES : MMA_LANES);
+    double loading = depth * (rows + columns / (double)tile->cluster) / BYTES_A_CYCLE;
     if (!tile->asynchronous || (tile->wgmma && problem->n < 64))
         loading *= 2;
     double waiting = LATENCY / (catalog_constant(tile->row, "STAGES") - 1);
@@ -91,8 +81,8 @@ static double estimate_cycles(const device_traits *traits, const op_problem *pro
     double cycles = LAUNCH + waves * LATENCY + (double)size_div_up(split.span, tile->k) * step +
                     groups * rows * columns * sizeof(float) / BYTES_A_CYCLE;
 
-    uint64_t padded = padded_bytes(matrix_of(tile, 0, problem->m, problem->k)) +
-                      padded_bytes(matrix_of(tile, 1, problem->k, problem->n));
+    uint64_t padded = gemm_padded_bytes(gemm_matrix_of(problem, 0, tile->asynchronous)) +
+                      gemm_padded_bytes(gemm_matrix_of(problem, 1, tile->asynchronous));
     uint64_t summed = (split.count + 1) * problem->m * problem->n * sizeof(float);
     if (padded)
         cycles += LAUNCH + 4 * (double)padded / (units * BYTES_A_CYCLE);
@@ -118,37 +108,15 @@ static void add_options(const device_traits *traits, const op_problem *problem, 
     }
 }
 
-/* Moves those that need it to the workspace. */
-static void add_padding(program *prog, matrix *a, matrix *b)
-{
-    uint64_t chunks = (padded_bytes(*a) + padded_bytes(*b)) / 16;
-    if (!chunks)
-        return;
-    if (padded_bytes(*a))
-        a->place = program_reserve(prog, padded_bytes(*a));
-    if (padded_bytes(*b))
-        b->place = program_reserve(prog, padded_bytes(*b));
-    const kernel_row *row = catalog_find("cuda_pad_rows");
-    program_step step = {
-        .kernel = row,
-        .groups = {size_div_up(chunks, row->group[0])},
-        STEP_ARGS(arg_operand(0), a->place, arg_word(padded_bytes(*a) ? a->rows : 0),
-                  arg_word(a->columns), arg_word(a->pitch), arg_operand(1), b->place,
-                  arg_word(padded_bytes(*b) ? b->rows : 0), arg_word(b->columns),
-                  arg_word(b->pitch)),
-    };
-    program_add_step(prog, step);
-}
-
-static step_arg map_of(matrix of, uint32_t element_bytes, uint64_t box_rows)
+static step_arg map_of(gemm_matrix of, uint32_t element_bytes, uint64_t box_rows)
 {
     step_arg map = of.place;
     map.kind = STEP_ARG_TENSOR_MAP;
     map.map = (gpurun_tensor_map_desc){
         .element_bytes = element_bytes,
         .rows = of.rows,
-        .columns = of.columns,
-        .row_bytes = of.pitch * element_bytes,
+        .columns = of.length / element_bytes,
+        .row_bytes = of.pitch,
         .box_rows = (uint32_t)box_rows,
         .box_columns = 128 / element_bytes,
         .swizzle_bytes = 128,
@@ -157,25 +125,27 @@ static step_arg map_of(matrix of, uint32_t element_bytes, uint64_t box_rows)
 }
 
 static void add_mma(const op_problem *problem, const tiling *tile, k_split split,
-                    const matrix operands[3], program *prog)
+                    const gemm_matrix operands[3], program *prog)
 {
+    uint64_t unit = tile->asynchronous ? GEMM_CHUNK_BYTES : problem->type->block_bytes;
     program_step step = {
         .kernel = tile->row,
         .groups = {tile_count(problem, tile) * split.count},
         .shared_bytes = catalog_constant(tile->row, "DYNAMIC_SHARED"),
         STEP_ARGS(operands[0].place, operands[1].place, operands[2].place, arg_word(problem->m),
                   arg_word(problem->n), arg_word(problem->k), arg_word(split.span),
-                  arg_word(operands[0].pitch), arg_word(operands[1].pitch)),
+                  arg_word(operands[0].pitch / unit), arg_word(operands[1].pitch / unit)),
     };
     program_add_step(prog, step);
 }
 
 static void add_wgmma(const device_traits *traits, const op_problem *problem, const tiling *tile,
-                      k_split split, const matrix operands[3], program *prog)
+                      k_split split, const gemm_matrix operands[3], program *prog)
 {
     uint64_t resident = plan_units(traits) * catalog_constant(tile->row, "RESIDENT_GROUPS");
     uint32_t clustered = tile->cluster > 1;
-    step_arg a = map_of(operands[0], HALF_BYTES, size_min(tile->m, problem->m));
+    uint32_t bytes = problem->type->block_bytes;
+    step_arg a = map_of(operands[0], bytes, size_min(tile->m, problem->m));
     /* The kernel ignores the third map if C's rows are not aligned for one. */
     step_arg c = problem->n % 4 ? a : map_of(operands[2], sizeof(float), 16);
     program_step step = {
@@ -184,37 +154,40 @@ static void add_wgmma(const device_traits *traits, const op_problem *problem, co
                             size_max(resident / tile->cluster, 1) * tile->cluster)},
         .cluster = {clustered ? (uint32_t)tile->cluster : 0, clustered, clustered},
         .shared_bytes = catalog_constant(tile->row, "DYNAMIC_SHARED"),
-        STEP_ARGS(a, map_of(operands[1], HALF_BYTES, tile->k), c, operands[2].place,
+        STEP_ARGS(a, map_of(operands[1], bytes, BOX_ROWS), c, operands[2].place,
                   arg_word(problem->m), arg_word(problem->n), arg_word(problem->k),
                   arg_word(split.span), arg_word(split.count)),
     };
     program_add_step(prog, step);
 }
 
-/* Named like wgmma-128x256x64-pair, mma-64x64x64-async or mma-64x64x64. NULL if it is there. */
+/* Named like wgmma-128x256x64-pair, mma-64x64x64-async or mma-64x64x64, and after ptx- in OpenCL.
+ * NULL if it is there. */
 static candidate *add_candidate(const device_traits *traits, const op_problem *problem,
                                 const gemm_option *choice, candidate_list *out)
 {
     tiling tile;
-    if (!tiling_of(traits, choice->row, &tile))
+    if (!tiling_of(traits, problem, choice->row, &tile))
         return NULL;
     const char *form = tile.cluster > 1 ? "-pair" : "";
-    char shape[32];
-    snprintf(shape, sizeof shape, "%s-%ux%ux%u%s", tile.wgmma ? "wgmma" : "mma", (unsigned)tile.m,
-             (unsigned)tile.n, (unsigned)tile.k,
-             tile.asynchronous && !tile.wgmma ? "-async" : form);
+    char *shape = text_format("%s%s-%ux%ux%u%s", tile.opencl ? "ptx-" : "",
+                              tile.wgmma ? "wgmma" : "mma", (unsigned)tile.m, (unsigned)tile.n,
+                              (unsigned)tile.k, tile.asynchronous && !tile.wgmma ? "-async" : form);
+    if (getenv("SWEEP")) shape = text_copy(strchr(tile.row->name, 95) + 5); /*SWEEP*/
     candidate *added = k_split_candidate(out, shape, choice->split.count);
+    free(shape);
     if (!added)
         return NULL;
 
     program *prog = &added->program;
     k_split_sum sum = gemm_begin_sum(problem, prog, choice->split.count);
-    matrix operands[] = {
-        matrix_of(&tile, 0, problem->m, problem->k),
-        matrix_of(&tile, 1, problem->k, problem->n),
-        {sum.count * problem->m, problem->n, problem->n, sum.terms},
+    uint64_t c_length = problem->n * sizeof(float);
+    gemm_matrix operands[] = {
+        gemm_matrix_of(problem, 0, tile.asynchronous),
+        gemm_matrix_of(problem, 1, tile.asynchronous),
+        {sum.count * problem->m, c_length, c_length, sum.terms},
     };
-    add_padding(prog, &operands[0], &operands[1]);
+    gemm_add_padding(traits, prog, operands);
     if (tile.wgmma)
         add_wgmma(traits, problem, &tile, choice->split, operands, prog);
     else
@@ -232,10 +205,11 @@ static gemm_options list_options(const device_traits *traits, const op_problem *
     tiling tile;
     bool has_wgmma = false;
     for (size_t i = 0; (row = catalog_at(i)); i++)
-        has_wgmma |= tiling_of(traits, row, &tile) && tile.wgmma && row->images[0].format;
-    bool aligned = problem->k % 8 == 0 && problem->n % 8 == 0;
+        has_wgmma |= tiling_of(traits, problem, row, &tile) && tile.wgmma && row->images[0].format;
+    bool aligned = !gemm_padded_bytes(gemm_matrix_of(problem, 0, true)) &&
+ !gemm_padded_bytes(gemm_matrix_of(problem, 1, true));
     for (size_t i = 0; (row = catalog_at(i)); i++) {
-        if (!tiling_of(traits, row, &tile))
+        if (!tiling_of(traits, problem, row, &tile))
             continue;
         bool outdone =
             has_wgmma && !tile.wgmma && problem->n >= 64 && (aligned || tile.asynchronous);

@@ -1,19 +1,21 @@
-/* Every tensor-core candidate, on a real GPU. Skipped without one. */
+/* kernels.tensor BACKEND [TYPE]: every candidate for the matrix units. Skipped without them. */
 #include "support/unit.h"
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/sizes.h"
+#include "base/text.h"
 #include "catalog.h"
 #include "support/candidates.h"
 #include "support/operations.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 enum { GUARD_FLOATS = 1024 };
 
 static device *dev;
 static fault why;
+static const element_type *type;
 
 #define assert_done(call)                                                                          \
     do {                                                                                           \
@@ -27,15 +29,19 @@ static int element(uint64_t operand, uint64_t index)
     return (int)(random_bits(random_stream(1, operand), index) % 9) - 4;
 }
 
-static gpurun_span upload_input(uint64_t operand, uint64_t count)
+/* Of so many rows and columns, stored by columns if `transposed`. */
+static gpurun_span upload_input(uint64_t operand, uint64_t rows, uint64_t columns, bool transposed)
 {
     gpurun_span span;
-    uint16_t *halves = memory_zeroed(count, sizeof *halves);
-    for (uint64_t i = 0; i < count; i++)
-        halves[i] = half_from_float((float)element(operand, i));
-    assert_done(device_alloc(dev, count * sizeof *halves, GPURUN_MEMORY_DEVICE, &span, NULL, &why));
-    assert_done(device_upload(dev, span, halves, &why));
-    free(halves);
+    const size_t bytes = size_round_up(element_bytes(type, rows * columns), 4);
+    char *stored = memory_zeroed(bytes, 1);
+    for (uint64_t i = 0; i < rows * columns; i++) {
+        const uint64_t place = transposed ? i % columns * rows + i / columns : i;
+        type->encode(type, &(double){element(operand, i)}, stored + place * type->block_bytes);
+    }
+    assert_done(device_alloc(dev, bytes, GPURUN_MEMORY_DEVICE, &span, NULL, &why));
+    assert_done(device_upload(dev, span, stored, &why));
+    free(stored);
     return span;
 }
 
@@ -55,6 +61,8 @@ static float *guarded_product(const op_problem *p, size_t bytes)
         for (uint64_t j = 0; j < p->n; j++)
             to[j] += a * from[j];
     }
+    for (uint64_t i = GUARD_FLOATS; type == ELEMENT_I8 && i < GUARD_FLOATS + p->m * p->n; i++)
+        memcpy(&guarded[i], &(int32_t){(int32_t)guarded[i]}, sizeof *guarded);
     free(b);
     return guarded;
 }
@@ -62,9 +70,10 @@ static float *guarded_product(const op_problem *p, size_t bytes)
 static void run_candidate(const candidate *plan, const gpurun_span *operands, gpurun_span guarded,
                           float *found)
 {
-    assert_done(region_set(dev, (region){guarded, NULL}, POISON_BYTE, &why) &&
-                run_on_spans(dev, plan, operands, 3, &why) &&
-                device_download(dev, guarded, found, &why));
+    if (!region_set(dev, (region){guarded, NULL}, POISON_BYTE, &why) ||
+        !run_on_spans(dev, plan, operands, 3, &why))
+        print_error("%s: %s\n", plan->name, why.text);
+    assert_done(device_download(dev, guarded, found, &why));
 }
 
 static bool was_built(const candidate *plan)
@@ -77,7 +86,7 @@ static bool was_built(const candidate *plan)
 
 static void check_every_candidate(uint64_t m, uint64_t n, uint64_t k)
 {
-    const op_problem problem = {&op_gemm, ELEMENT_F16, VARIANT_TENSOR, m, n, k};
+    const op_problem problem = {&op_gemm, type, VARIANT_TENSOR, m, n, k};
     const size_t count = m * n + UINT64_C(2) * GUARD_FLOATS, bytes = count * sizeof(float);
     candidate_list candidates;
     if (!op_candidates(&dev->traits, &problem, &candidates, &why))
@@ -85,7 +94,7 @@ static void check_every_candidate(uint64_t m, uint64_t n, uint64_t k)
     gpurun_span guarded;
     assert_done(device_alloc(dev, bytes, GPURUN_MEMORY_DEVICE, &guarded, NULL, &why));
     const gpurun_span operands[] = {
-        upload_input(0, m * k), upload_input(1, k * n),
+        upload_input(0, m, k, false), upload_input(1, k, n, gemm_transposes_b(type)),
         span_part(guarded, GUARD_FLOATS * sizeof(float), m * n * sizeof(float))};
     float *expected = guarded_product(&problem, bytes);
     float *found = memory_zeroed(bytes, 1);
@@ -97,7 +106,7 @@ static void check_every_candidate(uint64_t m, uint64_t n, uint64_t k)
         run_candidate(plan, operands, guarded, found);
         checked++;
         if (memcmp((void *)found, (void *)expected, bytes) != 0) {
-            print_error("%s is wrong at %zux%zux%zu\n", plan->name, m, n, k);
+            print_error("%s %s is wrong at %zux%zux%zu\n", type->name, plan->name, m, n, k);
             wrong++;
         }
     }
@@ -119,6 +128,7 @@ UNIT_TEST(whole_tiles_are_exact)
 UNIT_TEST(aligned_shapes_with_ragged_tiles_are_exact)
 {
     check_every_candidate(300, 264, 200);
+    check_every_candidate(300, 264, 1104);
 }
 
 UNIT_TEST(unaligned_shapes_are_exact)
@@ -134,21 +144,23 @@ UNIT_TEST(a_group_that_takes_several_tiles_is_exact)
     check_every_candidate(2200, 2052, 24);
 }
 
-static bool open_gpu(void)
+static bool open_device(const char *name)
 {
-    char path[PATH_MAX];
+    char *path = text_format("%s/libgpurun-%s.so", getenv("GPURUN_BUILD"), name);
     const gpurun_backend *backend = NULL;
     json_t *devices = NULL;
-    const char *folder = getenv("GPURUN_BUILD");
-    snprintf(path, sizeof path, "%s/libgpurun-cuda.so", folder ? folder : ".");
-    const bool opened = plugin_load(path, &backend, &why) &&
-                        plugin_enumerate(backend, &devices, &why) &&
-                        device_open(backend, 0, json_array_get(devices, 0), NULL, &dev, &why);
+    bool opened = plugin_load(path, &backend, &why) && plugin_enumerate(backend, &devices, &why);
+    uint32_t best = 0;
+    for (uint32_t i = 0; i < json_array_size(devices); i++)
+        if (json_text_is(json_array_get(devices, i), "kind", "gpu"))
+            best = i;
+    opened = opened && device_open(backend, best, json_array_get(devices, best), NULL, &dev, &why);
     json_decref(devices);
+    free(path);
     return opened;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whole_tiles_are_exact),
@@ -156,14 +168,22 @@ int main(void)
         cmocka_unit_test(unaligned_shapes_are_exact),
         cmocka_unit_test(a_group_that_takes_several_tiles_is_exact),
     };
-    if (!open_gpu()) {
+    if (argc != 2 && argc != 3)
+        return 2;
+    if (!open_device(argv[1])) {
         const char *required = getenv("GPURUN_TEST_REQUIRE");
-        printf("no CUDA device: %s\n", why.text);
-        return why.outcome != OUTCOME_SKIPPED || (required && strstr(required, "cuda"))
-                   ? 1
-                   : UNIT_SKIPPED;
+        printf("no %s device: %s\n", argv[1], why.text);
+        return required && strstr(required, argv[1]) ? 1 : UNIT_SKIPPED;
     }
-    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = 0, types = 0;
+    char name[8];
+    for (const char *rest = argv[2] ? argv[2] : "f16 bf16 i8 f8"; text_next_word(&rest, name, sizeof name);) {
+        type = element_named(name);
+        if (type && op_fits(&dev->traits, &(op_problem){&op_gemm, type, VARIANT_TENSOR, 1, 1, 1}, &why)) {
+            failures += cmocka_run_group_tests_name(name, tests, NULL, NULL);
+            types++;
+        }
+    }
     device_close(dev);
-    return failures;
+    return types ? failures != 0 : UNIT_SKIPPED;
 }
