@@ -88,7 +88,7 @@ bool op_lacks_matrices(const element_type *type, fault *why)
                           "needs matrix units for f8: CUDA with compute capability 9.0");
     return fault_skip(why, "unsupported",
                       "needs matrix units for %s: CUDA or OpenCL with NVIDIA's compute capability "
-                      "8.0, or Vulkan's VK_KHR_cooperative_matrix",
+                      "8.0, or Vulkan's VK_KHR_cooperative_matrix with that type",
                       type->name);
 }
 

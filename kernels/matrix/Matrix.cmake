@@ -68,7 +68,7 @@ endfunction()
 # opencl_matrix_kernel(NAME SOURCE THREADS SHARED_BYTES [NAME=ARITHMETIC...]): a row for NVIDIA's
 # OpenCL, whose compiler takes inline PTX.
 function(opencl_matrix_kernel name source threads shared)
-    work_out(${ARGN})
+    work_out(${ARGN} IN_OPENCL=1)
     get_filename_component(entry ${source} NAME_WE)
     get_filename_component(source ${source} ABSOLUTE)
     gpurun_kernel_row(${name} ENTRY ${entry} GROUP ${threads} SHARED "${shared}" FEATURES ptx_mma

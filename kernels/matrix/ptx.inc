@@ -3,7 +3,7 @@
 #define TEXT_OF(macro) QUOTED(macro)
 #define QUOTED(text) #text
 
-#ifdef __OPENCL_VERSION__
+#ifdef IN_OPENCL
 #define INLINE static inline __attribute__((always_inline))
 #else
 #define INLINE static __device__ inline __attribute__((always_inline))

@@ -7,7 +7,7 @@ function(wgmma types m n cluster stages resident)
         if(type STREQUAL f8 AND n EQUAL 256) # takes the registers of a whole warpgroup
             set(threads 384)
         endif()
-        string(MAKE_C_IDENTIFIER "${ARGN}" x)
+        string(MAKE_C_IDENTIFIER "_s${stages}${ARGN}" x)
         cuda_matrix_kernel(cuda_wgmma_${type}_${m}x${n}_c${cluster}${x} gemm_wgmma.cu 90a ${threads}
             ${typed} TILE_M=${m} TILE_N=${n} TILE_K=128/${bytes} CLUSTER=${cluster} STAGES=${stages}
             RESIDENT_GROUPS=${resident} ${ARGN}
@@ -24,6 +24,8 @@ wgmma("f16;bf16"        128  64  1        8       1)
 wgmma("f16"              64 128  2        8       1)
 wgmma("f16;bf16"         64 128  1        8       1)
 wgmma("f16;bf16;i8;f8"   64  64  1        6       2)
+wgmma("f16"  128 192  2        4       1)
+wgmma("f16"  64 256  2        5       1)
 wgmma("f16;f8"  128 128  2        6       1)
 wgmma("f16;i8;f8"  128 256  2        4       1 EVICT=1)
 wgmma("f16;i8"  128 256  2        4       1 EVICT=1 BAND_ROWS=1024)

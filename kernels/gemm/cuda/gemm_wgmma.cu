@@ -15,10 +15,10 @@
 constexpr uint WARPS = TILE_M / 16; /* that multiply; the next one copies */
 constexpr uint SUMS = TILE_N / 2;   /* of a thread */
 
-constexpr uint B_BOX_COLUMNS = 64;
+constexpr uint B_BOX_COLUMNS = 64, B_BOXES = TILE_N / B_BOX_COLUMNS;
 constexpr uint C_BOX_COLUMNS = 32, C_BOX_ROWS = 16, C_BOX_BYTES = C_BOX_ROWS * ROW_BYTES;
 constexpr uint A_BYTES = TILE_M * ROW_BYTES;
-constexpr uint STAGE_BYTES = A_BYTES + TILE_N / B_BOX_COLUMNS * BOX_BYTES;
+constexpr uint STAGE_BYTES = A_BYTES + B_BOXES * BOX_BYTES;
 
 /* After the stages come two boxes of C for each warp, then the barriers. */
 constexpr uint C_BOXES_AT = STAGES * STAGE_BYTES;
@@ -58,8 +58,10 @@ INLINE void fetch_stage(uint to, uint full, const tensor_map *a, const tensor_ma
     /* A's box has no more rows than A: making zeros is slow, and those rows of C are not stored. */
     barrier_expect(full, STAGE_BYTES - A_BYTES + MIN(m, (uint)TILE_M) * ROW_BYTES);
     box_load(to, a, item.row, k, full);
-    UNROLLED for (uint i = 0; i < TILE_N / B_BOX_COLUMNS / CLUSTER; i++) {
-        const uint box = i * CLUSTER + GROUP_ID_X % CLUSTER;
+    UNROLLED for (uint i = 0; i < B_BOXES; i += CLUSTER) {
+        const uint box = i + GROUP_ID_X % CLUSTER;
+        if (box >= B_BOXES)
+            break;
         const uint place = to + A_BYTES + box * BOX_BYTES;
         const uint column = item.column + box * B_BOX_COLUMNS;
         const uint top = ELEMENT_BYTES == 1 ? column : k, left = ELEMENT_BYTES == 1 ? k : column;

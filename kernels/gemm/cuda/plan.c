@@ -46,7 +46,7 @@ static bool tiling_of(const device_traits *traits, const op_problem *problem, co
         .cluster = size_max(catalog_constant(row, "CLUSTER"), 1),
         .wgmma = wgmma,
         .asynchronous = asynchronous,
-        .opencl = row->features,
+        .opencl = catalog_constant(row, "IN_OPENCL"),
     };
     if (tile->opencl)
         return text_has_word(traits->features, row->features);
