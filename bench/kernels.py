@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 GPU_APIS = {"cuda": "CUDA", "vulkan": "Vulkan", "opencl": "OpenCL"}
 CPU_ISAS = {"avx2": "AVX2", "avx512": "AVX-512", "neon": "NEON"}
 PARTS = ("gemm", "tensor", "matvec", "odd", "cpu")
+TYPES = ("f32", "f16", "bf16", "i8", "f8")
 ODD_SEED = 1
 
 Row = dict[str, Any]
@@ -28,6 +29,8 @@ def cubes(*sides: int) -> list[str]:
 
 GEMM_SIZES = cubes(256, 512, 768, 1000, 1024, 1536, 2048, 4096)
 CPU_GEMM_SIZES = GEMM_SIZES[:-1]
+# Squares, and 512 tokens through a 7B model's attention, up and down matrices.
+TENSOR_SIZES = [*cubes(1024, 2048, 4096, 8192), "512x4096x4096", "512x11008x4096", "512x4096x11008"]
 LANGUAGE_MODEL_SHAPES = ["896x896", "4864x896", "896x4864", "2048x2048", "5632x2048"]
 LARGE_MATVEC = "16384x16384"
 
@@ -64,31 +67,30 @@ class Target:
     must: float
     aim: Optional[float] = None
     worst: bool = False  # the lowest ratio, rather than the geometric mean
+    type: str = "f32"  # of A and B
 
 
 @dataclasses.dataclass(frozen=True)
 class Run:
-    """One call of gpurun, for one part of the table."""
+    """One call of gpurun, in whose rounds the library and our kernels take turns."""
 
     part: str
-    runner: str
-    sizes: Sequence[str]
-    variants: str
+    goals: Sequence[Target]
+    isa: Optional[str] = None  # of the CPU; else it is on the GPU
 
     def config(self, seconds: float) -> str:
         lines = ["[global]", f"time = {round(seconds * 1000)}ms", "baseline = none"]
-        for suite, separators in (("gemm", 2), ("matvec", 1)):
-            sizes = [size for size in self.sizes if size.count("x") == separators]
-            if not sizes:
-                continue
-            lines += [f"[{suite} {self.part}]", "size = " + ",\n  ".join(sizes)]
-            lines.append(f"variant = {self.variants}")
-            if self.part == "tensor":
-                lines.append("type = f16")
-            if suite == "matvec" and self.part != "cpu":
-                lines.append("cache = cold")
-        if self.runner in CPU_ISAS:
-            lines += ["[backend cpu]", f"isa = {self.runner}"]
+        for kind, goals in by_type(self.goals).items():
+            for suite, separators in (("gemm", 2), ("matvec", 1)):
+                sizes = [size for size in sizes_of(goals) if size.count("x") == separators]
+                if not sizes:
+                    continue
+                lines += [f"[{suite} {kind}]", f"type = {kind}", "size = " + ",\n  ".join(sizes)]
+                lines.append(f"variant = {'tuned' if kind == 'f32' else 'tensor'}, library")
+                if suite == "matvec" and not self.isa:
+                    lines.append("cache = cold")
+        if self.isa:
+            lines += ["[backend cpu]", f"isa = {self.isa}"]
         return "\n".join(lines) + "\n"
 
 
@@ -104,13 +106,19 @@ def shipped_matvec_shapes(program: Path) -> list[str]:
 
 def targets(seed: int, cpu_matvec_shapes: Sequence[str]) -> Iterator[Target]:
     largest = GEMM_SIZES[-1:]
-    for api in GPU_APIS:
-        must, aim = (0.95, 1.05) if api == "cuda" else (0.88, 1.0)
-        yield Target("gemm", "fp32 GEMM 4096", api, largest, must, aim)
+    for api, must in zip(GPU_APIS, (1.03, 0.96, 0.95)):
+        yield Target("gemm", "fp32 GEMM 4096", api, largest, must)
     for api in GPU_APIS:
         yield Target("gemm", "fp32 GEMM 256 to 4096, geometric mean", api, GEMM_SIZES, 0.8, 1.0)
-    yield Target("tensor", "fp16 tensor GEMM 4096", "cuda", largest, 0.85, 1.0)
-    yield Target("tensor", "fp16 tensor GEMM 4096", "vulkan", largest, 0.4, 0.7)
+    for kind, work, sizes, musts in (
+        ("f16", "4096", largest, (1.0, 0.55, 0.5)),
+        ("f16", "1024 to 8192 and 7B layers, geometric mean", TENSOR_SIZES, (0.95, 0.55, 0.5)),
+        ("bf16", "4096", largest, (1.0, 0.55, 0.5)),
+        ("i8", "4096", largest, (0.9, 0.45, 0.45)),
+        ("f8", "4096", largest, (0.9,)),
+    ):
+        for api, must in zip(GPU_APIS, musts):
+            yield Target("tensor", f"{kind} GEMM {work}", api, sizes, must, type=kind)
     for api in GPU_APIS:
         work = "cold matvec, language-model shapes, geometric mean"
         yield Target("matvec", work, api, LANGUAGE_MODEL_SHAPES, 1.0, 1.25)
@@ -130,19 +138,20 @@ def sizes_of(goals: Iterable[Target]) -> list[str]:
     return list(dict.fromkeys(size for goal in longest_first for size in goal.sizes))
 
 
+def by_type(goals: Sequence[Target]) -> dict[str, list[Target]]:
+    return {one.type: [goal for goal in goals if goal.type == one.type] for one in goals}
+
+
 def baseline_of(runner: str) -> str:
     return "cuda" if runner in GPU_APIS else runner
 
 
 def runs_for(goals: Sequence[Target]) -> Iterator[Run]:
     for part in PARTS:
-        ours = [goal.runner for goal in goals if goal.part == part]
-        sizes = sizes_of(goal for goal in goals if goal.part == part)
-        for runner in dict.fromkeys([*map(baseline_of, ours), *ours]):
-            variants = ["tensor" if part == "tensor" else "tuned"] if runner in ours else []
-            if runner == baseline_of(runner):
-                variants.append("library")
-            yield Run(part, runner, sizes, ", ".join(variants))
+        for isa in (None, *CPU_ISAS):
+            runners = [isa] if isa else list(GPU_APIS)
+            if ours := [goal for goal in goals if goal.part == part and goal.runner in runners]:
+                yield Run(part, ours, isa)
 
 
 def gpurun(
@@ -167,31 +176,37 @@ def cpu_isas() -> list[str]:
 
 def measure(program: Path, run: Run, seconds: float) -> Row:
     """gpurun's results file, or an empty one if the device is missing."""
-    options = [f"--backend={run.runner}", "--device=gpu"]
+    backends = dict.fromkeys(["cuda", *(goal.runner for goal in run.goals)])
+    options = [f"--backend={','.join(backends)}", "--device=gpu"]
     env = {}
-    if run.runner in CPU_ISAS:
+    if run.isa:
         options = ["--backend=cpu"]
         # Holds OpenBLAS to the same instructions, and keeps it off its generic core.
-        core = {"avx2": "Haswell", "avx512": "SkylakeX"}.get(run.runner)
+        core = {"avx2": "Haswell", "avx512": "SkylakeX"}.get(run.isa)
         env = {"OPENBLAS_CORETYPE": core} if core else {}
-    print(f"{run.part} on {run.runner}", file=sys.stderr)
+    print(f"{run.part} on {run.isa or ', '.join(backends)}", file=sys.stderr)
     text = gpurun(program, *options, "--format=json", "-", config=run.config(seconds), env=env)
     results: Row = json.loads(text or '{"devices": [], "results": []}')
-    return {"part": run.part, "runner": run.runner, **results}
+    return {"part": run.part, "isa": run.isa, **results}
+
+
+def runner_of(file: Row, device: str) -> str:
+    return str(file["isa"] or device.partition(":")[0])
 
 
 class Measurements:
     def __init__(self, files: Sequence[Row]) -> None:
         self.files = files
-        self.rows = {
-            (file["part"], file["runner"], row["params"]["size"], is_library(row)): row
-            for file in files
-            for row in file["results"]
-        }
+        self.rows: dict[tuple[str, str, str, str, bool], Row] = {}
+        for file in files:
+            for row in file["results"]:
+                case = row["params"].get("type", "f32"), row["params"]["size"], is_library(row)
+                self.rows.setdefault((file["part"], runner_of(file, row["device"]), *case), row)
 
-    def microseconds(self, part: str, runner: str, size: str, library: bool) -> float:
+    def microseconds(self, goal: Target, size: str, library: bool) -> float:
         """Raises LookupError, with the reason, where there is no time to trust."""
-        row = self.rows.get((part, runner, size, library))
+        runner = baseline_of(goal.runner) if library else goal.runner
+        row = self.rows.get((goal.part, runner, goal.type, size, library))
         who = "the library" if library else "ours"
         if row is None:
             raise LookupError(f"{who} did not run")
@@ -199,22 +214,23 @@ class Measurements:
             raise LookupError(f"{who}: {row['status']}, {row['reason_code']}")
         if any(note["code"] == "submit_bound" for note in row["notes"]):
             raise LookupError(f"{who}: submit-bound")
-        time = row["host_us" if part == "cpu" else "device_us"]
+        time = row["host_us" if goal.part == "cpu" else "device_us"]
         if not time:
             raise LookupError(f"{who}: no time")
         return float(time["median"])
 
-    def ratio(self, part: str, runner: str, size: str) -> float:
-        ours = self.microseconds(part, runner, size, False)
-        return self.microseconds(part, baseline_of(runner), size, True) / ours
+    def ratio(self, goal: Target, size: str) -> float:
+        ours = self.microseconds(goal, size, False)
+        return self.microseconds(goal, size, True) / ours
 
     def conditions(self) -> Iterator[str]:
         for file in self.files:
             for device in file["devices"]:
-                yield f"{name_of(file['runner'])}: {device['name']}, {device['driver']}"
+                runner = runner_of(file, device["id"])
+                yield f"{name_of(runner)}: {device['name']}, {device['driver']}"
             for row in filter(is_library, file["results"]):
                 chosen = row["chosen"] or {}
-                if "library" in chosen:
+                if "library" in chosen and (file["isa"] or row["device"].startswith("cuda:")):
                     yield f"Baseline: {chosen['library']} {chosen.get('library_version', '')}"
 
 
@@ -233,7 +249,7 @@ def table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> str:
 
 def summary_line(goal: Target, measured: Measurements) -> list[str]:
     try:
-        ratios = [measured.ratio(goal.part, goal.runner, size) for size in goal.sizes]
+        ratios = [measured.ratio(goal, size) for size in goal.sizes]
         ratio = min(ratios) if goal.worst else statistics.geometric_mean(ratios)
         figure = f"{ratio:.3f}"
         verdict = "missed" if ratio < goal.must else "met"
@@ -245,26 +261,26 @@ def summary_line(goal: Target, measured: Measurements) -> list[str]:
     return [goal.work, name_of(goal.runner), figure, f"{goal.must:.2f}", aim, verdict]
 
 
-def detail_cell(measured: Measurements, part: str, runner: str, size: str, library: bool) -> str:
+def detail_cell(measured: Measurements, goal: Target, size: str, library: bool) -> str:
     try:
         if library:
-            return f"{measured.microseconds(part, runner, size, True):.2f}"
-        return f"{measured.ratio(part, runner, size):.2f}"
+            return f"{measured.microseconds(goal, size, True):.2f}"
+        return f"{measured.ratio(goal, size):.2f}"
     except LookupError:
         return "-"
 
 
-def detail_table(part: str, goals: Sequence[Target], measured: Measurements) -> str:
-    columns: dict[tuple[str, bool], str] = {}
+def detail_table(title: str, goals: Sequence[Target], measured: Measurements) -> str:
+    columns: dict[tuple[str, bool], tuple[str, Target]] = {}
     for goal in goals:
-        library = "OpenBLAS" if part == "cpu" else "cuBLAS"
-        columns[baseline_of(goal.runner), True] = f"{library} µs"
-        columns[goal.runner, False] = name_of(goal.runner)
+        library = "OpenBLAS" if goal.part == "cpu" else "cuBLAS"
+        columns[baseline_of(goal.runner), True] = f"{library} µs", goal
+        columns[goal.runner, False] = name_of(goal.runner), goal
     lines = [
-        [size, *(detail_cell(measured, part, runner, size, lib) for runner, lib in columns)]
+        [size, *(detail_cell(measured, goal, size, lib) for (_, lib), (_, goal) in columns.items())]
         for size in sizes_of(goals)
     ]
-    return table([part, *columns.values()], lines)
+    return table([title, *(heading for heading, _ in columns.values())], lines)
 
 
 def report(goals: Sequence[Target], measured: Measurements) -> bool:
@@ -273,7 +289,8 @@ def report(goals: Sequence[Target], measured: Measurements) -> bool:
     lines = [summary_line(goal, measured) for goal in goals]
     print(table(["work", "on", "ratio", "must", "aim", "verdict"], lines))
     for part in dict.fromkeys(goal.part for goal in goals):
-        print(detail_table(part, [goal for goal in goals if goal.part == part], measured))
+        for kind, alike in by_type([goal for goal in goals if goal.part == part]).items():
+            print(detail_table(part if kind == "f32" else kind, alike, measured))
     return all(line[-1].endswith("met") for line in lines)
 
 
@@ -284,6 +301,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--part", nargs="+", choices=PARTS, default=PARTS, help="only these parts")
     add("--on", nargs="+", choices=[*GPU_APIS, *CPU_ISAS], help="only these APIs or CPU kernels")
+    add("--type", nargs="+", choices=TYPES, default=TYPES, help="only these types of A and B")
     add("--gpurun", type=Path, default=ROOT / "build/gpurun", help="the program")
     add("--seconds", type=float, default=0.05, help="a case's sampling time (%(default)s)")
     add("--seed", type=int, default=ODD_SEED, help="of the odd shapes (%(default)s)")
@@ -303,7 +321,9 @@ def main() -> int:
     goals = [
         goal
         for goal in targets(setup["seed"], setup["cpu_matvec_shapes"])
-        if goal.part in options.part and goal.runner in (options.on or setup["runners"])
+        if goal.part in options.part
+        and goal.type in options.type
+        and goal.runner in (options.on or setup["runners"])
     ]
     if not goals:
         sys.exit("kernels.py: none of those parts runs on those APIs")

@@ -201,9 +201,9 @@ gpurun_status blas_issue(gpurun_device *device, const gpurun_call *call, const c
         result = cublas.sgemm(handle, CUBLAS_PLAIN, CUBLAS_PLAIN, n, m, k, &one, b, n, a, k, &zero,
                               c, n);
     else if (call->routine != GPURUN_BLAS_MATVEC_F32)
-        result = cublas.gemm(handle, CUBLAS_PLAIN, CUBLAS_PLAIN, n, m, k, &one, b, narrow, n, a,
-                             narrow, k, &zero, c, CUBLAS_F32, n, CUBLAS_COMPUTE_F32,
-                             CUBLAS_BEST_ALGORITHM);
+        result =
+            cublas.gemm(handle, CUBLAS_PLAIN, CUBLAS_PLAIN, n, m, k, &one, b, narrow, n, a, narrow,
+                        k, &zero, c, CUBLAS_F32, n, CUBLAS_COMPUTE_F32, CUBLAS_BEST_ALGORITHM);
     else
         result = cublas.sgemv(handle, CUBLAS_TRANSPOSED, k, m, &one, a, k, b, 1, &one, c, 1);
     return blas_check(result, "the library call failed", error);

@@ -97,8 +97,9 @@ static int choose(void *handle, lt_product *made)
         return result;
     result = lt.preference_set(preference, LT_MOST_WORKSPACE, &bytes, sizeof bytes);
     if (!result)
-        result = lt.heuristic(handle, made->operation, made->layouts[0], made->layouts[1],
-                              made->layouts[2], made->layouts[2], preference, 1, &made->best, &found);
+        result =
+            lt.heuristic(handle, made->operation, made->layouts[0], made->layouts[1],
+                         made->layouts[2], made->layouts[2], preference, 1, &made->best, &found);
     lt.preference_destroy(preference);
     return result || found ? result : LT_NOT_SUPPORTED;
 }

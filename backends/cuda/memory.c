@@ -110,9 +110,9 @@ static gpurun_status encode_tensor_map(gpurun_device *device, const gpurun_tenso
     const uint64_t extents[] = {desc->columns, desc->rows};
     const uint32_t box[] = {desc->box_columns, desc->box_rows};
     const uint32_t steps[] = {1, 1};
-    const cu_result result = cu.tensor_map_encode(
-        encoded, types[bytes], 2, address, extents,
-        &desc->row_bytes, box, steps, 0, (int)swizzle, CU_TENSOR_L2_256_BYTES, 0);
+    const cu_result result =
+        cu.tensor_map_encode(encoded, types[bytes], 2, address, extents, &desc->row_bytes, box,
+                             steps, 0, (int)swizzle, CU_TENSOR_L2_256_BYTES, 0);
     if (result == CU_SUCCESS)
         memcpy(map, encoded, sizeof encoded);
     const gpurun_status status = driver_check(result, "can't make the tensor map", error);

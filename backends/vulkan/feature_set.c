@@ -123,7 +123,8 @@ const char *features_missing(const feature_set *features, uint32_t capability)
         {SPIRV_MATRIX, blocks[MATRIX].flags[0], "VK_KHR_cooperative_matrix"},
         {SPIRV_MATRIX_TENSORS, blocks[MATRIX_2].flags[TENSOR_ADDRESSING],
          "VK_NV_cooperative_matrix2"},
-        {SPIRV_BFLOAT16_MATRIX, blocks[BFLOAT16].flags[BFLOAT16_MATRICES], "VK_KHR_shader_bfloat16"},
+        {SPIRV_BFLOAT16_MATRIX, blocks[BFLOAT16].flags[BFLOAT16_MATRICES],
+         "VK_KHR_shader_bfloat16"},
         {SPIRV_MATRIX_NV, VK_FALSE, "VK_NV_cooperative_matrix"},
         {SPIRV_BUFFER_ADDRESSES, VK_FALSE, "bufferDeviceAddress"},
     };

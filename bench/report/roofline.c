@@ -23,8 +23,10 @@ static roofline_role role_on(const result_row *row, const char *device)
 
 const char *row_peak_type(const result_row *row)
 {
-    if (view_of(row->suite)->peak_of)
-        return view_of(row->suite)->peak_of(row);
+    const suite_view *view = view_of(row->suite);
+    const char *own = view->peak_of ? view->peak_of(row) : NULL;
+    if (own)
+        return own;
     const char *name = json_get_text(row->params, "type");
     const element_type *type = name ? element_named(name) : ELEMENT_F32;
     return type ? type->peak : NULL;

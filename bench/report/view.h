@@ -106,7 +106,7 @@ typedef struct suite_view {
      * the other devices' figures. Beside those, it gets no score and its curves start hidden. */
     bool cpu_is_aside;
     roofline_role roofline;
-    /* The `type` of the roof for a rated row's arithmetic. By default its element type's peak. */
+    /* The `type` of the roof for a rated row's arithmetic; NULL for its element type's peak. */
     const char *(*peak_of)(const result_row *row);
 
     /* Adds what follows from a finished run's rows together. A resumed run calls it again. */

@@ -37,8 +37,8 @@ static draft_verdict refine(case_draft *draft)
         draft_overrule(draft, "tile", NULL, "only variant = tuned and tensor have tiles");
     if (variant == VARIANT_TENSOR || variant == VARIANT_LIBRARY || is_f32)
         return DRAFT_KEEP;
-    char *message = text_format("%s needs variant = tensor or library",
-                                json_get_text(draft->params, "type"));
+    char *message =
+        text_format("%s needs variant = tensor or library", json_get_text(draft->params, "type"));
     draft_verdict verdict = draft_reject(draft, DRAFT_OMIT, "type", message);
     free(message);
     return verdict;
@@ -101,13 +101,13 @@ static bool is_f16(const result_row *row)
 
 static const char *peak_of(const result_row *row)
 {
-    const element_type *type = operands_type(row->params);
-    return type == ELEMENT_F32 ? type->peak : peak_tensor_name(type);
+    return peak_tensor_name(operands_type(row->params));
 }
 
 static const view_score scores[] = {
     {"Tuned GEMM, f32", SHOW_COMPUTE, "variant", "tuned", .stated = "size", .of_largest = true},
-    {"Tensor GEMM, f16", SHOW_COMPUTE, "variant", "tensor", is_f16, .stated = "size", .of_largest = true},
+    {"Tensor GEMM, f16", SHOW_COMPUTE, "variant", "tensor", is_f16, .stated = "size",
+     .of_largest = true},
     {0},
 };
 

@@ -36,7 +36,8 @@ static bool prepare(experiment *exp, fault *why)
     const char *name = json_get_text(exp->params, "type");
     const element_type *plain = element_named(name);
     if (plain ? !peak_loop_prepare(exp, plain, loop, why)
-              : !peak_loop_prepare_matrices(exp, element_named(name + strlen(PEAK_TENSOR)), loop, why))
+              : !peak_loop_prepare_matrices(exp, element_named(name + strlen(PEAK_TENSOR)), loop,
+                                            why))
         return false;
     exp->verify = verify;
     if (catalog_constant(loop->launch.row, "PAIRED"))
@@ -87,7 +88,8 @@ const suite suite_peak = {
         "A short trial sizes the launch to a few milliseconds on each device; `chosen` records "
         "it. Times are scaled to one unit of work, 10^9 operations, so that they compare between "
         "devices and runs. GFLOP/s counts a multiply-add as two operations, integer ones for "
-        "i32 and i8. The metric clock, where it can be read, is the device's clock under this load.\n"
+        "i32 and i8. The metric clock, where it can be read, is the device's clock under this "
+        "load.\n"
         "\n"
         "With `stream`, the f32 row sets the roofline that gemm and matvec rows are measured "
         "against, and a tensor_ row that of gemm's rows of its type.",

@@ -21,8 +21,8 @@ static uint32_t word_of(const element_type *type, double value)
 
 /* Whole numbers that stay exact, so that rounding and fusing can't change the answer, while a
  * step or a trip that is left out does. */
-static bool create(const device_traits *traits, const element_type *type, bool on_matrices, uint64_t seed,
-                      peak_loop *loop, fault *why)
+static bool create(const device_traits *traits, const element_type *type, bool on_matrices,
+                   uint64_t seed, peak_loop *loop, fault *why)
 {
     peak_launch *launch = &loop->launch;
     if (!peak_choose(traits, type, on_matrices, launch, why))
@@ -152,7 +152,8 @@ static bool size_launch(experiment *exp, peak_launch *launch, const program_buff
     return true;
 }
 
-static bool prepare(experiment *exp, const element_type *type, bool on_matrices, peak_loop *loop, fault *why)
+static bool prepare(experiment *exp, const element_type *type, bool on_matrices, peak_loop *loop,
+                    fault *why)
 {
     if (!create(&exp->device->traits, type, on_matrices, exp->seed, loop, why))
         return false;

@@ -299,9 +299,10 @@ static bool check_exact_gemm(const op_problem *problem, float_stream *in, uint64
             right = next_whole(&in[2], is_integer, scale * scale, &whole);
             found += (uint64_t)whole * random_bits(probe, j);
         }
-        right = (right && found == expected) ||
-                fault_wrong(why, "mismatch",
-                            "row %" PRIu64 " of C is not the exact product, or was never written", i);
+        right =
+            (right && found == expected) ||
+            fault_wrong(why, "mismatch",
+                        "row %" PRIu64 " of C is not the exact product, or was never written", i);
     }
     free(b_along);
     return right;

@@ -127,7 +127,8 @@ static void encode_e4m3(const element_type *type, const double *value, void *at)
     double magnitude = fmin(fabs(*value), 448);
     int exponent = magnitude < 0x1p-6 ? -6 : ilogb(magnitude);
     long bits = 8L * (exponent + 6) + lrint(ldexp(magnitude, 3 - exponent));
-    element_set_bits(type, at, isnan(*value) ? 0x7f : (uint64_t)bits | (signbit(*value) ? 0x80 : 0));
+    element_set_bits(type, at,
+                     isnan(*value) ? 0x7f : (uint64_t)bits | (signbit(*value) ? 0x80 : 0));
 }
 
 static void decode_e4m3(const element_type *type, const void *at, double *value)
@@ -244,6 +245,33 @@ void element_random(const element_type *type, uint64_t stream, uint64_t first, s
     }
 }
 
+/* Decodes finite elements of f16, bf16, f8 or i8, several times as fast as `decode`. */
+VECTOR_CLONES static void widen(const element_type *type, const void *from, float *restrict out)
+{
+    uint16_t halves[ELEMENT_MAX_BLOCK];
+    const int8_t *bytes = from;
+    if (type == ELEMENT_I8) {
+        for (size_t i = 0; i < ELEMENT_MAX_BLOCK; i++)
+            out[i] = bytes[i];
+        return;
+    }
+    if (type == ELEMENT_F8) {
+        for (size_t i = 0; i < ELEMENT_MAX_BLOCK; i++)
+            halves[i] = (uint16_t)((bytes[i] & 0x80) << 8 | (bytes[i] & 0x7f) << 7);
+    } else {
+        memcpy(halves, from, sizeof halves);
+    }
+    /* A float with the same fields is too small by the difference of their biases. */
+    const unsigned shift = type == ELEMENT_BF16 ? 16 : 13;
+    const float scale = type == ELEMENT_BF16 ? 1 : type == ELEMENT_F16 ? 0x1p112F : 0x1p120F;
+    for (size_t i = 0; i < ELEMENT_MAX_BLOCK; i++) {
+        const uint32_t bits = (halves[i] & 0x8000U) << 16 | (halves[i] & 0x7fffU) << shift;
+        float small;
+        memcpy(&small, &bits, sizeof small);
+        out[i] = small * scale;
+    }
+}
+
 void element_random_values(const element_type *type, uint64_t stream, uint64_t first, size_t count,
                            float *out)
 {
@@ -256,6 +284,10 @@ void element_random_values(const element_type *type, uint64_t stream, uint64_t f
     for (size_t done = 0; done < count; done += ELEMENT_MAX_BLOCK) {
         size_t length = size_min(count - done, ELEMENT_MAX_BLOCK);
         element_random(type, stream, first + done, length, blocks);
+        if (length == ELEMENT_MAX_BLOCK && type->block_length == 1 && type->random) {
+            widen(type, blocks, out + done);
+            continue;
+        }
         const char *block = (const char *)blocks;
         for (size_t i = 0; i < length; i += type->block_length, block += type->block_bytes)
             type->decode(type, block, values + i);

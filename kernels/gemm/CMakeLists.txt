@@ -7,7 +7,7 @@ gpurun_portable_kernel(gemm_tiled_8 gemm_tiled.kernel GROUP 8 8 SHARED 512)
 function(tuned_gemm m n k item_m item_n threads resident)
     math(EXPR shared "32 * ((${m} / 4 | 1) + ${n} / 4) * ${k}")
     foreach(width IN LISTS ARGN)
-        gpurun_portable_kernel(gemm_${m}x${n}x${k}_w${width} gemm_tuned.kernel
+        gpurun_portable_kernel(gemm_${m}x${n}x${k}_w${width}${x} gemm_tuned.kernel
             GROUP ${threads} SHARED ${shared}
             CONSTANTS TILE_M=${m} TILE_N=${n} TILE_K=${k} ITEM_M=${item_m} ITEM_N=${item_n}
                       WIDTH=${width} RESIDENT_GROUPS=${resident} ${lean})
@@ -45,5 +45,13 @@ tuned_gemm(128 128  8  8 16  128       2        4)
 tuned_gemm( 64 256  8  8 16  128       2        4)
 tuned_gemm( 64 256 16  8 16  128       2        4)
 tuned_gemm(256  64  8 16  8  128       2        4)
+
+set(x r)
+set(lean BY_ROWS=1)
+tuned_gemm(128 256  8  8 16  256       1        4)
+tuned_gemm(256 128  8 16  8  256       1        4)
+tuned_gemm(128 128  8  8 16  128       2        4)
+unset(x)
+unset(lean)
 
 gpurun_add_folders()

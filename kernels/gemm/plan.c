@@ -8,7 +8,8 @@
 
 bool gemm_may_split(const op_problem *problem, uint64_t count)
 {
-    return count > 1 && op_operand_type(problem, 2) == ELEMENT_F32 && size_mul(op_operand_bytes(problem, 2), count) <= GEMM_MAX_SPLIT_BYTES;
+    return count > 1 && op_operand_type(problem, 2) == ELEMENT_F32 &&
+           size_mul(op_operand_bytes(problem, 2), count) <= GEMM_MAX_SPLIT_BYTES;
 }
 
 static int likelier_first(const void *left, const void *right)

@@ -74,7 +74,7 @@ static bool has_better_twin(const op_problem *problem, const kernel_row *row)
     snprintf(twin, sizeof twin, "gemm_%ux%ux%u_w4", catalog_constant(row, "TILE_M"),
              catalog_constant(row, "TILE_N"), catalog_constant(row, "TILE_K"));
     const kernel_row *wide = catalog_find(twin);
-    return problem->n % 4 == 0 && wide && wide != row;
+    return problem->n % 4 == 0 && wide && catalog_constant(row, "WIDTH") != 4;
 }
 
 static void add_options(const device_traits *traits, const op_problem *problem,
@@ -112,6 +112,8 @@ static candidate *add_tuned(const device_traits *traits, const op_problem *probl
     uint32_t tile_k = catalog_constant(choice->row, "TILE_K");
     char shape[32];
     snprintf(shape, sizeof shape, "%ux%ux%u", tile_m, tile_n, tile_k);
+    if (getenv("SWEEP"))
+        snprintf(shape, sizeof shape, "%s", choice->row->name); /*SWEEP*/
     candidate *added = k_split_candidate(out, shape, choice->split.count);
     if (!added)
         return NULL;

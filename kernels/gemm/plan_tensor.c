@@ -40,8 +40,7 @@ void gemm_add_padding(const device_traits *traits, program *prog, gemm_matrix op
         STEP_ARGS(from[0].place, a, from[1].place, b, arg_word(from[0].rows),
                   arg_word(from[0].length), arg_word(from[0].pitch / GEMM_CHUNK_BYTES),
                   arg_word(groups[0]), arg_word(groups[1] ? from[1].rows : 0),
-                  arg_word(from[1].length),
-                  arg_word(size_div_up(from[1].pitch, GEMM_CHUNK_BYTES))),
+                  arg_word(from[1].length), arg_word(size_div_up(from[1].pitch, GEMM_CHUNK_BYTES))),
     };
     program_add_step(prog, plan_folded(traits, step));
 }

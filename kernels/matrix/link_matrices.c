@@ -16,9 +16,12 @@ enum { MATRIX_WORDS = 7, SCALAR_WORDS = 4 };
 /* In the order of the numbers in matrices.glsl. The second word is for the id. */
 enum { U32, F32, I32, F16, BF16, I8, SCALAR_COUNT };
 static uint32_t scalars[SCALAR_COUNT][SCALAR_WORDS] = {
-    [U32] = {FIRST_WORD(4, OP_TYPE_INT), 0, 32, 0},    [F32] = {FIRST_WORD(3, OP_TYPE_FLOAT), 0, 32},
-    [I32] = {FIRST_WORD(4, OP_TYPE_INT), 0, 32, 1},    [F16] = {FIRST_WORD(3, OP_TYPE_FLOAT), 0, 16},
-    [BF16] = {FIRST_WORD(4, OP_TYPE_FLOAT), 0, 16, 0}, [I8] = {FIRST_WORD(4, OP_TYPE_INT), 0, 8, 1},
+    [U32] = {FIRST_WORD(4, OP_TYPE_INT), 0, 32, 0},
+    [F32] = {FIRST_WORD(3, OP_TYPE_FLOAT), 0, 32},
+    [I32] = {FIRST_WORD(4, OP_TYPE_INT), 0, 32, 1},
+    [F16] = {FIRST_WORD(3, OP_TYPE_FLOAT), 0, 16},
+    [BF16] = {FIRST_WORD(4, OP_TYPE_FLOAT), 0, 16, 0},
+    [I8] = {FIRST_WORD(4, OP_TYPE_INT), 0, 8, 1},
 };
 static bool is_written[SCALAR_COUNT];
 static uint32_t module[MAX_WORDS];
@@ -37,9 +40,9 @@ static void put(const uint32_t *instruction, FILE *out)
 static size_t scalar_of(const uint32_t *instruction)
 {
     size_t i = 0;
-    while (i < SCALAR_COUNT &&
-           (scalars[i][0] != *instruction ||
-            memcmp(scalars[i] + 2, instruction + 2, (length_of(instruction) - 2) * sizeof(uint32_t)) != 0))
+    while (i < SCALAR_COUNT && (scalars[i][0] != *instruction ||
+                                memcmp(scalars[i] + 2, instruction + 2,
+                                       (length_of(instruction) - 2) * sizeof(uint32_t)) != 0))
         i++;
     return i;
 }

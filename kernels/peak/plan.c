@@ -41,15 +41,15 @@ static bool is_matrix_loop(const device_traits *traits, const kernel_row *row,
            format_rank(row, traits->formats) != SIZE_MAX;
 }
 
-bool peak_choose(const device_traits *traits, const element_type *type, bool on_matrices, peak_launch *launch,
-                 fault *why)
+bool peak_choose(const device_traits *traits, const element_type *type, bool on_matrices,
+                 peak_launch *launch, fault *why)
 {
     char entry[16];
     snprintf(entry, sizeof entry, "peak_%s", type->name);
     const kernel_row *best = NULL, *row;
     for (size_t i = 0; (row = catalog_at(i)); i++) {
-        bool serves = on_matrices ? is_matrix_loop(traits, row, type)
-                                          : text_equal(row->entry, entry);
+        bool serves =
+            on_matrices ? is_matrix_loop(traits, row, type) : text_equal(row->entry, entry);
         if (serves && plan_allows(traits, row) && is_better(traits, row, best))
             best = row;
     }
@@ -62,8 +62,8 @@ bool peak_choose(const device_traits *traits, const element_type *type, bool on_
                             .chains = catalog_constant(best, "CHAINS"),
                             .steps = catalog_constant(best, "STEPS"),
                             .terms = (uint32_t)size_max(catalog_constant(best, "TERMS"), 1),
-.lanes_per_group = best->group[0] * lanes,
-.on_matrices = on_matrices,
+                            .lanes_per_group = best->group[0] * lanes,
+                            .on_matrices = on_matrices,
                             .groups = 1,
                             .trips = 1};
     return true;

@@ -12,10 +12,11 @@ endfunction()
 
 standin(cuda cuda 1)
 standin(cublas cublas 13 standin_cuda)
+standin(cublasLt cublasLt 13 standin_cuda)
 standin(nvml nvidia-ml 1 standin_cuda)
 
 gpurun_add_tests(cuda_test_fixture)
 # The other tests must find the real driver.
 target_link_libraries(cuda.host PRIVATE standin_cuda)
 target_link_libraries(cuda.source PRIVATE standin_cuda)
-target_link_libraries(cuda.extensions PRIVATE standin_cublas standin_nvml)
+target_link_libraries(cuda.extensions PRIVATE standin_cublas standin_cublasLt standin_nvml)

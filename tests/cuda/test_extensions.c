@@ -61,6 +61,28 @@ UNIT_TEST(products_are_row_major)
                         sizeof matvec);
     call_on(GPURUN_BLAS_GEMM_F16, (uint64_t[]){1, 2, 3}, data);
     assert_contains(standin.calls, "cublasGemmEx(forms 0 0, 2x1x3, strides 2 3 2, types 2 2 0 68)");
+    call_on(GPURUN_BLAS_GEMM_BF16, (uint64_t[]){1, 2, 3}, data);
+    assert_contains(standin.calls, "strides 2 3 2, types 14 14 0 68)");
+}
+
+UNIT_TEST(products_of_bytes_go_to_cublas_lt_with_both_factors_along_k)
+{
+    static const float data[3][8];
+    call_on(GPURUN_BLAS_GEMM_I8, (uint64_t[]){1, 2, 3}, data);
+    assert_contains(standin.calls, "DescCreate(72 10) cublasLtMatmulDescSetAttribute(3=1) "
+                                   "cublasLtMatrixLayoutCreate(3, 3x2, 3) "
+                                   "cublasLtMatrixLayoutCreate(3, 3x1, 3) "
+                                   "cublasLtMatrixLayoutCreate(10, 2x1, 2)");
+    assert_contains(standin.calls, "cublasLtMatmul(alpha 0x1)");
+    assert_string_equal(fixture_property("library"), "cuBLASLt");
+    call_on(GPURUN_BLAS_GEMM_F8, (uint64_t[]){1, 2, 3}, data);
+    assert_contains(standin.calls, "(28, 3x1, 3) cublasLtMatrixLayoutCreate(0, 2x1, 2)");
+    assert_contains(standin.calls, "cublasLtMatmul(alpha 0x3f800000)");
+
+    gpurun_call *call = NULL;
+    fail_calls("cublasLtMatmulAlgoGetHeuristic", 15);
+    assert_refused(fixture_call(GPURUN_BLAS_GEMM_F8, 1, 1, 1, &call), GPURUN_UNSUPPORTED,
+                   "multiples of 16");
 }
 
 UNIT_TEST(cublas_failures_keep_their_cause)
@@ -68,7 +90,7 @@ UNIT_TEST(cublas_failures_keep_their_cause)
     gpurun_call *call = NULL;
     assert_refused(fixture_call(GPURUN_BLAS_GEMM_F32, UINT64_C(1) << 31, 1, 1, &call),
                    GPURUN_UNSUPPORTED, "limit of 2147483647");
-    assert_refused(fixture_call(3, 1, 1, 1, &call), GPURUN_UNSUPPORTED, "unknown routine");
+    assert_refused(fixture_call(99, 1, 1, 1, &call), GPURUN_UNSUPPORTED, "unknown routine");
     fail_calls("cublasCreate_v2", 3);
     assert_refused(fixture_call(GPURUN_BLAS_GEMM_F32, 1, 1, 1, &call), GPURUN_OUT_OF_MEMORY,
                    "cuBLAS status 3");
@@ -135,12 +157,14 @@ int main(void)
         SCRIPTED_TEST(a_missing_cublas_is_named),
         SCRIPTED_TEST(cublas_gets_its_workspace_after_its_stream_and_no_tf32),
         SCRIPTED_TEST(products_are_row_major),
+        SCRIPTED_TEST(products_of_bytes_go_to_cublas_lt_with_both_factors_along_k),
         SCRIPTED_TEST(cublas_failures_keep_their_cause),
         SCRIPTED_TEST(a_tensor_map_lists_columns_first_and_goes_to_any_address),
         SCRIPTED_TEST(regions_are_markers_that_do_not_nest),
         SCRIPTED_TEST(the_monitor_starts_late_and_finds_the_gpu_by_uuid_or_address),
     };
     standin_cublas();
+    standin_cublas_lt();
     standin_nvml();
     fixture_load();
     return cmocka_run_group_tests(tests, NULL, NULL);

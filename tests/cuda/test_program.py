@@ -40,11 +40,15 @@ class Gpu(TestCase):
         done = gpurun("conform", "cuda")
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
 
-    def test_half_products_pass_the_check_or_say_what_is_missing(self):
-        config = "[gemm]\nsize = 512, 127x129x131, 8x8x70000\ntype = f16\nvariant = tensor, library"
+    def test_narrow_products_pass_the_check_or_say_what_is_missing(self):
+        config = (
+            "[global]\nvariant = tensor, library\n"
+            "[gemm]\nsize = 512, 127x129x131, 8x8x70000\ntype = f16, bf16\n"
+            "[gemm bytes]\nsize = 512, 8x16x70000\ntype = i8, f8\n"
+        )
         done = gpurun("--format=json", "--backend=cuda", *BRIEF, config=config)
         rows = json.loads(done.stdout)["results"]
-        self.assertEqual(len(rows), 6)
+        self.assertEqual(len(rows), 20)
         self.assertLessEqual({row["status"] for row in rows}, {"ok", "skipped"})
         if any(row["status"] == "skipped" for row in rows):
             self.skipTest(next(row["reason"] for row in rows if row["reason"]))

@@ -177,9 +177,11 @@ int main(int argc, char **argv)
     }
     int failures = 0, types = 0;
     char name[8];
-    for (const char *rest = argv[2] ? argv[2] : "f16 bf16 i8 f8"; text_next_word(&rest, name, sizeof name);) {
+    for (const char *rest = argv[2] ? argv[2] : "f16 bf16 i8 f8";
+         text_next_word(&rest, name, sizeof name);) {
         type = element_named(name);
-        if (type && op_fits(&dev->traits, &(op_problem){&op_gemm, type, VARIANT_TENSOR, 1, 1, 1}, &why)) {
+        if (type &&
+            op_fits(&dev->traits, &(op_problem){&op_gemm, type, VARIANT_TENSOR, 1, 1, 1}, &why)) {
             failures += cmocka_run_group_tests_name(name, tests, NULL, NULL);
             types++;
         }

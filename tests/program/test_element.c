@@ -66,6 +66,51 @@ UNIT_TEST(seeded_halves_are_the_seeded_floats_encoded)
     assert_true(element_get(ELEMENT_BF16, &(uint16_t){0xc0a1}) == -5.03125);
 }
 
+UNIT_TEST(f8_is_e4m3)
+{
+    static const struct {
+        double value;
+        uint8_t bits;
+    } codes[] = {{1, 0x38}, {-448, 0xfe}, {0x1p-6, 0x08}, {0x1p-9, 0x01}, {0.8125, 0x35}};
+    uint8_t bits;
+    for (size_t i = 0; i < COUNT_OF(codes); i++) {
+        element_set_real(ELEMENT_F8, &bits, codes[i].value);
+        assert_int_equal(bits, codes[i].bits);
+        assert_true(element_get(ELEMENT_F8, &bits) == codes[i].value);
+    }
+    element_set_real(ELEMENT_F8, &bits, 1.97);
+    assert_int_equal(bits, 0x40);
+    assert_true(isnan(element_get(ELEMENT_F8, &(uint8_t){0x7f})));
+}
+
+UNIT_TEST(seeded_narrow_elements_fill_their_range_and_have_the_values_that_checks_use)
+{
+    enum { COUNT = 100003 };
+    static float values[COUNT];
+    static uint16_t made[COUNT];
+    const struct {
+        const element_type *type;
+        const char *name;
+        float lowest;
+    } cases[] = {{ELEMENT_F16, "f16", -1},
+                 {ELEMENT_BF16, "bf16", -1},
+                 {ELEMENT_F8, "f8", -1},
+                 {ELEMENT_I8, "i8", -128}};
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        const element_type *type = cases[c].type;
+        assert_string_equal(type->name, cases[c].name);
+        element_random(type, 7, 5, COUNT, made);
+        element_random_values(type, 7, 5, COUNT, values);
+        float lowest = 0;
+        for (size_t i = 0; i < COUNT; i++) {
+            assert_true(values[i] == element_get(type, (char *)made + i * type->block_bytes));
+            lowest = fminf(lowest, values[i]);
+        }
+        assert_true(lowest == cases[c].lowest);
+    }
+    assert_string_equal(ELEMENT_I32->name, "i32");
+}
+
 static double value_at(const char *name, const uint8_t *block, size_t index)
 {
     double values[ELEMENT_MAX_BLOCK];
@@ -184,6 +229,8 @@ int main(void)
         cmocka_unit_test(every_plain_type_keeps_a_small_whole_number),
         cmocka_unit_test(every_type_that_rounds_stays_within_its_stated_error),
         cmocka_unit_test(seeded_halves_are_the_seeded_floats_encoded),
+        cmocka_unit_test(f8_is_e4m3),
+        cmocka_unit_test(seeded_narrow_elements_fill_their_range_and_have_the_values_that_checks_use),
         cmocka_unit_test(blocks_of_32_decode_as_ggml_lays_them_out),
         cmocka_unit_test(blocks_of_256_decode_as_ggml_lays_them_out),
         cmocka_unit_test(some_seeded_blocks_of_256_have_subnormal_scales),

@@ -126,6 +126,35 @@ UNIT_TEST(two_swapped_columns_fail_whatever_the_seed)
     discard(&done);
 }
 
+UNIT_TEST(a_product_of_bytes_fails_if_any_element_is_off_by_its_last_bit)
+{
+    enum { M = 5, N = 7, K = 1000 };
+    float a[M * K], b[N * K];
+    uint32_t c[M * N];
+    const element_type *const types[] = {ELEMENT_I8, ELEMENT_F8};
+    for (size_t t = 0; t < COUNT_OF(types); t++) {
+        element_random_values(types[t], 1, 0, COUNT_OF(a), a);
+        element_random_values(types[t], 2, 0, COUNT_OF(b), b);
+        for (size_t i = 0; i < COUNT_OF(c); i++) {
+            double sum = 0;
+            for (size_t p = 0; p < K; p++)
+                sum += (double)a[i / N * K + p] * b[i % N * K + p];
+            element_set_real(types[t] == ELEMENT_I8 ? ELEMENT_I32 : ELEMENT_F32, &c[i], sum);
+        }
+        const op_problem problem = {&op_gemm, types[t], VARIANT_TENSOR, M, N, K};
+        const float_source sources[] = {{types[t], 1}, {types[t], 2}, {.held.host = c}};
+        fault why;
+        assert_true(reference_check(&problem, sources, 1, &why));
+        for (size_t i = 0; i < COUNT_OF(c); i++) {
+            c[i] ^= 1;
+            assert_false(reference_check(&problem, sources, 1, &why));
+            c[i] ^= 1;
+        }
+        c[0] = UINT32_MAX; /* the poison */
+        assert_false(reference_check(&problem, sources, 1, &why));
+    }
+}
+
 enum { ROWS = 8, COLUMNS = 4096 };
 
 /* Whether a float loop on those blocks passes for the seeded ones. It rounds x to `levels`. */
@@ -187,6 +216,7 @@ int main(void)
         cmocka_unit_test(a_last_element_that_is_off_or_not_finite_fails),
         cmocka_unit_test(one_wrong_element_of_a_copy_is_named_wherever_it_lies),
         cmocka_unit_test(two_swapped_columns_fail_whatever_the_seed),
+        cmocka_unit_test(a_product_of_bytes_fails_if_any_element_is_off_by_its_last_bit),
         cmocka_unit_test(one_block_whose_scale_is_a_tenth_off_fails_and_so_does_a_coarser_x),
         cmocka_unit_test(only_an_x_at_a_tie_may_round_either_way),
     };

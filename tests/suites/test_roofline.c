@@ -78,6 +78,23 @@ UNIT_TEST(a_type_is_rated_against_its_own_peak_or_not_at_all)
     results_destroy(record);
 }
 
+UNIT_TEST(a_narrow_product_is_rated_against_the_matrix_units)
+{
+    results *record = measured();
+    add_row(record, "a", "peak", "tensor_f16", 10000, 0, 1);
+    add_row(record, "a", "peak", "tensor_i8", 20000, 0, 1);
+    add_row(record, "a", "peak", "i8", 4000, 0, 1);
+    add_row(record, "a", "gemm", "f16", 8000, 1, 1);
+    add_row(record, "a", "gemm", "i8", 8000, 1, 1);
+    add_row(record, "a", "gemm", "f8", 8000, 1, 1);
+    roofline_annotate(record);
+    const result_row *rows = &record->rows[record->row_count - 3];
+    assert_float_equal(share_of(&rows[0]), 80, 1e-4);
+    assert_float_equal(share_of(&rows[1]), 40, 1e-4);
+    assert_null(json_object_get(rows[2].metrics, "roofline"));
+    results_destroy(record);
+}
+
 UNIT_TEST(a_roof_that_may_not_apply_says_why)
 {
     results *record = measured();
@@ -101,6 +118,7 @@ int main(void)
         cmocka_unit_test(the_lower_roof_binds),
         cmocka_unit_test(half_precision_and_unmeasured_devices_get_no_share),
         cmocka_unit_test(a_type_is_rated_against_its_own_peak_or_not_at_all),
+        cmocka_unit_test(a_narrow_product_is_rated_against_the_matrix_units),
         cmocka_unit_test(a_roof_that_may_not_apply_says_why),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

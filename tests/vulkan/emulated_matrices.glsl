@@ -1,77 +1,103 @@
-/* Stands in for kernels/gemm/vulkan/matrices.glsl on a device without cooperative matrices. A subgroup
+/* Stands in for kernels/matrix/matrices.glsl on a device without cooperative matrices. A subgroup
  * is LANES neighbouring threads; lane l holds elements l, l + LANES, ... of a sum, and the rows of
  * A and the column of B that they need. The functions follow the kernel, whose buffers they use. */
 #ifndef AFTER_KERNEL
 #define unroll dont_unroll /* or lavapipe compiles for a quarter of a minute */
 #define HELD (MAT_M * MAT_N / LANES)
+#define ROW_CHUNKS (MAT_K * ELEMENT_BYTES / 16)
 #define SUBGROUP (gl_LocalInvocationID.x / LANES)
 #define LANE (gl_LocalInvocationID.x % LANES)
 #define ROW_OF(i) ((LANE + i * LANES) / MAT_N)
 #define COLUMN (LANE % MAT_N)
 
-struct MatrixA { uvec4 rows[HELD * MAT_K / 8]; };
-struct MatrixB { float column[MAT_K]; };
-struct Sum { float held[HELD]; };
+#ifdef IS_i8
+#define SUM int
+#define BITS_OF uint
+#else
+#define SUM float
+#define BITS_OF floatBitsToUint
+#endif
 
-#define MatrixC Sum
-#define ZERO_MATRIX zero_matrix()
-#define coopMatLoad(matrix, buffer, first, pitch, order) load_matrix(matrix, first, pitch)
-#define coopMatStore(matrix, buffer, first, pitch, order) store_in_##buffer(matrix, first, pitch)
-#define coopMatMulAdd multiply_add
+struct MatrixA { uvec4 rows[HELD * ROW_CHUNKS]; };
+struct MatrixB { SUM column[MAT_K]; };
+struct MatrixC { SUM held[HELD]; };
+
+#define ROW_MAJOR false
+#define COLUMN_MAJOR true
+#define FILLED(value) filled(SUM(value))
+#define MULTIPLY_ADD multiply_add
+#define LOAD_A(array, first, pitch) load_a(first, pitch)
+#define LOAD_B(array, first, pitch, order) load_b(first, pitch, order)
+#define SHARE(sum, array, first, pitch) store_in_slice(sum, first, pitch)
+#define STORE(sum, array, first, pitch) store_in_c(sum, first, pitch)
 #define subgroupBarrier() /* a lane reads back only what it wrote */
 
-Sum zero_matrix();
-void load_matrix(out MatrixA matrix, uint first, uint pitch);
-void load_matrix(out MatrixB matrix, uint first, uint pitch);
-Sum multiply_add(MatrixA left, MatrixB right, Sum sum);
-void store_in_slice(Sum sum, uint first, uint pitch);
-void store_in_c(Sum sum, uint first, uint pitch);
+MatrixC filled(SUM value);
+MatrixA load_a(uint first, uint pitch);
+MatrixB load_b(uint first, uint pitch, bool by_columns);
+MatrixC multiply_add(MatrixA left, MatrixB right, MatrixC sum);
+void store_in_slice(MatrixC sum, uint first, uint pitch);
+void store_in_c(MatrixC sum, uint first, uint pitch);
 #else
-float half_of(uvec4 chunk, uint i)
+SUM element_of(uvec4 chunk, uint i)
 {
-    return unpackHalf2x16(chunk[i / 2] >> (i % 2 * 16)).x;
+    const uint bits = chunk[i * ELEMENT_BYTES / 4] >> (i * ELEMENT_BYTES % 4 * 8);
+#if defined(IS_i8)
+    return int(bits << 24) >> 24;
+#elif defined(IS_bf16)
+    return uintBitsToFloat(bits << 16);
+#else
+    return unpackHalf2x16(bits).x;
+#endif
 }
 
-Sum zero_matrix()
+MatrixC filled(SUM value)
 {
-    Sum sum;
+    MatrixC sum;
     [[dont_unroll]] for (uint i = 0; i < HELD; i++)
-        sum.held[i] = 0.0;
+        sum.held[i] = value;
     return sum;
 }
 
-void load_matrix(out MatrixA matrix, uint first, uint pitch)
+MatrixA load_a(uint first, uint pitch)
 {
+    MatrixA matrix;
     [[dont_unroll]] for (uint i = 0; i < HELD; i++)
-        [[dont_unroll]] for (uint j = 0; j < MAT_K / 8; j++)
-            matrix.rows[i * MAT_K / 8 + j] = slice[first + ROW_OF(i) * pitch + j];
+        [[dont_unroll]] for (uint j = 0; j < ROW_CHUNKS; j++)
+            matrix.rows[i * ROW_CHUNKS + j] = slice[first + ROW_OF(i) * pitch + j];
+    return matrix;
 }
 
-void load_matrix(out MatrixB matrix, uint first, uint pitch)
+MatrixB load_b(uint first, uint pitch, bool by_columns)
 {
-    [[dont_unroll]] for (uint p = 0; p < MAT_K; p++)
-        matrix.column[p] = half_of(slice[first + p * pitch + COLUMN / 8], COLUMN % 8);
+    MatrixB matrix;
+    [[dont_unroll]] for (uint p = 0; p < MAT_K; p++) {
+        const uint line = by_columns ? COLUMN : p, i = by_columns ? p : COLUMN;
+        matrix.column[p] = element_of(slice[first + line * pitch + i / IN_A_CHUNK], i % IN_A_CHUNK);
+    }
+    return matrix;
 }
 
-Sum multiply_add(MatrixA left, MatrixB right, Sum sum)
+MatrixC multiply_add(MatrixA left, MatrixB right, MatrixC sum)
 {
     [[dont_unroll]] for (uint i = 0; i < HELD; i++)
         [[dont_unroll]] for (uint p = 0; p < MAT_K; p++)
-            sum.held[i] += half_of(left.rows[(i * MAT_K + p) / 8], p % 8) * right.column[p];
+            sum.held[i] += element_of(left.rows[(i * MAT_K + p) / IN_A_CHUNK], p % IN_A_CHUNK) *
+                           right.column[p];
     return sum;
 }
 
-void store_in_slice(Sum sum, uint first, uint pitch)
+void store_in_slice(MatrixC sum, uint first, uint pitch)
 {
     [[dont_unroll]] for (uint i = 0; i < HELD; i++)
         atomicExchange(slice[first + ROW_OF(i) * pitch + COLUMN / 4][COLUMN % 4],
-                       floatBitsToUint(sum.held[i]));
+                       BITS_OF(sum.held[i]));
 }
 
 /* A real one needs 16-byte alignment, so without that this one spoils the result. */
-void store_in_c(Sum sum, uint first, uint pitch)
+void store_in_c(MatrixC sum, uint first, uint pitch)
 {
     [[dont_unroll]] for (uint i = 0; i < HELD; i++)
-        c[first + ROW_OF(i) * pitch + COLUMN] = (first | pitch) % 4 == 0 ? sum.held[i] : 1e30;
+        c[first + ROW_OF(i) * pitch + COLUMN] = (first | pitch) % 4 == 0 ? BITS_OF(sum.held[i]) : ~0u;
 }
 #endif

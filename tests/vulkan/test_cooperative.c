@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/sizes.h"
 #include "base/text.h"
 #include "catalog.h"
 #include "support/candidates.h"
@@ -65,17 +66,25 @@ UNIT_TEST(a_device_without_a_fitting_kernel_is_told_what_is_needed)
     assert_contains(why.text, "coopmat:16x16x16/32");
 }
 
-UNIT_TEST(a_kernel_that_the_build_left_out_names_the_compiler)
+/* lavapipe 22 can't load them, so only a look shows that the build finished their types. */
+UNIT_TEST(any_glslang_builds_matrices_whose_types_name_declared_constants)
 {
-    static const kernel_image none;
-    static kernel_row row;
-    row = *catalog_find("vulkan_gemm_16x16x16_8x8x8_8");
-    row.features = NULL;
-    row.images = &none;
-    gpurun_kernel *kernel;
-    assert_false(device_kernel(dev, &row, NULL, 0, &kernel, &why));
-    assert_int_equal(why.outcome, OUTCOME_SKIPPED);
-    assert_contains(why.text, "glslang 12.3");
+    enum { OP_CONSTANT = 43, OP_TYPE_MATRIX = 4456, MAX_IDS = 1 << 16 };
+    const kernel_image *image = catalog_find("vulkan_gemm_f16_32x32x64_8x16x16_16")->images;
+    assert_string_equal(image->format, "spirv");
+    static uint32_t constants[MAX_IDS];
+    uint32_t *words = memcpy(memory_zeroed(*image->code_bytes, 1), image->code, *image->code_bytes);
+    uint32_t sides[3][2] = {0}; /* of A, B and C */
+    assert_in_range(words[3], 1, MAX_IDS);
+    for (const uint32_t *at = words + 5; at < words + *image->code_bytes / 4; at += *at >> 16) {
+        if ((*at & 0xffff) == OP_CONSTANT)
+            constants[at[2]] = at[3];
+        if ((*at & 0xffff) == OP_TYPE_MATRIX)
+            memcpy(sides[constants[at[6]] % 3], (uint32_t[]){constants[at[4]], constants[at[5]]},
+                   sizeof sides[0]);
+    }
+    assert_memory_equal(sides, ((uint32_t[]){8, 16, 16, 16, 8, 16}), sizeof sides);
+    free(words);
 }
 
 /* Leaves out the line that includes the real matrices. */
@@ -119,11 +128,16 @@ static void emulate(const char *name, emulated_row *made)
     made->row.images = made->images;
 }
 
+static uint64_t operand_bytes(const op_problem *problem, size_t operand)
+{
+    return size_round_up(op_operand_bytes(problem, operand), 4);
+}
+
 static void run_candidate(const op_problem *problem, const candidate *plan, void *const host[3])
 {
     gpurun_span spans[3];
     for (size_t i = 0; i < 3; i++) {
-        assert_done(device_alloc(dev, op_operand_bytes(problem, i), GPURUN_MEMORY_DEVICE, &spans[i],
+        assert_done(device_alloc(dev, operand_bytes(problem, i), GPURUN_MEMORY_DEVICE, &spans[i],
                                  NULL, &why));
         assert_done(device_upload(dev, spans[i], host[i], &why));
     }
@@ -134,28 +148,30 @@ static void run_candidate(const op_problem *problem, const candidate *plan, void
 }
 
 /* Small whole numbers, so that the product is exact. */
-static uint16_t *random_halves(uint64_t stream, uint64_t count)
+static void *random_operand(const op_problem *problem, size_t operand)
 {
-    uint16_t *halves = memory_zeroed(count, sizeof *halves);
-    for (uint64_t i = 0; i < count; i++)
-        halves[i] = half_from_float((float)(random_bits(stream, i) % 16) - 7);
-    return halves;
+    const element_type *type = problem->type;
+    char *elements = memory_zeroed(operand_bytes(problem, operand), 1);
+    for (uint64_t i = 0; i < op_operand_elements(problem, operand); i++)
+        element_set_real(type, elements + i * type->block_bytes,
+                         (double)(random_bits(random_stream(1, operand), i) % 16) - 7);
+    return elements;
 }
 
 static void check_candidate(const op_problem *problem, const candidate *plan)
 {
-    const uint64_t m = problem->m, n = problem->n, k = problem->k;
-    uint16_t *a = random_halves(random_stream(1, 0), m * k);
-    uint16_t *b = random_halves(random_stream(1, 1), k * n);
-    float *c = memset(memory_zeroed(m * n, sizeof *c), 0xff, m * n * sizeof *c);
+    const element_type *type = problem->type;
+    const uint64_t m = problem->m, n = problem->n, k = problem->k, bytes = type->block_bytes;
+    char *a = random_operand(problem, 0), *b = random_operand(problem, 1);
+    uint32_t *c = memset(memory_zeroed(m * n, sizeof *c), 0x7f, m * n * sizeof *c);
     run_candidate(problem, plan, (void *const[]){a, b, c});
     for (uint64_t i = 0; i < m * n; i++) {
-        float sum = 0;
+        double sum = 0, found = element_get(op_operand_type(problem, 2), &c[i]);
         for (uint64_t p = 0; p < k; p++)
-            sum += half_to_float(a[i / n * k + p]) * half_to_float(b[p * n + i % n]);
-        if (c[i] != sum)
-            fail_msg("%s: element %zu is %g, not %g", plan->name, (size_t)i, (double)c[i],
-                     (double)sum);
+            sum += element_get(type, a + (i / n * k + p) * bytes) *
+                   element_get(type, b + (gemm_transposes_b(type) ? i % n * k + p : p * n + i % n) * bytes);
+        if (found != sum)
+            fail_msg("%s: element %zu is %g, not %g", plan->name, (size_t)i, found, sum);
     }
     free(a);
     free(b);
@@ -163,9 +179,9 @@ static void check_candidate(const op_problem *problem, const candidate *plan)
 }
 
 /* Whole tiles, edges with aligned rows, rows that need padding, and a sum that is split. */
-static void check_row(const char *name, emulated_row *emulated)
+static void check_row(const char *name, const element_type *type, emulated_row *emulated)
 {
-    const op_problem problems[] = {product(64, 64, 128), product(45, 72, 24), product(1, 1, 1),
+    op_problem problems[] = {product(64, 64, 128), product(45, 72, 24), product(1, 1, 1),
                                    product(35, 68, 13),  product(67, 37, 65), product(17, 12, 523)};
     emulate(name, emulated);
     char *features = text_format("coopmat %s", catalog_find(name)->features);
@@ -173,6 +189,7 @@ static void check_row(const char *name, emulated_row *emulated)
     size_t checked = 0;
     for (size_t i = 0; i < COUNT_OF(problems); i++) {
         candidate_list candidates;
+        problems[i].type = type;
         assert_done(op_candidates(&traits, &problems[i], &candidates, &why));
         for (candidate *plan = candidates.items; plan < candidates.items + candidates.count;
              plan++) {
@@ -186,20 +203,26 @@ static void check_row(const char *name, emulated_row *emulated)
         }
         candidates_clear(&candidates);
     }
-    assert_int_equal(checked, COUNT_OF(problems) + 1);
+    assert_int_equal(checked, COUNT_OF(problems) + (type != ELEMENT_I8));
     free(features);
 }
 
 UNIT_TEST(any_shape_is_exact_with_narrow_subgroups)
 {
     static emulated_row row;
-    check_row("vulkan_gemm_32x32x64_8x16x16_16", &row);
+    check_row("vulkan_gemm_f16_32x32x64_8x16x16_16", ELEMENT_F16, &row);
 }
 
 UNIT_TEST(any_shape_is_exact_with_wide_subgroups)
 {
     static emulated_row row;
-    check_row("vulkan_gemm_64x64x64_16x16x16_64", &row);
+    check_row("vulkan_gemm_f16_64x64x64_16x16x16_64", ELEMENT_F16, &row);
+}
+
+UNIT_TEST(any_shape_of_bytes_is_exact)
+{
+    static emulated_row row;
+    check_row("vulkan_gemm_i8_64x64x128_16x16x32_32", ELEMENT_I8, &row);
 }
 
 int main(void)
@@ -207,9 +230,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_vendor_gets_kernels_of_its_own_shape_and_width),
         cmocka_unit_test(a_device_without_a_fitting_kernel_is_told_what_is_needed),
-        cmocka_unit_test(a_kernel_that_the_build_left_out_names_the_compiler),
+        cmocka_unit_test(any_glslang_builds_matrices_whose_types_name_declared_constants),
         cmocka_unit_test(any_shape_is_exact_with_narrow_subgroups),
         cmocka_unit_test(any_shape_is_exact_with_wide_subgroups),
+        cmocka_unit_test(any_shape_of_bytes_is_exact),
     };
     char *path = text_format("%s/libgpurun-vulkan.so", getenv("GPURUN_BUILD"));
     const gpurun_backend *backend;
@@ -217,7 +241,7 @@ int main(void)
     int result = UNIT_SKIPPED;
     if (plugin_load(path, &backend, &why) && plugin_enumerate(backend, &devices, &why) &&
         device_open(backend, 0, json_array_get(devices, 0), NULL, &dev, &why) &&
-        (catalog_find("vulkan_pad_rows")->images->format ||
+        (catalog_find("vulkan_gemm_f16_16x16x16_8x8x8_8")->images->format ||
          fault_skip(&why, "not_built", "this build has no SPIR-V"))) {
         result = cmocka_run_group_tests(tests, NULL, NULL);
     } else {

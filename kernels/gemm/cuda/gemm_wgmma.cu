@@ -17,6 +17,13 @@ constexpr uint SUMS = TILE_N / 2;   /* of a thread */
 
 constexpr uint B_BOX_COLUMNS = 64, B_BOXES = TILE_N / B_BOX_COLUMNS;
 constexpr uint C_BOX_COLUMNS = 32, C_BOX_ROWS = 16, C_BOX_BYTES = C_BOX_ROWS * ROW_BYTES;
+constexpr int C_BOXES = TILE_N / C_BOX_COLUMNS;
+#ifndef HELD
+#define HELD 0
+#endif
+#ifndef HELD_STEPS
+#define HELD_STEPS 4
+#endif
 constexpr uint A_BYTES = TILE_M * ROW_BYTES;
 constexpr uint STAGE_BYTES = A_BYTES + B_BOXES * BOX_BYTES;
 
@@ -90,66 +97,19 @@ item.k_split * p.span + step * TILE_K);
     }
 }
 
-/* ---- Multiplying ---- */
-
-INLINE void release_stage(uint empty, uint lane)
-{
-    if (CLUSTER > 1 && lane < CLUSTER)
-        barrier_arrive_in(empty, lane);
-    else if (CLUSTER == 1 && lane == 0)
-        barrier_arrive(empty);
-}
-
-#ifdef IS_f8
-/* The tensor cores keep only 14 bits of a sum of f8, so each stage's is added to a float. Meanwhile
- * another warpgroup has them. */
-INLINE void multiply_tile(float (&sums)[SUMS], uint shared, ring &at, uint steps, uint warp,
-                          uint lane)
-{
-    UNROLLED for (uint i = 0; i < SUMS; i++)
-        sums[i] = 0;
-    wgmma_sums part;
-    ROLLED for (uint step = 0; step < steps; step++, at.advance()) {
-        const uint stage = shared + at.stage * STAGE_BYTES;
-        barrier_wait(at.full(), at.phase);
-        UNROLLED for (uint left = 0; left < TILE_N; left += WGMMA_N) {
-            wgmma_start_boxes(part, stage + warp / 4 * BOX_BYTES,
-                              stage + A_BYTES + left * ROW_BYTES, 0);
-            wgmma_wait(part);
-            if (left + WGMMA_N == TILE_N)
-                release_stage(at.empty(), lane);
-            UNROLLED for (uint i = 0; i < WGMMA_N / 2; i++)
-                sums[left / 2 + i] += part[i];
-        }
-    }
-}
-#else
-/* One stage's products are always running while the one before is given back. */
-INLINE void multiply_tile(sum_type (&sums)[SUMS], uint shared, ring &at, uint steps, uint warp,
-                          uint lane)
-{
-    uint previous = 0;
-    ROLLED for (uint step = 0; step < steps; step++, at.advance()) {
-        const uint stage = shared + at.stage * STAGE_BYTES;
-        barrier_wait(at.full(), at.phase);
-        wgmma_start_boxes(sums, stage + warp / 4 * BOX_BYTES, stage + A_BYTES, step);
-        wgmma_wait_for_all_but_last();
-        if (step)
-            release_stage(previous, lane);
-        previous = at.empty();
-    }
-    wgmma_wait(sums);
-    release_stage(previous, lane);
-}
-#endif
-
 /* ---- Storing: each warp on its own, 16 rows by 32 columns at a time ---- */
 
+/* All groups end their tiles together, and memory can't take so much at once. So a tile's last HELD
+ * boxes wait in spare registers, and leave one by one during the next tile. */
 struct output {
     const tensor_map *map; /* NULL if the rows of C are not aligned for one */
     uint *c;
+    problem p;
+    uint warp, lane;
     uint boxes; /* this warp's two */
-    uint turn;
+    uint turn, held_count;
+    work_item item;
+    sum_type held[HELD ? 16 * HELD : 1];
 };
 
 INLINE uint bits_of(sum_type sum)
@@ -187,46 +147,123 @@ INLINE void store_box_by_rows(uint *to, uint n, uint rows, uint box, uint lane)
     }
 }
 
-INLINE void store_tile(const sum_type (&sums)[SUMS], output &out, problem p, work_item item,
-                       uint warp, uint lane)
+/* Box `nth` of the warp's rows of the tile in `out`. */
+INLINE void store_box(const sum_type *sums, uint nth, output &out)
 {
-    const uint top = item.row + warp * C_BOX_ROWS;
-    if (top >= p.m)
+    const problem &p = out.p;
+    const uint top = out.item.row + out.warp * C_BOX_ROWS, lane = out.lane;
+    const uint column = out.item.column + nth * C_BOX_COLUMNS;
+    if (top >= p.m || column >= p.n)
         return;
-    const uint rows = MIN(C_BOX_ROWS, p.m - top), row = item.k_split * p.m + top;
-    UNROLLED for (uint i = 0; i < TILE_N / C_BOX_COLUMNS; i++) {
-        const uint column = item.column + i * C_BOX_COLUMNS;
-        if (column >= p.n)
-            break;
-        const uint box = out.boxes + out.turn++ % 2 * C_BOX_BYTES;
+    const uint rows = MIN(C_BOX_ROWS, p.m - top), row = out.item.k_split * p.m + top;
+    const uint box = out.boxes + out.turn++ % 2 * C_BOX_BYTES;
+    if (lane == 0)
+        stores_wait<1>();
+    __syncwarp();
+    write_box(box, sums, lane);
+    box_written();
+    __syncwarp();
+    /* A bulk store of a short box would run on into the next split. */
+    if (out.map && (rows == C_BOX_ROWS || p.k_splits == 1)) {
         if (lane == 0)
-            stores_wait<1>();
-        __syncwarp();
-        write_box(box, &sums[16 * i], lane);
-        box_written();
-        __syncwarp();
-        /* A bulk store of a short box would run on into the next split. */
-        if (out.map && (rows == C_BOX_ROWS || p.k_splits == 1)) {
-            if (lane == 0)
-                box_store(out.map, row, column, box);
-        } else if (column + lane < p.n) {
-            store_box_by_rows(out.c + row * p.n + column + lane, p.n, rows, box, lane);
-        }
-        if (lane == 0)
-            stores_commit();
+            box_store(out.map, row, column, box);
+    } else if (column + lane < p.n) {
+        store_box_by_rows(out.c + row * p.n + column + lane, p.n, rows, box, lane);
     }
+    if (lane == 0)
+        stores_commit();
 }
 
-INLINE void multiply_all(uint shared, output out, problem p, uint warp, uint lane)
+INLINE void store_one_held(output &out)
+{
+    store_box(out.held, C_BOXES - out.held_count--, out);
+    UNROLLED for (int i = 16; i < 16 * HELD; i++)
+        out.held[i - 16] = out.held[i];
+}
+
+INLINE void store_all_held(output &out)
+{
+    ROLLED while (HELD && out.held_count)
+        store_one_held(out);
+}
+
+INLINE void store_tile(const sum_type (&sums)[SUMS], work_item item, output &out)
+{
+    store_all_held(out);
+    out.item = item;
+    UNROLLED for (int i = 0; i < C_BOXES - HELD; i++)
+        store_box(&sums[16 * i], i, out);
+    UNROLLED for (int i = 0; i < 16 * HELD; i++)
+        out.held[i] = sums[SUMS - 16 * HELD + i];
+    out.held_count = HELD;
+}
+
+/* ---- Multiplying ---- */
+
+INLINE void release_stage(uint empty, uint lane)
+{
+    if (CLUSTER > 1 && lane < CLUSTER)
+        barrier_arrive_in(empty, lane);
+    else if (CLUSTER == 1 && lane == 0)
+        barrier_arrive(empty);
+}
+
+#ifdef IS_f8
+/* The tensor cores keep only 14 bits of a sum of f8, so each stage's is added to a float. Meanwhile
+ * another warpgroup has them. */
+INLINE void multiply_tile(float (&sums)[SUMS], uint shared, ring &at, uint steps, output &out)
+{
+    const uint warp = out.warp, lane = out.lane;
+    UNROLLED for (uint i = 0; i < SUMS; i++)
+        sums[i] = 0;
+    wgmma_sums part;
+    ROLLED for (uint step = 0; step < steps; step++, at.advance()) {
+        const uint stage = shared + at.stage * STAGE_BYTES;
+        barrier_wait(at.full(), at.phase);
+        UNROLLED for (uint left = 0; left < TILE_N; left += WGMMA_N) {
+            wgmma_start_boxes(part, stage + warp / 4 * BOX_BYTES,
+                              stage + A_BYTES + left * ROW_BYTES, 0);
+            wgmma_wait(part);
+            if (left + WGMMA_N == TILE_N)
+                release_stage(at.empty(), lane);
+            UNROLLED for (uint i = 0; i < WGMMA_N / 2; i++)
+                sums[left / 2 + i] += part[i];
+        }
+    }
+}
+#else
+/* One stage's products are always running while the one before is given back. */
+INLINE void multiply_tile(sum_type (&sums)[SUMS], uint shared, ring &at, uint steps, output &out)
+{
+    const uint warp = out.warp, lane = out.lane;
+    uint previous = 0;
+    ROLLED for (uint step = 0; step < steps; step++, at.advance()) {
+        const uint stage = shared + at.stage * STAGE_BYTES;
+        barrier_wait(at.full(), at.phase);
+        wgmma_start_boxes(sums, stage + warp / 4 * BOX_BYTES, stage + A_BYTES, step);
+        wgmma_wait_for_all_but_last();
+        if (step)
+            release_stage(previous, lane);
+        previous = at.empty();
+        if (HELD && out.held_count && step % HELD_STEPS == HELD_STEPS - 1)
+            store_one_held(out);
+    }
+    wgmma_wait(sums);
+    release_stage(previous, lane);
+}
+#endif
+
+INLINE void multiply_all(uint shared, output out)
 {
     ring at{shared + BARRIERS_AT};
     sum_type sums[SUMS];
-    EACH_ITEM(index, p) {
-        const work_item item = p.item(index);
-        multiply_tile(sums, shared, at, p.steps(item.k_split), warp, lane);
-        store_tile(sums, out, p, item, warp, lane);
+    EACH_ITEM(index, out.p) {
+        const work_item item = out.p.item(index);
+        multiply_tile(sums, shared, at, out.p.steps(item.k_split), out);
+        store_tile(sums, item, out);
     }
-    if (lane == 0)
+    store_all_held(out);
+    if (out.lane == 0)
         stores_wait<0>();
 }
 
@@ -251,12 +288,12 @@ extern "C" __global__ void __launch_bounds__(GROUP_X, RESIDENT_GROUPS)
     /* Where the copier has a whole warpgroup, it is there to give up its registers. */
     if (warp < WARPS) {
         if (GROUP_X % 128 == 0)
-            asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+            asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(HELD > 4 ? 240 : 232));
         const uint boxes = shared + C_BOXES_AT + warp * 2 * C_BOX_BYTES;
-        multiply_all(shared, {n % 4 ? nullptr : &c_map, c, boxes, 0}, p, warp, lane);
+        multiply_all(shared, {n % 4 ? nullptr : &c_map, c, p, warp, lane, boxes});
     } else {
         if (GROUP_X % 128 == 0)
-            asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+            asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(HELD > 4 ? 24 : 40));
         if (LOCAL_X == 32 * WARPS)
             fetch_all(shared, &a, &b, p);
     }

@@ -1,5 +1,5 @@
-/* Candidates for the product on NVIDIA's tensor cores, by CUDA or OpenCL: an optional step that pads
- * the operands' rows, the product, and a sum if it was split along K. */
+/* Candidates for the product on NVIDIA's tensor cores, by CUDA or OpenCL: an optional step that
+ * pads the operands' rows, the product, and a sum if it was split along K. */
 #include "gemm/planners.h"
 
 #include "base/memory.h"
@@ -173,7 +173,8 @@ static candidate *add_candidate(const device_traits *traits, const op_problem *p
     char *shape = text_format("%s%s-%ux%ux%u%s", tile.opencl ? "ptx-" : "",
                               tile.wgmma ? "wgmma" : "mma", (unsigned)tile.m, (unsigned)tile.n,
                               (unsigned)tile.k, tile.asynchronous && !tile.wgmma ? "-async" : form);
-    if (getenv("SWEEP")) shape = text_copy(strchr(tile.row->name, 95) + 5); /*SWEEP*/
+    if (getenv("SWEEP"))
+        shape = text_copy(strchr(tile.row->name, 95) + 5); /*SWEEP*/
     candidate *added = k_split_candidate(out, shape, choice->split.count);
     free(shape);
     if (!added)
@@ -207,7 +208,7 @@ static gemm_options list_options(const device_traits *traits, const op_problem *
     for (size_t i = 0; (row = catalog_at(i)); i++)
         has_wgmma |= tiling_of(traits, problem, row, &tile) && tile.wgmma && row->images[0].format;
     bool aligned = !gemm_padded_bytes(gemm_matrix_of(problem, 0, true)) &&
- !gemm_padded_bytes(gemm_matrix_of(problem, 1, true));
+                   !gemm_padded_bytes(gemm_matrix_of(problem, 1, true));
     for (size_t i = 0; (row = catalog_at(i)); i++) {
         if (!tiling_of(traits, problem, row, &tile))
             continue;

@@ -63,7 +63,8 @@ static candidate *add_candidate(const device_traits *traits, const op_problem *p
         text_format("coopmat-%ux%ux%u", (unsigned)tile->m, (unsigned)tile->n, (unsigned)tile->k);
     if (traits->subgroup_size && traits->subgroup_size != tile->row->subgroup_size)
         text_append(&shape, "-w%u", tile->row->subgroup_size);
-    if (getenv("SWEEP")) shape = text_copy(tile->row->name + 12); /*SWEEP*/
+    if (getenv("SWEEP"))
+        shape = text_copy(tile->row->name + 12); /*SWEEP*/
     candidate *added = k_split_candidate(out, shape, tile->split.count);
     free(shape);
     if (!added)
@@ -76,8 +77,10 @@ static candidate *add_candidate(const device_traits *traits, const op_problem *p
         .kernel = tile->row,
         .groups = {tile->across, tile->down, tile->split.count},
         .loop_iterations = size_div_up(tile->split.span, tile->k),
-        STEP_ARGS(in[0].place, in[1].place, sum.terms, arg_word(problem->m), arg_word(problem->n), arg_word(problem->k),
-                  arg_word(tile->split.span), arg_word(in[0].pitch / GEMM_CHUNK_BYTES), arg_word(in[1].pitch / GEMM_CHUNK_BYTES)),
+        STEP_ARGS(in[0].place, in[1].place, sum.terms, arg_word(problem->m), arg_word(problem->n),
+                  arg_word(problem->k), arg_word(tile->split.span),
+                  arg_word(in[0].pitch / GEMM_CHUNK_BYTES),
+                  arg_word(in[1].pitch / GEMM_CHUNK_BYTES)),
     };
     program_add_step(prog, step);
     k_split_finish(traits, prog, &sum);

@@ -35,6 +35,7 @@ STANDIN_API __attribute__((format(printf, 2, 3))) int standin_call(const char *n
                                                                    const char *format, ...);
 /* So that a test which names them loads those libraries. */
 STANDIN_API void standin_cublas(void);
+STANDIN_API void standin_cublas_lt(void);
 STANDIN_API void standin_nvml(void);
 
 #endif
