@@ -159,7 +159,7 @@ def gpurun(
 ) -> str:
     """Its standard output. A failed row is no error here: the table shows it."""
     return subprocess.run(
-        [str(program), *args],
+        [str(program.resolve()), *args],
         input=config,
         stdout=subprocess.PIPE,
         encoding="utf-8",
