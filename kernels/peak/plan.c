@@ -55,6 +55,8 @@ bool peak_choose(const device_traits *traits, const element_type *type, bool on_
     }
     if (!best && on_matrices)
         return op_lacks_matrices(type, why);
+    if (!best && type == ELEMENT_I8)
+        return fault_skip(why, "unsupported", "the device lists no dot product of bytes (int_dot)");
     if (!best)
         return fault_skip(why, "unsupported", "the device has no %s arithmetic", type->name);
     uint32_t lanes = on_matrices ? 1 : catalog_constant(best, "LANES");

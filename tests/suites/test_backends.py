@@ -32,6 +32,7 @@ source = marker, command
 [stream]
 size = 100003
 [peak]
+type = f32, f64, f16, i32, i8
 [matvec]
 size = 17
 variant = naive
@@ -66,7 +67,7 @@ class Suites:
             "modes": params["mode"],
             "memories": params.get("memory", "device").replace("pageable", "device"),
             "timer_sources": params.get("source"),
-            "features": {"f64": "f64", "f16": "f16"}.get(params.get("type")),
+            "features": {"f64": "f64", "f16": "f16", "i8": "int_dot"}.get(params.get("type")),
         }
         return all(
             word in self.properties.get(key, "").split() for key, word in needs.items() if word
@@ -130,7 +131,7 @@ class Suites:
             )
 
     def test_peak_reports_the_same_work_on_every_device(self):
-        for row in self.rows("peak", 4):
+        for row in self.rows("peak", 5):
             self.assertEqual(row["work"]["flops"], 1e9)
 
     def test_products_get_their_share_of_the_roofline(self):

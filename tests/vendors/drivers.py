@@ -59,8 +59,12 @@ def conform_faults(name, backend, env):
         yield "conform: " + "\n".join(failures) + done.stderr
 
 
+def is_on_matrices(row):
+    return row["params"].get("variant") == "tensor" or row["params"].get("type") == "tensor_f16"
+
+
 def may_skip(name, row):
-    if row["params"].get("variant") == "tensor":
+    if is_on_matrices(row):
         return name != "lavapipe"
     if name == "rusticl" and row["reason_code"] == "device_limit":
         # Only the oldest suites have kernels for its groups of 32.
@@ -78,7 +82,7 @@ def case_faults(name, backend, env):
     print(f"{name}: {sum(row['status'] == 'ok' for row in rows)} of {len(rows)} rows are ok")
     for row in rows:
         case = f"{row['suite']} {row['params']}"
-        if row["status"] == "ok" and row["params"].get("variant") == "tensor":
+        if row["status"] == "ok" and is_on_matrices(row):
             if "emulated_matrices" not in [note["code"] for note in row["notes"]]:
                 yield f"{case} passes for matrix units"
         elif row["status"] != "ok" and not (row["status"] == "skipped" and may_skip(name, row)):
