@@ -7,7 +7,7 @@ gpurun_portable_kernel(gemm_tiled_8 gemm_tiled.kernel GROUP 8 8 SHARED 512)
 function(tuned_gemm m n k item_m item_n threads resident)
     math(EXPR shared "32 * ((${m} / 4 | 1) + ${n} / 4) * ${k}")
     foreach(width IN LISTS ARGN)
-        gpurun_portable_kernel(gemm_${m}x${n}x${k}_w${width}${x} gemm_tuned.kernel
+        gpurun_portable_kernel(gemm_${m}x${n}x${k}_w${width} gemm_tuned.kernel
             GROUP ${threads} SHARED ${shared}
             CONSTANTS TILE_M=${m} TILE_N=${n} TILE_K=${k} ITEM_M=${item_m} ITEM_N=${item_n}
                       WIDTH=${width} RESIDENT_GROUPS=${resident} ${lean})
@@ -27,6 +27,10 @@ tuned_gemm( 32 128  8  8  4  128       6          1) # short sums
 tuned_gemm( 64  64  8  8  8   64       6        4)   # devices with 64 threads and 16 KiB
 tuned_gemm( 32  32 16  4  4   64      12        4 1)
 
+# NVIDIA's Vulkan runs the first of those 3% faster in this form.
+gpurun_portable_kernel(gemm_128x256x8_carried gemm_tuned.kernel GROUP 256 SHARED 24832
+    CONSTANTS TILE_M=128 TILE_N=256 TILE_K=8 ITEM_M=8 ITEM_N=16 WIDTH=4 RESIDENT_GROUPS=1 CARRIED=1)
+
 # With few sums a thread, for compilers that spill the large tiles above. NVIDIA is not offered them.
 set(lean LEAN=1)
 tuned_gemm(128  64  8  8  4  256       2        4)
@@ -37,27 +41,6 @@ gpurun_small_group_kernel(gemm_tiled_4 gemm_tiled.kernel GROUP 4 4 SHARED 128)
 gpurun_small_group_kernel(gemm_16x32x8_w1 gemm_tuned.kernel GROUP 32 SHARED 3328
     CONSTANTS TILE_M=16 TILE_N=32 TILE_K=8 ITEM_M=4 ITEM_N=4 WIDTH=1 RESIDENT_GROUPS=12)
 
-unset(lean)
 gpurun_portable_kernel(gemm_pad_rows pad_rows.kernel DIALECT 2 GROUP 128)
-
-tuned_gemm(256 128  8 16  8  256       1        4)
-tuned_gemm(128 128  8  8 16  128       2        4)
-tuned_gemm( 64 256  8  8 16  128       2        4)
-tuned_gemm( 64 256 16  8 16  128       2        4)
-tuned_gemm(256  64  8 16  8  128       2        4)
-
-foreach(order 0 1 2 3 4 6 7)
-set(x o${order}c)
-set(lean ORDER=${order} CARRIED=1)
-tuned_gemm(128 256  8  8 16  256       1        4)
-endforeach()
-foreach(order 0 1)
-set(x o${order}ct)
-set(lean ORDER=${order} CARRIED=1)
-tuned_gemm(128 256  8 16  8  256       1        4)
-tuned_gemm(128 128  8  8 16  128       2        4)
-endforeach()
-unset(x)
-unset(lean)
 
 gpurun_add_folders()

@@ -91,7 +91,7 @@ static void add_options(const device_traits *traits, const op_problem *problem,
     const uint64_t wanted[] = {
         1, 2, 3, 4, units / tiles, 2 * units / tiles, 4 * units / tiles, 8 * units / tiles};
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        if (i > 0 && !gemm_may_split(problem, wanted[i]))
+        if (i > 0 && (!gemm_may_split(problem, wanted[i]) || catalog_constant(row, "CARRIED")))
             continue;
         k_split split = k_split_of(traits, problem->k, catalog_constant(row, "TILE_K"), wanted[i]);
         *ARRAY_PUSH(list->items, list->count) = (gemm_option){
@@ -111,9 +111,8 @@ static candidate *add_tuned(const device_traits *traits, const op_problem *probl
     uint32_t tile_n = catalog_constant(choice->row, "TILE_N");
     uint32_t tile_k = catalog_constant(choice->row, "TILE_K");
     char shape[32];
-    snprintf(shape, sizeof shape, "%ux%ux%u", tile_m, tile_n, tile_k);
-    if (getenv("SWEEP"))
-        snprintf(shape, sizeof shape, "%s", choice->row->name); /*SWEEP*/
+    snprintf(shape, sizeof shape, "%ux%ux%u%s", tile_m, tile_n, tile_k,
+             catalog_constant(choice->row, "CARRIED") ? "-carried" : "");
     candidate *added = k_split_candidate(out, shape, choice->split.count);
     if (!added)
         return NULL;

@@ -40,6 +40,8 @@ spirv_instruction(id = 4457) MatrixB op_load_b(spirv_by_reference uvec4 first, I
 spirv_instruction(id = 4458) void op_share(spirv_by_reference uvec4 first, MatrixC sum, IN_SHARED);
 spirv_instruction(id = 4458)
 void op_store(spirv_by_reference uint first, MatrixC sum, int order, uint pitch);
+spirv_instruction(id = 4458)
+void op_store4(spirv_by_reference uvec4 first, MatrixC sum, int order, uint pitch);
 spirv_instruction(id = 4459)
 MatrixC op_multiply_add(MatrixA left, MatrixB right, MatrixC sum, spirv_literal int signs);
 spirv_instruction(id = 80) MatrixC op_fill(SUM value);

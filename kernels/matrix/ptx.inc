@@ -27,14 +27,11 @@ typedef struct work_item {
     uint row, column, k_split;
 } work_item;
 
-#ifndef BAND_ROWS
-#define BAND_ROWS 2048u
-#endif
 /* Tiles are numbered down bands of about 2048 rows, so that those in work at one time form a square
  * and share their operands in the cache. */
 INLINE work_item work_item_at(uint index, uint m, uint n, uint tile_m, uint tile_n)
 {
-    const uint band = BAND_ROWS / tile_m;
+    const uint band = 2048u / tile_m;
     const uint down = divide_up(m, tile_m), across = divide_up(n, tile_n);
     const uint tile = index % (down * across);
     const uint top = tile / (band * across) * band;

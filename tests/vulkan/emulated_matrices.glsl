@@ -29,15 +29,13 @@ struct MatrixC { SUM held[HELD]; };
 #define LOAD_A(array, first, pitch) load_a(first, pitch)
 #define LOAD_B(array, first, pitch, order) load_b(first, pitch, order)
 #define SHARE(sum, array, first, pitch) store_in_slice(sum, first, pitch)
-#define STORE(sum, array, first, pitch) store_in_c(sum, first, pitch)
-#define subgroupBarrier() /* a lane reads back only what it wrote */
+#define subgroupBarrier barrier
 
 MatrixC filled(SUM value);
 MatrixA load_a(uint first, uint pitch);
 MatrixB load_b(uint first, uint pitch, bool by_columns);
 MatrixC multiply_add(MatrixA left, MatrixB right, MatrixC sum);
 void store_in_slice(MatrixC sum, uint first, uint pitch);
-void store_in_c(MatrixC sum, uint first, uint pitch);
 #else
 SUM element_of(uvec4 chunk, uint i)
 {
@@ -92,12 +90,5 @@ void store_in_slice(MatrixC sum, uint first, uint pitch)
     [[dont_unroll]] for (uint i = 0; i < HELD; i++)
         atomicExchange(slice[first + ROW_OF(i) * pitch + COLUMN / 4][COLUMN % 4],
                        BITS_OF(sum.held[i]));
-}
-
-/* A real one needs 16-byte alignment, so without that this one spoils the result. */
-void store_in_c(MatrixC sum, uint first, uint pitch)
-{
-    [[dont_unroll]] for (uint i = 0; i < HELD; i++)
-        c[first + ROW_OF(i) * pitch + COLUMN] = (first | pitch) % 4 == 0 ? BITS_OF(sum.held[i]) : ~0u;
 }
 #endif

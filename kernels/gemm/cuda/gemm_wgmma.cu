@@ -18,12 +18,7 @@ constexpr uint SUMS = TILE_N / 2;   /* of a thread */
 constexpr uint B_BOX_COLUMNS = 64, B_BOXES = TILE_N / B_BOX_COLUMNS;
 constexpr uint C_BOX_COLUMNS = 32, C_BOX_ROWS = 16, C_BOX_BYTES = C_BOX_ROWS * ROW_BYTES;
 constexpr int C_BOXES = TILE_N / C_BOX_COLUMNS;
-#ifndef HELD
-#define HELD 0
-#endif
-#ifndef HELD_STEPS
-#define HELD_STEPS 4
-#endif
+#define HELD_STEPS 4 /* between the stores of held boxes */
 constexpr uint A_BYTES = TILE_M * ROW_BYTES;
 constexpr uint STAGE_BYTES = A_BYTES + B_BOXES * BOX_BYTES;
 
@@ -87,12 +82,7 @@ INLINE void fetch_all(uint shared, const tensor_map *a, const tensor_map *b, pro
         ROLLED for (uint step = 0; step < p.steps(item.k_split); step++, at.advance()) {
             barrier_wait(at.empty(), at.phase ^ 1);
             fetch_stage(shared + at.stage * STAGE_BYTES, at.full(), a, b, p.m, item,
-                        
-#ifdef SNAKE
- item.k_split * p.span + (index / (GROUP_COUNT_X / CLUSTER) % 2 ? p.steps(item.k_split) - 1 - step : step) * TILE_K);
-#else
-item.k_split * p.span + step * TILE_K);
-#endif
+                        item.k_split * p.span + step * TILE_K);
         }
     }
 }
@@ -288,12 +278,12 @@ extern "C" __global__ void __launch_bounds__(GROUP_X, RESIDENT_GROUPS)
     /* Where the copier has a whole warpgroup, it is there to give up its registers. */
     if (warp < WARPS) {
         if (GROUP_X % 128 == 0)
-            asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(HELD > 4 ? 240 : 232));
+            asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
         const uint boxes = shared + C_BOXES_AT + warp * 2 * C_BOX_BYTES;
         multiply_all(shared, {n % 4 ? nullptr : &c_map, c, p, warp, lane, boxes});
     } else {
         if (GROUP_X % 128 == 0)
-            asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(HELD > 4 ? 24 : 40));
+            asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
         if (LOCAL_X == 32 * WARPS)
             fetch_all(shared, &a, &b, p);
     }

@@ -82,17 +82,8 @@ INLINE void box_written()
 
 INLINE void box_store(const tensor_map *map, uint row, uint column, uint from)
 {
-#ifdef EVICT
-    asm volatile("{\n"
-                 ".reg .b64 policy;\n"
-                 "createpolicy.fractional.L2::evict_first.b64 policy;\n"
-                 "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint"
-                 " [%0, {%1, %2}], [%3], policy;\n"
-                 "}" ::"l"(map), "r"(column), "r"(row), "r"(from) : "memory");
-#else
     asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
                  ::"l"(map), "r"(column), "r"(row), "r"(from) : "memory");
-#endif
 }
 
 INLINE void stores_commit()

@@ -32,17 +32,20 @@
 #define SLICE_CHUNKS (B_START + B_HEIGHT * B_PITCH)
 #define A_LOADS (TILE_M * A_WIDTH / GROUP_X)
 #define B_LOADS (B_HEIGHT * B_WIDTH / GROUP_X)
-#define SUM_CHUNKS (MAT_M * MAT_N / 4)
+#define STRIP_WIDTH (MATS_N * MAT_N / 4)
+#define STRIP_PITCH (STRIP_WIDTH + 1)
 
 #if GROUP_X % A_WIDTH != 0 || GROUP_X % B_WIDTH != 0 || TILE_M * A_WIDTH % GROUP_X != 0 ||        \
-    B_HEIGHT * B_WIDTH % GROUP_X != 0 || PARTS_M * PARTS_N * SUM_CHUNKS > SLICE_CHUNKS
-#error the threads do not divide the tile, or its edges do not fit in shared memory
+    B_HEIGHT * B_WIDTH % GROUP_X != 0 || MAT_M * STRIP_WIDTH % LANES != 0 ||                       \
+    PARTS_M * PARTS_N * MAT_M * STRIP_PITCH > SLICE_CHUNKS
+#error the threads do not divide the tile, or its strips do not fit in shared memory
 #endif
 
 layout(local_size_x = GROUP_X) in;
 layout(binding = 0) restrict readonly buffer A { uvec4 a[]; };
 layout(binding = 1) restrict readonly buffer B { uvec4 b[]; };
-layout(binding = 2) restrict buffer C { uint c[]; };
+layout(binding = 2) buffer C { uint c[]; };
+layout(binding = 2) buffer ChunksOfC { uvec4 c_chunks[]; };
 layout(push_constant) uniform Shape { uint m, n, k, span, a_pitch, b_pitch; };
 
 shared uvec4 slice[STAGES * SLICE_CHUNKS];
@@ -119,51 +122,57 @@ void multiply(uvec2 part, uint stage, uint from, uint to)
     }
 }
 
-#if LOOP == 1
-MatrixA lefts[2][MATS_M];
-MatrixB rights[2][MATS_N];
-#define READ_FACTORS(turn) \
-    [[unroll]] for (uint i = 0; i < MATS_M; i++) \
-        lefts[(turn) % 2][i] = LEFT(part.y + i * MAT_M, (turn) * MAT_K); \
-    [[unroll]] for (uint j = 0; j < MATS_N; j++) \
-        rights[(turn) % 2][j] = RIGHT(part.x + j * MAT_N, (turn) * MAT_K);
-#define MULTIPLY(turn) \
-    [[unroll]] for (uint j = 0; j < MATS_N; j++) \
-        [[unroll]] for (uint i = 0; i < MATS_M; i++) \
-            sums[i][j] = MULTIPLY_ADD(lefts[(turn) % 2][i], rights[(turn) % 2][j], sums[i][j]);
-#endif
-
 uint index_in_c(uvec2 place)
 {
     return (gl_WorkGroupID.z * m + place.y) * n + place.x;
 }
 
-/* A matrix is stored whole, in aligned rows. One that can't be goes through shared memory. */
-void store_edge(MatrixC sum, uvec2 corner)
+void store_chunk(uvec2 place, uvec4 chunk)
 {
-    const uint scratch = SUBGROUP * SUM_CHUNKS;
-    SHARE(sum, slice, scratch, MAT_N / 4);
-    subgroupBarrier();
-    [[unroll]] for (uint first = 0; first < MAT_M * MAT_N; first += LANES) {
-        const uint i = first + LANE;
-        const uvec2 place = corner + uvec2(i % MAT_N, i / MAT_N);
-        if (place.y < m && place.x < n)
-            c[index_in_c(place)] = slice[scratch + i / 4][i % 4];
+    if (place.y >= m || place.x >= n)
+        return;
+    const uint at = index_in_c(place);
+    if (n % 4 == 0) {
+        c_chunks[at / 4] = chunk;
+        return;
     }
-    subgroupBarrier();
+    [[unroll]] for (uint i = 0; i < 4; i++)
+        if (place.x + i < n)
+            c[at + i] = chunk[i];
+}
+
+/* A row of matrices at a time goes through shared memory, to leave in long runs. */
+void store_strips(uvec2 origin)
+{
+    const uint strip = SUBGROUP * MAT_M * STRIP_PITCH;
+    [[unroll]] for (uint i = 0; i < MATS_M; i++) {
+        [[unroll]] for (uint j = 0; j < MATS_N; j++)
+            SHARE(sums[i][j], slice, strip + j * MAT_N / 4, STRIP_PITCH);
+        subgroupBarrier();
+        [[unroll]] for (uint first = 0; first < MAT_M * STRIP_WIDTH; first += LANES) {
+            const uint row = (first + LANE) / STRIP_WIDTH, column = (first + LANE) % STRIP_WIDTH;
+            store_chunk(origin + uvec2(4 * column, i * MAT_M + row),
+                        slice[strip + row * STRIP_PITCH + column]);
+        }
+        subgroupBarrier();
+    }
 }
 
 void store(uvec2 origin)
 {
+#if EPI < 2
     if (n % 4 == 0 && origin.y + MATS_M * MAT_M <= m && origin.x + MATS_N * MAT_N <= n) {
         [[unroll]] for (uint i = 0; i < MATS_M; i++)
             [[unroll]] for (uint j = 0; j < MATS_N; j++)
+#if EPI == 0
                 STORE(sums[i][j], c, index_in_c(origin + uvec2(j * MAT_N, i * MAT_M)), n);
-    } else {
-        [[unroll]] for (uint i = 0; i < MATS_M; i++)
-            [[unroll]] for (uint j = 0; j < MATS_N; j++)
-                store_edge(sums[i][j], origin + uvec2(j * MAT_N, i * MAT_M));
+#else
+                op_store4(c_chunks[index_in_c(origin + uvec2(j * MAT_N, i * MAT_M)) / 4], sums[i][j], ROW_MAJOR, n / 4);
+#endif
+        return;
     }
+#endif
+    store_strips(origin);
 }
 
 /* Groups go down bands of 2048 rows, so that those in work share their operands in the cache. */
@@ -172,6 +181,14 @@ uvec2 corner_of_tile()
     const uint top = gl_WorkGroupID.y / BAND * BAND, height = min(BAND, gl_NumWorkGroups.y - top);
     const uint nth = (gl_WorkGroupID.y - top) * gl_NumWorkGroups.x + gl_WorkGroupID.x;
     return uvec2(nth / height * TILE_N, (top + nth % height) * TILE_M);
+}
+
+/* Groups that share an operand would all wait for the same slice to come from memory. So each takes
+ * every WINDOW slices in its own order, and finds most of them cached by the others. */
+uint shuffled(uint depth, uint first, uint last, uvec2 tile)
+{
+    const uint offset = depth - first, key = (tile.x / TILE_N ^ tile.y / TILE_M) % WINDOW;
+    return (offset | (WINDOW * TILE_K - 1)) < last - first ? first + (offset ^ key * TILE_K) : depth;
 }
 
 void main()
@@ -189,10 +206,11 @@ void main()
     uint stage = 0;
     fetch(tile, last, true);
     stash(0);
+#define FETCH(depth) fetch(tile, shuffled(depth, first, last, tile), false)
 #if LOOP == 0
     barrier();
     [[dont_unroll]] for (uint depth = first; depth < last; depth += TILE_K) {
-        fetch(tile, depth, false);
+        FETCH(depth);
         multiply(part, 0, 0, TILE_K);
         barrier();
         stash(0);
@@ -201,35 +219,23 @@ void main()
     multiply(part, 0, 0, TILE_K);
 #else
     if (first < last)
-        fetch(tile, first, false);
+        FETCH(first);
     barrier();
-#if LOOP == 1
-    READ_FACTORS(0)
-#endif
     [[dont_unroll]] for (uint depth = first; depth <= last; depth += TILE_K) {
 #if LOOP == 1
-        [[unroll]] for (uint turn = 0; turn < TURNS - 1; turn++) {
-            READ_FACTORS(turn + 1)
-            MULTIPLY(turn)
-        }
-        if (STAGES == 1)
-            barrier();
-        stage = (STAGES - 1) * SLICE_CHUNKS - stage;
-        stash(stage);
-        if (depth + TILE_K < last)
-            fetch(tile, depth + TILE_K, false);
+        multiply(part, 0, 0, TILE_K);
         barrier();
-        READ_FACTORS(0)
-        MULTIPLY(TURNS - 1)
+        stash(0);
+        if (depth + TILE_K < last)
+            FETCH(depth + TILE_K);
 #else
-        multiply(part, stage, 0, (LOOP - 2) * TILE_K / 2);
         stash(SLICE_CHUNKS - stage);
         if (depth + TILE_K < last)
-            fetch(tile, depth + TILE_K, false);
-        multiply(part, stage, (LOOP - 2) * TILE_K / 2, TILE_K);
+            FETCH(depth + TILE_K);
+        multiply(part, stage, 0, TILE_K);
         stage = SLICE_CHUNKS - stage;
-        barrier();
 #endif
+        barrier();
     }
 #endif
     barrier();
