@@ -182,7 +182,7 @@ static void check_candidate(const op_problem *problem, const candidate *plan)
 static void check_row(const char *name, const element_type *type, emulated_row *emulated)
 {
     op_problem problems[] = {product(64, 64, 128), product(45, 72, 24), product(1, 1, 1),
-                                   product(35, 68, 13),  product(67, 37, 65), product(17, 12, 523)};
+                                   product(35, 68, 13),  product(67, 37, 65), product(9, 68, 651)};
     emulate(name, emulated);
     char *features = text_format("coopmat %s", catalog_find(name)->features);
     const device_traits traits = gpu_with(features);
