@@ -41,22 +41,43 @@ UNIT_TEST(each_card_is_offered_only_what_it_runs)
     candidates_clear(&ampere);
 }
 
+UNIT_TEST(opencl_is_offered_inline_ptx_only_with_its_feature_and_within_its_shared_memory)
+{
+    device_traits traits = device_traits_of(NULL);
+    traits.formats = "opencl-c";
+    traits.features = "f64 int_dot";
+    const op_problem problem = {&op_gemm, ELEMENT_I8, VARIANT_TENSOR, 64, 64, 100000};
+    candidate_list list = {0};
+    op_gemm.plan(&traits, &problem, &list);
+    assert_int_equal(list.count, 0);
+    traits.features = "ptx_mma";
+    op_gemm.plan(&traits, &problem, &list);
+    assert_int_not_equal(list.count, 0);
+    for (size_t i = 0; i < list.count; i++) {
+        assert_contains(list.items[i].name, "ptx-mma-");
+        assert_int_equal(list.items[i].program.step_count, 1); /* integers are not split */
+        /* The driver takes 128 bytes of its 48 KiB. */
+        assert_in_range(list.items[i].program.steps[0].kernel->shared_bytes, 1, 49152 - 128);
+    }
+    candidates_clear(&list);
+}
+
 UNIT_TEST(hopper_keeps_mma_in_reserve_unless_wgmma_was_not_built)
 {
-    if (!is_built("cuda_pad_rows"))
+    if (!is_built("cuda_mma_64x64x64"))
         skip();
-    const bool wgmma = is_built("cuda_wgmma_128x256_c2");
+    const bool wgmma = is_built("cuda_wgmma_f16_128x256_c2");
     candidate_list list = plan(HOPPER, 4096, 4096, 4096);
     assert_int_equal(candidates_find(&list, "wgmma-128x256x64-pair")->reserve, !wgmma);
     assert_int_equal(candidates_find(&list, "mma-128x128x32-async")->reserve, wgmma);
-    assert_contains(catalog_find("cuda_wgmma_128x256_c2")->needs, "nvcc 12");
+    assert_contains(catalog_find("cuda_wgmma_f16_128x256_c2")->needs, "nvcc 12");
     candidates_clear(&list);
 }
 
 UNIT_TEST(a_unit_holds_no_more_groups_than_its_shared_memory_has_room_for)
 {
     const device_traits ada = {.unit_shared_bytes = 102400}, hopper = {.unit_shared_bytes = 233472};
-    assert_int_equal(plan_resident_groups(&ada, catalog_find("cuda_mma_128x128x32_sm80")), 1);
+    assert_int_equal(plan_resident_groups(&ada, catalog_find("cuda_async_f16_128x128x64")), 1);
     assert_int_equal(plan_resident_groups(&ada, catalog_find("gemm_32x8x64_w1")), 4);
     const kernel_row *row;
     for (size_t i = 0; (row = catalog_at(i)); i++)
@@ -119,6 +140,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_card_is_offered_only_what_it_runs),
+        cmocka_unit_test(
+            opencl_is_offered_inline_ptx_only_with_its_feature_and_within_its_shared_memory),
         cmocka_unit_test(hopper_keeps_mma_in_reserve_unless_wgmma_was_not_built),
         cmocka_unit_test(only_an_unaligned_operand_is_padded),
         cmocka_unit_test(a_long_sum_into_a_small_result_is_split),

@@ -230,7 +230,8 @@ int main(void)
         cmocka_unit_test(every_type_that_rounds_stays_within_its_stated_error),
         cmocka_unit_test(seeded_halves_are_the_seeded_floats_encoded),
         cmocka_unit_test(f8_is_e4m3),
-        cmocka_unit_test(seeded_narrow_elements_fill_their_range_and_have_the_values_that_checks_use),
+        cmocka_unit_test(
+            seeded_narrow_elements_fill_their_range_and_have_the_values_that_checks_use),
         cmocka_unit_test(blocks_of_32_decode_as_ggml_lays_them_out),
         cmocka_unit_test(blocks_of_256_decode_as_ggml_lays_them_out),
         cmocka_unit_test(some_seeded_blocks_of_256_have_subnormal_scales),

@@ -169,7 +169,8 @@ static void check_candidate(const op_problem *problem, const candidate *plan)
         double sum = 0, found = element_get(op_operand_type(problem, 2), &c[i]);
         for (uint64_t p = 0; p < k; p++)
             sum += element_get(type, a + (i / n * k + p) * bytes) *
-                   element_get(type, b + (gemm_transposes_b(type) ? i % n * k + p : p * n + i % n) * bytes);
+                   element_get(type, b + (gemm_transposes_b(type) ? i % n * k + p : p * n + i % n) *
+                                             bytes);
         if (found != sum)
             fail_msg("%s: element %zu is %g, not %g", plan->name, (size_t)i, found, sum);
     }
@@ -182,7 +183,7 @@ static void check_candidate(const op_problem *problem, const candidate *plan)
 static void check_row(const char *name, const element_type *type, emulated_row *emulated)
 {
     op_problem problems[] = {product(64, 64, 128), product(45, 72, 24), product(1, 1, 1),
-                                   product(35, 68, 13),  product(67, 37, 65), product(9, 68, 651)};
+                             product(35, 68, 13),  product(67, 37, 65), product(9, 68, 651)};
     emulate(name, emulated);
     char *features = text_format("coopmat %s", catalog_find(name)->features);
     const device_traits traits = gpu_with(features);

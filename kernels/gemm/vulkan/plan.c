@@ -63,7 +63,8 @@ static candidate *add_candidate(const device_traits *traits, const op_problem *p
         text_format("coopmat-%ux%ux%u", (unsigned)tile->m, (unsigned)tile->n, (unsigned)tile->k);
     if (traits->subgroup_size && traits->subgroup_size != tile->row->subgroup_size)
         text_append(&shape, "-w%u", tile->row->subgroup_size);
-    if (catalog_constant(tile->row, "TAG")) text_append(&shape, "-v%u", catalog_constant(tile->row, "TAG")); /*SWEEP*/
+    if (catalog_constant(tile->row, "TAG"))
+        text_append(&shape, "-v%u", catalog_constant(tile->row, "TAG")); /*SWEEP*/
     candidate *added = k_split_candidate(out, shape, tile->split.count);
     free(shape);
     if (!added)
