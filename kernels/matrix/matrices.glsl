@@ -38,10 +38,6 @@
 spirv_instruction(id = 4457) MatrixA op_load_a(spirv_by_reference uvec4 first, IN_SHARED);
 spirv_instruction(id = 4457) MatrixB op_load_b(spirv_by_reference uvec4 first, IN_SHARED);
 spirv_instruction(id = 4458) void op_share(spirv_by_reference uvec4 first, MatrixC sum, IN_SHARED);
-spirv_instruction(id = 4458)
-void op_store(spirv_by_reference uint first, MatrixC sum, int order, uint pitch);
-spirv_instruction(id = 4458)
-void op_store4(spirv_by_reference uvec4 first, MatrixC sum, int order, uint pitch);
 spirv_instruction(id = 4459)
 MatrixC op_multiply_add(MatrixA left, MatrixB right, MatrixC sum, spirv_literal int signs);
 spirv_instruction(id = 80) MatrixC op_fill(SUM value);
@@ -54,9 +50,8 @@ spirv_instruction(id = 80) MatrixC op_fill(SUM value);
 
 #define FILLED(value) op_fill(SUM(value))
 #define MULTIPLY_ADD(left, right, sum) op_multiply_add(left, right, sum, SIGNED_OPERANDS)
-/* These three are for a shared array of uvec4, and the last for a buffer of uint. */
+/* These are for a shared array of uvec4. */
 #define LOAD_A(array, first, pitch) op_load_a(array[first], ROW_MAJOR, pitch, VISIBLE_IN_GROUP)
 #define LOAD_B(array, first, pitch, order) op_load_b(array[first], order, pitch, VISIBLE_IN_GROUP)
 #define SHARE(sum, array, first, pitch) \
     op_share(array[first], sum, ROW_MAJOR, pitch, AVAILABLE_TO_GROUP)
-#define STORE(sum, array, first, pitch) op_store(array[first], sum, ROW_MAJOR, pitch)

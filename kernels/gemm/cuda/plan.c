@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-#define TRIED 12         /* candidates that go to the trial; the rest can be pinned */
+#define TRIED 10         /* candidates that go to the trial; the rest can be pinned */
 #define WORTH_TRYING 1.7 /* times the best estimate */
 
 /* A rough GPU, in cycles of one multiprocessor. It only has to rank candidates for the trial. */
@@ -172,8 +172,6 @@ static candidate *add_candidate(const device_traits *traits, const op_problem *p
     char *shape = text_format("%s%s-%ux%ux%u%s", tile.opencl ? "ptx-" : "",
                               tile.wgmma ? "wgmma" : "mma", (unsigned)tile.m, (unsigned)tile.n,
                               (unsigned)tile.k, tile.asynchronous && !tile.wgmma ? "-async" : form);
-    if (catalog_constant(tile.row, "TAG"))
-        text_append(&shape, "-v%u", catalog_constant(tile.row, "TAG")); /*SWEEP*/
     candidate *added = k_split_candidate(out, shape, choice->split.count);
     free(shape);
     if (!added)

@@ -13,7 +13,6 @@
 
 #define MATS_M (TILE_M / PARTS_M / MAT_M)
 #define MATS_N (TILE_N / PARTS_N / MAT_N)
-#define TURNS (TILE_K / MAT_K)
 #define IN_A_CHUNK (16 / ELEMENT_BYTES)
 #define BAND (2048 / TILE_M)
 
@@ -48,7 +47,7 @@ layout(binding = 2) buffer C { uint c[]; };
 layout(binding = 2) buffer ChunksOfC { uvec4 c_chunks[]; };
 layout(push_constant) uniform Shape { uint m, n, k, span, a_pitch, b_pitch; };
 
-shared uvec4 slice[STAGES * SLICE_CHUNKS];
+shared uvec4 slice[SLICE_CHUNKS];
 
 MatrixC sums[MATS_M][MATS_N];
 uvec4 next_a[A_LOADS], next_b[B_LOADS];
@@ -91,26 +90,26 @@ void fetch(uvec2 tile, uint depth, bool may_pass_k)
     }
 }
 
-void stash(uint stage)
+void stash()
 {
     [[unroll]] for (uint i = 0; i < A_LOADS; i++)
-        slice[stage + (A_ROW + i * A_ROW_STEP) * A_PITCH + A_COLUMN] = next_a[i];
+        slice[(A_ROW + i * A_ROW_STEP) * A_PITCH + A_COLUMN] = next_a[i];
     [[unroll]] for (uint i = 0; i < B_LOADS; i++)
-        slice[stage + B_START + (B_ROW + i * B_ROW_STEP) * B_PITCH + B_COLUMN] = next_b[i];
+        slice[B_START + (B_ROW + i * B_ROW_STEP) * B_PITCH + B_COLUMN] = next_b[i];
 }
 
-#define LEFT(row, depth) LOAD_A(slice, stage + (row) * A_PITCH + (depth) / IN_A_CHUNK, A_PITCH)
+#define LEFT(row, depth) LOAD_A(slice, (row) * A_PITCH + (depth) / IN_A_CHUNK, A_PITCH)
 #if ELEMENT_BYTES == 1
 #define RIGHT(column, depth) \
-    LOAD_B(slice, stage + B_START + (column) * B_PITCH + (depth) / IN_A_CHUNK, B_PITCH, COLUMN_MAJOR)
+    LOAD_B(slice, B_START + (column) * B_PITCH + (depth) / IN_A_CHUNK, B_PITCH, COLUMN_MAJOR)
 #else
 #define RIGHT(column, depth) \
-    LOAD_B(slice, stage + B_START + (depth) * B_PITCH + (column) / IN_A_CHUNK, B_PITCH, ROW_MAJOR)
+    LOAD_B(slice, B_START + (depth) * B_PITCH + (column) / IN_A_CHUNK, B_PITCH, ROW_MAJOR)
 #endif
 
-void multiply(uvec2 part, uint stage, uint from, uint to)
+void multiply(uvec2 part)
 {
-    [[unroll]] for (uint depth = from; depth < to; depth += MAT_K) {
+    [[unroll]] for (uint depth = 0; depth < TILE_K; depth += MAT_K) {
         MatrixA left[MATS_M];
         [[unroll]] for (uint i = 0; i < MATS_M; i++)
             left[i] = LEFT(part.y + i * MAT_M, depth);
@@ -141,8 +140,9 @@ void store_chunk(uvec2 place, uvec4 chunk)
             c[at + i] = chunk[i];
 }
 
-/* A row of matrices at a time goes through shared memory, to leave in long runs. */
-void store_strips(uvec2 origin)
+/* A row of matrices at a time goes through shared memory, to leave in long runs: NVIDIA's own store
+ * of a matrix takes a tenth of the time of a large product. */
+void store(uvec2 origin)
 {
     const uint strip = SUBGROUP * MAT_M * STRIP_PITCH;
     [[unroll]] for (uint i = 0; i < MATS_M; i++) {
@@ -156,23 +156,6 @@ void store_strips(uvec2 origin)
         }
         subgroupBarrier();
     }
-}
-
-void store(uvec2 origin)
-{
-#if EPI < 2
-    if (n % 4 == 0 && origin.y + MATS_M * MAT_M <= m && origin.x + MATS_N * MAT_N <= n) {
-        [[unroll]] for (uint i = 0; i < MATS_M; i++)
-            [[unroll]] for (uint j = 0; j < MATS_N; j++)
-#if EPI == 0
-                STORE(sums[i][j], c, index_in_c(origin + uvec2(j * MAT_N, i * MAT_M)), n);
-#else
-                op_store4(c_chunks[index_in_c(origin + uvec2(j * MAT_N, i * MAT_M)) / 4], sums[i][j], ROW_MAJOR, n / 4);
-#endif
-        return;
-    }
-#endif
-    store_strips(origin);
 }
 
 /* Groups go down bands of 2048 rows, so that those in work share their operands in the cache. */
@@ -203,41 +186,17 @@ void main()
     /* The last slice, which may be short, comes first, so that the loop needs no bounds. */
     const uint first = gl_WorkGroupID.z * span;
     const uint last = (min(first + span, k) - 1) / TILE_K * TILE_K;
-    uint stage = 0;
     fetch(tile, last, true);
-    stash(0);
-#define FETCH(depth) fetch(tile, shuffled(depth, first, last, tile), false)
-#if LOOP == 0
+    stash();
     barrier();
     [[dont_unroll]] for (uint depth = first; depth < last; depth += TILE_K) {
-        FETCH(depth);
-        multiply(part, 0, 0, TILE_K);
+        fetch(tile, shuffled(depth, first, last, tile), false);
+        multiply(part);
         barrier();
-        stash(0);
-        barrier();
-    }
-    multiply(part, 0, 0, TILE_K);
-#else
-    if (first < last)
-        FETCH(first);
-    barrier();
-    [[dont_unroll]] for (uint depth = first; depth <= last; depth += TILE_K) {
-#if LOOP == 1
-        multiply(part, 0, 0, TILE_K);
-        barrier();
-        stash(0);
-        if (depth + TILE_K < last)
-            FETCH(depth + TILE_K);
-#else
-        stash(SLICE_CHUNKS - stage);
-        if (depth + TILE_K < last)
-            FETCH(depth + TILE_K);
-        multiply(part, stage, 0, TILE_K);
-        stage = SLICE_CHUNKS - stage;
-#endif
+        stash();
         barrier();
     }
-#endif
+    multiply(part);
     barrier();
     store(tile + part);
 }

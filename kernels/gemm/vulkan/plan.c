@@ -54,17 +54,17 @@ static double estimate_cycles(const device_traits *traits, const tiling *tile)
     return 4 * LATENCY + steps * fmax(turns * work, LATENCY);
 }
 
-/* Named like coopmat-128x128x64, and then -w32 if that is not the device's usual width of subgroup.
- * NULL if the list has it already. */
+/* Named like coopmat-128x128x64, then -ordered if it doesn't shuffle, and -w32 if that is not the
+ * device's usual width of subgroup. NULL if the list has it already. */
 static candidate *add_candidate(const device_traits *traits, const op_problem *problem,
                                 const tiling *tile, candidate_list *out)
 {
     char *shape =
         text_format("coopmat-%ux%ux%u", (unsigned)tile->m, (unsigned)tile->n, (unsigned)tile->k);
+    if (catalog_constant(tile->row, "WINDOW") == 1)
+        text_append(&shape, "-ordered");
     if (traits->subgroup_size && traits->subgroup_size != tile->row->subgroup_size)
         text_append(&shape, "-w%u", tile->row->subgroup_size);
-    if (catalog_constant(tile->row, "TAG"))
-        text_append(&shape, "-v%u", catalog_constant(tile->row, "TAG")); /*SWEEP*/
     candidate *added = k_split_candidate(out, shape, tile->split.count);
     free(shape);
     if (!added)
