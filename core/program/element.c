@@ -121,6 +121,44 @@ static void random_narrow(const element_type *type, uint64_t stream, uint64_t fi
     }
 }
 
+/* E4M3: no infinity, and 448 at most. */
+static void encode_e4m3(const element_type *type, const double *value, void *at)
+{
+    double magnitude = fmin(fabs(*value), 448);
+    int exponent = magnitude < 0x1p-6 ? -6 : ilogb(magnitude);
+    long bits = 8L * (exponent + 6) + lrint(ldexp(magnitude, 3 - exponent));
+    element_set_bits(type, at,
+                     isnan(*value) ? 0x7f : (uint64_t)bits | (signbit(*value) ? 0x80 : 0));
+}
+
+static void decode_e4m3(const element_type *type, const void *at, double *value)
+{
+    (void)type;
+    unsigned bits = *(const uint8_t *)at;
+    /* Its fields are a half's, with 8 less of bias. */
+    uint16_t half = (uint16_t)((bits & 0x80) << 8 | (bits & 0x7f) << 7);
+    *value = (bits & 0x7f) == 0x7f ? NAN : 256 * half_to_float(half);
+}
+
+static void random_bytes(const element_type *type, uint64_t stream, uint64_t first, size_t count,
+                         void *out)
+{
+    uint8_t codes[2 * ELEMENT_F8_STEPS + 1];
+    for (int i = 0; i <= 2 * ELEMENT_F8_STEPS; i++)
+        encode_e4m3(ELEMENT_F8, &(double){(double)i / ELEMENT_F8_STEPS - 1}, &codes[i]);
+    float floats[ELEMENT_MAX_BLOCK];
+    uint8_t *bytes = out;
+    for (size_t done = 0; done < count; done += ELEMENT_MAX_BLOCK) {
+        size_t length = size_min(count - done, ELEMENT_MAX_BLOCK);
+        random_floats(stream, first + done, length, floats);
+        for (size_t i = 0; i < length; i++) {
+            double above = floats[i] + 1.0;
+            bytes[done + i] = type == ELEMENT_F8 ? codes[(int)(above * ELEMENT_F8_STEPS + 0.5)]
+                                                 : (uint8_t)((int)(above * 128) - 128);
+        }
+    }
+}
+
 static void encode_whole(const element_type *type, const double *value, void *at)
 {
     element_set_bits(type, at, *value < 0 ? (uint64_t)(int64_t)*value : (uint64_t)*value);
@@ -140,12 +178,12 @@ static void decode_whole(const element_type *type, const void *at, double *value
 
 const element_type element_types[] = {
     {"f32", "float", 'f', 1, 4, encode_real, decode_real, 0x1p-24, 1e-4, .peak = "f32"},
-    /* Its products run on matrix units, whose peak is not measured. */
     {"f16", "half", 'f', 1, 2, encode_half, decode_half, 0x1p-11, 4e-3, .feature = "f16",
      .random = random_narrow},
     {"bf16", NULL, 0, 1, 2, encode_bfloat, decode_bfloat, 0x1p-8, 3e-2, .random = random_narrow},
+    {"f8", NULL, 0, 1, 1, encode_e4m3, decode_e4m3, 0x1p-4, .random = random_bytes},
     {"f64", "double", 'f', 1, 8, encode_real, decode_real, 0x1p-53, 1e-10, "f64", .peak = "f64"},
-    {"i8", "char", 'i', 1, 1, encode_whole, .decode = decode_whole},
+    {"i8", "char", 'i', 1, 1, encode_whole, decode_whole, .random = random_bytes},
     {"i16", "short", 'i', 1, 2, encode_whole, .decode = decode_whole},
     {"i32", "int", 'i', 1, 4, encode_whole, decode_whole, .peak = "i32"},
     {"i64", "long", 'i', 1, 8, encode_whole, .decode = decode_whole},
@@ -207,6 +245,33 @@ void element_random(const element_type *type, uint64_t stream, uint64_t first, s
     }
 }
 
+/* Decodes finite elements of f16, bf16, f8 or i8, several times as fast as `decode`. */
+VECTOR_CLONES static void widen(const element_type *type, const void *from, float *restrict out)
+{
+    uint16_t halves[ELEMENT_MAX_BLOCK];
+    const int8_t *bytes = from;
+    if (type == ELEMENT_I8) {
+        for (size_t i = 0; i < ELEMENT_MAX_BLOCK; i++)
+            out[i] = bytes[i];
+        return;
+    }
+    if (type == ELEMENT_F8) {
+        for (size_t i = 0; i < ELEMENT_MAX_BLOCK; i++)
+            halves[i] = (uint16_t)((bytes[i] & 0x80) << 8 | (bytes[i] & 0x7f) << 7);
+    } else {
+        memcpy(halves, from, sizeof halves);
+    }
+    /* A float with the same fields is too small by the difference of their biases. */
+    const unsigned shift = type == ELEMENT_BF16 ? 16 : 13;
+    const float scale = type == ELEMENT_BF16 ? 1 : type == ELEMENT_F16 ? 0x1p112F : 0x1p120F;
+    for (size_t i = 0; i < ELEMENT_MAX_BLOCK; i++) {
+        const uint32_t bits = (halves[i] & 0x8000U) << 16 | (halves[i] & 0x7fffU) << shift;
+        float small;
+        memcpy(&small, &bits, sizeof small);
+        out[i] = small * scale;
+    }
+}
+
 void element_random_values(const element_type *type, uint64_t stream, uint64_t first, size_t count,
                            float *out)
 {
@@ -219,6 +284,10 @@ void element_random_values(const element_type *type, uint64_t stream, uint64_t f
     for (size_t done = 0; done < count; done += ELEMENT_MAX_BLOCK) {
         size_t length = size_min(count - done, ELEMENT_MAX_BLOCK);
         element_random(type, stream, first + done, length, blocks);
+        if (length == ELEMENT_MAX_BLOCK && type->block_length == 1 && type->random) {
+            widen(type, blocks, out + done);
+            continue;
+        }
         const char *block = (const char *)blocks;
         for (size_t i = 0; i < length; i += type->block_length, block += type->block_bytes)
             type->decode(type, block, values + i);

@@ -27,6 +27,10 @@ tuned_gemm( 32 128  8  8  4  128       6          1) # short sums
 tuned_gemm( 64  64  8  8  8   64       6        4)   # devices with 64 threads and 16 KiB
 tuned_gemm( 32  32 16  4  4   64      12        4 1)
 
+# NVIDIA's Vulkan runs the first of those 3% faster in this form.
+gpurun_portable_kernel(gemm_128x256x8_carried gemm_tuned.kernel GROUP 256 SHARED 24832
+    CONSTANTS TILE_M=128 TILE_N=256 TILE_K=8 ITEM_M=8 ITEM_N=16 WIDTH=4 RESIDENT_GROUPS=1 CARRIED=1)
+
 # With few sums a thread, for compilers that spill the large tiles above. NVIDIA is not offered them.
 set(lean LEAN=1)
 tuned_gemm(128  64  8  8  4  256       2        4)
@@ -36,5 +40,7 @@ gpurun_small_group_kernel(gemm_naive_4 gemm_naive.kernel GROUP 4 4)
 gpurun_small_group_kernel(gemm_tiled_4 gemm_tiled.kernel GROUP 4 4 SHARED 128)
 gpurun_small_group_kernel(gemm_16x32x8_w1 gemm_tuned.kernel GROUP 32 SHARED 3328
     CONSTANTS TILE_M=16 TILE_N=32 TILE_K=8 ITEM_M=4 ITEM_N=4 WIDTH=1 RESIDENT_GROUPS=12)
+
+gpurun_portable_kernel(gemm_pad_rows pad_rows.kernel DIALECT 2 GROUP 128)
 
 gpurun_add_folders()

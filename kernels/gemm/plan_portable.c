@@ -74,7 +74,7 @@ static bool has_better_twin(const op_problem *problem, const kernel_row *row)
     snprintf(twin, sizeof twin, "gemm_%ux%ux%u_w4", catalog_constant(row, "TILE_M"),
              catalog_constant(row, "TILE_N"), catalog_constant(row, "TILE_K"));
     const kernel_row *wide = catalog_find(twin);
-    return problem->n % 4 == 0 && wide && wide != row;
+    return problem->n % 4 == 0 && wide && catalog_constant(row, "WIDTH") != 4;
 }
 
 static void add_options(const device_traits *traits, const op_problem *problem,
@@ -91,7 +91,7 @@ static void add_options(const device_traits *traits, const op_problem *problem,
     const uint64_t wanted[] = {
         1, 2, 3, 4, units / tiles, 2 * units / tiles, 4 * units / tiles, 8 * units / tiles};
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        if (i > 0 && !gemm_may_split(problem, wanted[i]))
+        if (i > 0 && (!gemm_may_split(problem, wanted[i]) || catalog_constant(row, "CARRIED")))
             continue;
         k_split split = k_split_of(traits, problem->k, catalog_constant(row, "TILE_K"), wanted[i]);
         *ARRAY_PUSH(list->items, list->count) = (gemm_option){
@@ -111,7 +111,8 @@ static candidate *add_tuned(const device_traits *traits, const op_problem *probl
     uint32_t tile_n = catalog_constant(choice->row, "TILE_N");
     uint32_t tile_k = catalog_constant(choice->row, "TILE_K");
     char shape[32];
-    snprintf(shape, sizeof shape, "%ux%ux%u", tile_m, tile_n, tile_k);
+    snprintf(shape, sizeof shape, "%ux%ux%u%s", tile_m, tile_n, tile_k,
+             catalog_constant(choice->row, "CARRIED") ? "-carried" : "");
     candidate *added = k_split_candidate(out, shape, choice->split.count);
     if (!added)
         return NULL;

@@ -1,8 +1,6 @@
 /* Hopper's transaction barriers and bulk tensor copies. */
 #pragma once
 
-#include "shared.cuh"
-
 struct __align__(64) tensor_map {
     char opaque[128];
 };
