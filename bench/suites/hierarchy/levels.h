@@ -1,0 +1,27 @@
+/* The levels of a memory, as its curves of latency and bandwidth show them. */
+#ifndef GPURUN_SUITES_HIERARCHY_LEVELS_H
+#define GPURUN_SUITES_HIERARCHY_LEVELS_H
+
+#include "results/results.h"
+
+typedef struct curve_point {
+    double bytes, value; /* ns, or GB/s */
+    double clock_mhz;    /* or 0 */
+} curve_point;
+
+/* By rising size, each once. The caller frees `points`. */
+typedef struct curve {
+    curve_point *points;
+    size_t count;
+} curve;
+
+/* The best that the device's rows of that `op` and `space` show at each size. */
+curve curve_of(const results *record, const char *device, const char *op, const char *space);
+
+/* A size that would place a step in the latency better, and is none of the curve's; else 0. */
+uint64_t levels_next_probe(curve latency);
+/* An array as a device's `levels`, or NULL if the curve shows none. From `memory_bytes` on, a
+ * working set is surely in no cache. */
+json_t *levels_find(curve latency, curve bandwidth, double memory_bytes);
+
+#endif
