@@ -1,6 +1,7 @@
 gpurun_add_layer(report gpurun_runner)
 gpurun_add_layer(compare gpurun_report)
-gpurun_add_layer(suites gpurun_report gpurun_kernels)
+gpurun_add_layer(energy gpurun_runner)
+gpurun_add_layer(suites gpurun_report gpurun_energy gpurun_kernels)
 gpurun_add_layer(conform gpurun_runner gpurun_kernels)
 gpurun_add_layer(cli gpurun_compare gpurun_suites gpurun_conform)
 

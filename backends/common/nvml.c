@@ -25,6 +25,7 @@ static struct {
     int (*link_generation)(nvml_gpu *, unsigned *);
     int (*link_width)(nvml_gpu *, unsigned *);
     int (*display_active)(nvml_gpu *, int *);
+    int (*millijoules)(nvml_gpu *, unsigned long long *);
 } nvml;
 
 static bool load(void)
@@ -42,6 +43,7 @@ static bool load(void)
         {"nvmlDeviceGetMaxPcieLinkGeneration", &nvml.link_generation},
         {"nvmlDeviceGetCurrPcieLinkWidth", &nvml.link_width},
         {"nvmlDeviceGetDisplayActive", &nvml.display_active},
+        {"nvmlDeviceGetTotalEnergyConsumption", &nvml.millijoules},
     };
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
     return library && !plugin_bind(library, symbols, COUNT_OF(symbols)) &&
@@ -112,6 +114,19 @@ void nvml_describe(nvml_gpu *gpu, const gpurun_properties *properties)
     if (nvml.link_generation(gpu, &generation) == NVML_SUCCESS &&
         nvml.link_width(gpu, &width) == NVML_SUCCESS)
         plugin_set(properties, "pcie_link", "PCIe %u x%u", generation, width);
+}
+
+gpurun_status nvml_energy(nvml_gpu *gpu, double *joules, gpurun_error *error)
+{
+    if (!gpu || !joules)
+        return plugin_null_handle(error);
+    unsigned long long millijoules = 0;
+    int result = nvml.millijoules(gpu, &millijoules);
+    if (result != NVML_SUCCESS) /* as before Volta */
+        return plugin_fail(error, GPURUN_UNSUPPORTED, "NVML can't read the energy (error %d)",
+                           result);
+    *joules = (double)millijoules / 1000;
+    return GPURUN_OK;
 }
 
 bool nvml_is_headless(nvml_gpu *gpu)

@@ -14,9 +14,10 @@ typedef struct nvml_gpu nvml_gpu;
  * has no such GPU. The result lasts until the process ends. */
 nvml_gpu *nvml_find(const char *pci, const uint8_t uuid[16]);
 
-/* The two slots of gpurun_monitor. The properties are power_limit_watts and pcie_link. */
+/* The slots of gpurun_monitor. The properties are power_limit_watts and pcie_link. */
 gpurun_status nvml_read(nvml_gpu *gpu, gpurun_reading *reading, gpurun_error *error);
 void nvml_describe(nvml_gpu *gpu, const gpurun_properties *properties);
+gpurun_status nvml_energy(nvml_gpu *gpu, double *joules, gpurun_error *error);
 /* Whether no display has been set up on it, without which NVIDIA's Linux driver has no watchdog. */
 bool nvml_is_headless(nvml_gpu *gpu);
 

@@ -271,9 +271,14 @@ static void monitor_describe(gpurun_device *device, const gpurun_properties *pro
     nvml_describe(device ? device->monitored : NULL, properties);
 }
 
+static gpurun_status monitor_energy(gpurun_device *device, double *joules, gpurun_error *error)
+{
+    return nvml_energy(device ? device->monitored : NULL, joules, error);
+}
+
 const gpurun_monitor *cuda_monitor(gpurun_device *device)
 {
-    static const gpurun_monitor monitor = {sizeof monitor, monitor_read, monitor_describe};
+    static const gpurun_monitor monitor = {sizeof monitor, monitor_read, monitor_describe, monitor_energy};
     if (!device->monitored) {
         char pci[PCI_TEXT_BYTES];
         uint8_t uuid[16];

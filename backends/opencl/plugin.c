@@ -16,12 +16,18 @@ static void describe_monitor(gpurun_device *device, const gpurun_properties *pro
         nvml_describe(device->monitor, properties);
 }
 
+static gpurun_status read_energy(gpurun_device *device, double *joules, gpurun_error *error)
+{
+    return nvml_energy(device ? device->monitor : NULL, joules, error);
+}
+
 static const gpurun_monitor *find_monitor(gpurun_device *device)
 {
     static const gpurun_monitor table = {
         .size = sizeof table,
         .read = read_monitor,
         .describe = describe_monitor,
+        .energy = read_energy,
     };
     const device_facts *facts = &device->facts;
     if (facts->nvidia && !device->monitor)

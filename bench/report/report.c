@@ -20,11 +20,11 @@ static const report_format *const formats[] = {FORMATS(ADDRESS)};
 
 void report_annotate(results *record)
 {
-    roofline_annotate(record);
     for (size_t i = 0; view_at(i); i++) {
         if (view_at(i)->view->annotate)
             view_at(i)->view->annotate(record);
     }
+    roofline_annotate(record);
 }
 
 void report_write(const report_format *format, const results *record, const report_options *options,

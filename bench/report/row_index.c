@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "report/view.h"
 
 size_t place_of(json_t *places, const char *key)
 {
@@ -66,8 +67,10 @@ const result_row *row_index_baseline(const row_index *index, const result_row *r
 void section_list_add(section_list *list, char *key, const result_row *row)
 {
     size_t count = list->firsts.count;
-    size_t place =
-        row_index_add(&list->firsts, text_format("%s\n%s", row->suite, row->section), row);
+    const char *by = view_of(row->suite)->tables_by;
+    const char *part = by ? json_get_text(row->params, by) : NULL;
+    size_t place = row_index_add(
+        &list->firsts, text_format("%s\n%s\n%s", row->suite, row->section, part ? part : ""), row);
     row_index *section = place < count ? &list->sections[place] : ARRAY_PUSH(list->sections, count);
     row_index_add(section, key, row);
 }

@@ -47,11 +47,15 @@ static void choose_columns(builder *build)
     };
     const grid *in = build->grid;
     const view_column *listed = in->view->columns ? in->view->columns : usual;
-    want_column(build, listed[0]);
-    if (in->has_baselines)
-        want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
-    for (const view_column *each = listed + 1; each->title; each++)
+    for (const view_column *each = listed; each->title; each++) {
+        bool stands_in = !build->column_count && !each[1].title;
+        if (each->table && !stands_in &&
+            !json_text_is(in->rows.rows[0]->params, in->view->tables_by, each->table))
+            continue;
         want_column(build, *each);
+        if (in->has_baselines && build->column_count == 1)
+            want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
+    }
     bool has_verdicts = false;
     for (size_t i = 0; i < in->rows.count; i++) {
         json_object_update_missing(build->metrics, in->rows.rows[i]->metrics);
@@ -62,8 +66,11 @@ static void choose_columns(builder *build)
     const char *name;
     json_t *metric;
     json_object_foreach (build->metrics, name, metric) {
-        if (!text_has_word("compute bandwidth clock", name))
+        if (!text_has_word("compute bandwidth clock", name) &&
+            !text_equal(name, build->columns->title))
             want_column(build, (view_column){name, .what = SHOW_METRIC});
+        if (text_equal(name, "roofline"))
+            want_column(build, (view_column){"roof_level", .what = SHOW_CHOSEN});
     }
 }
 

@@ -37,6 +37,7 @@ typedef struct view_column {
     quantity what;
     const char *per;     /* a param that a time is divided by */
     const char *variant; /* for SHOW_OVER_VARIANT */
+    const char *table;   /* the value of the view's `tables_by` that has it; NULL: all */
 } view_column;
 
 typedef struct axis {
@@ -56,6 +57,8 @@ typedef struct view_plot {
     /* What x counts. If it is given, marks show where a device and its baseline change places. */
     const char *crossings_in;
     bool by_variant; /* a plot for each device and a colour for each variant; else the reverse */
+    const char *key, *value; /* a param that the rows must have */
+    void (*add_marks)(json_t *series, const json_t *device); /* to each device's solid line */
     bool cube_root;  /* a shape stands at the side of an equal cube */
 } view_plot;
 
@@ -75,7 +78,9 @@ typedef enum roofline_role {
     ROOFLINE_NONE,
     ROOFLINE_COMPUTE,   /* its best rate is the roof for arithmetic of its `type` */
     ROOFLINE_BANDWIDTH, /* its best rate is the roof for memory */
-    ROOFLINE_RATED,     /* its rows are held against those two */
+    ROOFLINE_LEVELS, /* it measures a device's `levels`, whose rates are the roofs for caches */
+    ROOFLINE_RATED,     /* its rows are held against those */
+    ROOFLINE_RATED_BY_LEVELS, /* likewise, but only on a device whose `levels` were measured */
 } roofline_role;
 
 typedef struct suite_view {
@@ -84,6 +89,7 @@ typedef struct suite_view {
     /* By default time, GFLOP/s and GB/s. A column with no figure is left out. The first also
      * carries a row's status and notes. */
     const view_column *columns;
+    const char *tables_by; /* a param whose values each get a table of their own */
     const char *caption;        /* under the table */
     bool has_own_winners;       /* so the table names none between a device and its baseline */
     bool names_waits;           /* the API call behind each `wait` */

@@ -396,6 +396,10 @@ static bool prepare(experiment *exp, fault *why)
     state->total = operations_of(exp->params);
     state->finish = finish_of(exp->params);
     exp->verify = verify;
+    bool fresh = json_text_is(exp->params, "output", "fresh");
+    uint64_t arrays = 2 + (fresh ? state->total : size_min(state->length, RESULTS));
+    json_set_count(exp->row.chosen, "working_set",
+                   size_mul(arrays, op_operand_bytes(&state->problem, 0)));
     exp->release = release;
     /* A read-back is partly the host's work, which the device's clock would miss. */
     exp->host_only = state->finish != FINISH_SYNC;
@@ -415,6 +419,7 @@ static const suite_view view = {
     .columns = columns,
     .caption =
         "Submit is the host's time until the calls return; complete ends when the work is done.",
+    .roofline = ROOFLINE_RATED_BY_LEVELS,
 };
 
 const suite suite_chain = {

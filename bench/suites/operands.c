@@ -106,6 +106,8 @@ bool operands_experiment(experiment *exp, operands set, fault *why)
     operands *kept = experiment_state(exp, sizeof set);
     *kept = set;
     exp->verify = verify;
+    if (!set.cold && !json_object_get(exp->row.chosen, "working_set"))
+        json_set_count(exp->row.chosen, "working_set", (uint64_t)op_bytes(&set.problem));
     return operands_plan(exp, &set.problem, why) && operands_load(exp, kept, why) &&
            operands_append(exp, kept, why);
 }

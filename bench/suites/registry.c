@@ -1,6 +1,7 @@
 #include "suites/registry.h"
 
 #include "empty/empty.h"
+#include "energy/energy.h"
 #include "report/view.h"
 #include "runner/worker.h"
 #include "stream/stream.h"
@@ -41,5 +42,5 @@ void suites_register_views(void)
 
 void suites_serve(void)
 {
-    worker_serve(&(worker_setup){suite_find, plan_empty, plan_busy_copy});
+    worker_serve(&(worker_setup){suite_find, plan_empty, plan_busy_copy, &energy_of_devices});
 }

@@ -127,6 +127,7 @@ static sampling sampling_of(const scope *keys)
         .samples = (uint64_t)json_integer_value(scope_value(keys, "samples")),
         .warmup = warmup ? json_integer_value(warmup) : -1,
         .seed = (uint64_t)json_integer_value(scope_value(keys, "seed")),
+        .energy = text_equal(json_string_value(scope_value(keys, "energy")), "on"),
     };
 }
 

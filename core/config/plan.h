@@ -14,6 +14,7 @@ typedef struct sampling {
     uint64_t samples; /* 0: by time and noise */
     int64_t warmup;   /* -1: until times have settled */
     uint64_t seed;
+    bool energy;
 } sampling;
 
 typedef struct plan_case {

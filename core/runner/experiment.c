@@ -104,6 +104,7 @@ bool experiment_time(experiment *exp, program_range range, sample *out, fault *w
 
 void experiment_note_cache(experiment *exp, uint64_t bytes)
 {
+    json_set_count(exp->row.chosen, "working_set", bytes);
     if (bytes <= device_largest_cache(&exp->device->traits))
         row_note(&exp->row, "in_cache", "the data may fit in cache, so this is not memory's speed");
 }

@@ -62,7 +62,7 @@ const program *experiment_choose(experiment *exp, const char *pin,
                                  const program_buffer *const *operands, fault *why);
 /* Runs those steps once as a batch, in the case's mode and with its wait. */
 bool experiment_time(experiment *exp, program_range range, sample *out, fault *why);
-/* Notes on the row that this much warm data may be served from cache, if so. */
+/* Records this much warm data as `chosen.working_set`, and notes if a cache may hold it. */
 void experiment_note_cache(experiment *exp, uint64_t bytes);
 
 #endif

@@ -97,7 +97,7 @@ static json_t *index_cases(const plan_section *section)
 }
 
 /* A case that the plan lacks is a baseline or a probe, with its section's settings. */
-static bool find_case(const run *session, json_t *indexes, const result_row *row, plan_case *item)
+bool session_find_case(const run *session, json_t *indexes, const result_row *row, plan_case *item)
 {
     const plan_section *section = session_section(session, row->section);
     const suite *workload = session->options->find_suite(row->suite);
@@ -128,7 +128,7 @@ void run_complete(run *session)
         lane *one = &lanes[count];
         *one = (lane){run_target_named(session, record->rows[i].device), &items[count],
                       row_copy(&record->rows[i])};
-        if (one->target && find_case(session, indexes, &one->row, &items[count]))
+        if (one->target && session_find_case(session, indexes, &one->row, &items[count]))
             count++;
         else
             lane_clear(one);

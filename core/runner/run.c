@@ -290,6 +290,7 @@ bool run_plan(const run_options *options)
     for (const plan_section *next = todo->sections; next < end && run_tick(&session);)
         next = begin_sections(&session, next, end);
     run_complete(&session);
+    session_add_energy(&session);
     child_set_heartbeat(NULL, NULL);
 
     if (session.scratch)

@@ -188,6 +188,11 @@ static bool take_device_sample(sampler *taker, sample *out, fault *why)
     return true;
 }
 
+double sampler_units(const sampler *taker)
+{
+    return taker->exp->units * (taker->clock == CLOCK_DEVICE ? (double)units_in_batch(taker) : 1);
+}
+
 bool sampler_take(sampler *taker, sample *out, fault *why)
 {
     experiment *exp = taker->exp;
@@ -203,7 +208,7 @@ bool sampler_take(sampler *taker, sample *out, fault *why)
         taker->dropped++;
         out->device_ns = NAN;
     }
-    double units = exp->units * (on_device ? (double)units_in_batch(taker) : 1);
+    double units = sampler_units(taker);
     out->host_ns = on_device ? NAN : out->host_ns / units;
     out->submit_ns = on_device ? NAN : out->submit_ns / units;
     out->device_ns /= units;

@@ -19,6 +19,8 @@ bool sampler_run_once(sampler *taker, double *seconds, fault *why);
 bool sampler_begin(sampler *taker, sample_clock clock, fault *why);
 /* Times for one unit of work. A device reading that can't be true is NAN, and is noted. */
 bool sampler_take(sampler *taker, sample *out, fault *why);
+/* Of work, that one sample does. */
+double sampler_units(const sampler *taker);
 /* Reads the device's clock rate, where it can be read. Call it right after some samples. */
 void sampler_watch_clocks(sampler *taker);
 /* Checks what the samples since sampler_begin wrote. */

@@ -24,11 +24,17 @@ struct run {
 const char *session_earlier_tile(const run *session, const target *on, const plan_case *item);
 const plan_section *session_section(const run *session, const char *name);
 
+/* The case of a row; false if the plan has no such section. `indexes` is an object, at first empty,
+ * that speeds up later calls. `item` borrows from the plan or the row. */
+bool session_find_case(const run *session, json_t *indexes, const result_row *row, plan_case *item);
+
 /* Before measuring any of its cases. */
 void session_enter(run *session, const plan_section *section);
 /* run_case for each selected device, and each case of these sections. */
 void session_first_round(run *session, const plan_section *sections, size_t count);
 /* Has the device's worker add its share to the lane's unfinished row. */
 void session_take_share(run *session, lane *one);
+/* Gives the finished rows that ask for it their energy, or the reason why they have none. */
+void session_add_energy(run *session);
 
 #endif

@@ -17,6 +17,8 @@
           */
 #define LONGEST_TURN_S 0.5
 #define SETUP_GRACE_S 2.0 /* on top of `timeout`, for steps in which a driver may compile */
+#define ENERGY_GRACE_S 12.0 /* that a window of short samples may take */
+#define ENERGY_SAMPLES 4    /* in one of long samples */
 #define IDLE_AFTER_S 0.3  /* a GPU's clocks may have fallen after this long */
 #define CLOCK_RISE_S 0.04
 #define CORE_RISE_S 0.02 /* a core that has slept is slower for this long */
@@ -225,6 +227,20 @@ static bool sample_clock(visit *now, bool on_device)
     return check(now);
 }
 
+static bool take_energy(visit *now)
+{
+    const char *clock = now->device_clock ? "device" : "host";
+    double idle = json_get_real(now->part->item->params, "idle");
+    double timeout = ENERGY_SAMPLES * (now->settings->timeout + idle) + ENERGY_GRACE_S;
+    json_t *reply = NULL;
+    bool taken = ask(now, "begin", json_pack("{ss}", "clock", clock), setup_timeout(now), NULL) &&
+                 ask(now, "energy", json_pack("{ss}", "clock", clock), timeout, &reply) &&
+                 ask(now, "check", json_object(), setup_timeout(now), NULL) &&
+                 row_from_json(json_object_get(reply, "row"), &now->part->remarks, now->why);
+    json_decref(reply);
+    return taken;
+}
+
 /* The answer has been checked, so a fault here costs only the worker. */
 static void release(const visit *now)
 {
@@ -249,8 +265,10 @@ bool share_take(run *session, share *part, fault *why)
     double start = clock_seconds();
     visit now = {session, part, &part->item->sampling, why, .core_slept = !part->on->lingers};
     part->on->lingers = false;
-    bool taken = prepare(&now) && sample_clock(&now, false) &&
-                 (!now.device_clock || sample_clock(&now, true));
+    bool taken = part->energy ? ask(&now, "meter", json_object(), ENERGY_GRACE_S, NULL) &&
+                                    prepare(&now) && take_energy(&now)
+                              : prepare(&now) && sample_clock(&now, false) &&
+                                    (!now.device_clock || sample_clock(&now, true));
     if (taken || why->outcome == OUTCOME_SKIPPED || text_has_word("compile invalid", why->code))
         release(&now);
     else

@@ -193,6 +193,22 @@ static bool do_sample(const exchange *call, fault *why)
     return ran;
 }
 
+static bool do_meter(const exchange *call, fault *why)
+{
+    return call->state->setup->energy->open(call->state->dev, why);
+}
+
+static bool do_energy(const exchange *call, fault *why)
+{
+    const worker_state *state = call->state;
+    result_row read = {.chosen = json_object()};
+    bool measured = state->setup->energy->measure(
+        state->exp, state->taker, json_get_text(call->request, "clock"), &read, why);
+    json_object_set_new(call->reply, "row", row_to_json(&read));
+    row_clear(&read);
+    return measured;
+}
+
 static bool do_check(const exchange *call, fault *why)
 {
     if (!sampler_check(call->state->taker, why))
@@ -227,6 +243,8 @@ static const struct {
     {"first", NEEDS_EXPERIMENT, do_first},
     {"begin", NEEDS_EXPERIMENT, do_begin},
     {"sample", NEEDS_EXPERIMENT, do_sample},
+    {"meter", NEEDS_DEVICE, do_meter},
+    {"energy", NEEDS_EXPERIMENT, do_energy},
     {"check", NEEDS_EXPERIMENT, do_check},
     {"release", NEEDS_DEVICE, do_release},
 };

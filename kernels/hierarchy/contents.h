@@ -39,20 +39,20 @@ static inline uint32_t ring_place(ring of, uint32_t ordinal)
 {
     uint32_t line_mask = (1U << of.line_bits) - 1;
     ordinal -= ordinal >= ring_links(of) ? ring_links(of) : 0;
-    uint32_t line = ordinal & line_mask, page = ordinal >> of.line_bits;
-    page += scramble(line + of.key) & of.page_mask;
-    page -= page >= of.pages ? of.pages : 0;
-    line ^= scramble(page + of.key + 64) & line_mask;
-    page += scramble(line + of.key + 128) & of.page_mask;
-    page -= page >= of.pages ? of.pages : 0;
-    line ^= scramble(page - of.key) & line_mask;
-    return (page << PAGE_WORD_BITS) + (line << (PAGE_WORD_BITS - of.line_bits));
+    uint32_t line = ordinal & line_mask, nth_page = ordinal >> of.line_bits;
+    nth_page += scramble(line + of.key) & of.page_mask;
+    nth_page -= nth_page >= of.pages ? of.pages : 0;
+    line ^= scramble(nth_page + of.key + 64) & line_mask;
+    nth_page += scramble(line + of.key + 128) & of.page_mask;
+    nth_page -= nth_page >= of.pages ? of.pages : 0;
+    line ^= scramble(nth_page - of.key) & line_mask;
+    return (nth_page << PAGE_WORD_BITS) + (line << (PAGE_WORD_BITS - of.line_bits));
 }
 
 /* A sweep's word is the product of these two, wrapping: random bits, which nothing compresses. */
-static inline uint32_t page_factor(uint32_t key, uint32_t page)
+static inline uint32_t page_factor(uint32_t key, uint32_t nth_page)
 {
-    return scramble(page + key) | 1;
+    return scramble(nth_page + key) | 1;
 }
 
 static inline uint32_t word_factor(uint32_t key, uint32_t word)

@@ -193,6 +193,7 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_monitor, size, 0, 4);
     FIELD(gpurun_monitor, read, 8, 8);
     FIELD(gpurun_monitor, describe, 16, 8);
+    FIELD(gpurun_monitor, energy, 24, 8);
 
     FIELD(gpurun_kernels, size, 0, 4);
     FIELD(gpurun_kernels, create, 8, 8);

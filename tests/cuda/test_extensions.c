@@ -127,6 +127,11 @@ UNIT_TEST(the_monitor_starts_late_and_finds_the_gpu_by_uuid_or_address)
     monitor->describe(gpu, &fixture_properties);
     assert_string_equal(fixture_property("power_limit_watts"), "700");
     assert_string_equal(fixture_property("pcie_link"), "PCIe 5 x16");
+    double joules = 0;
+    assert_ok(monitor->energy(gpu, &joules, &error));
+    assert_true(joules == 5000000000.25);
+    fail_calls("nvmlDeviceGetTotalEnergyConsumption", 3);
+    assert_int_equal(monitor->energy(gpu, &joules, &error), GPURUN_UNSUPPORTED);
 }
 
 int main(void)

@@ -12,7 +12,8 @@ BELOW = {layer: ENGINE[:place] for place, layer in enumerate(ENGINE)} | {
     "kernels": ENGINE[:-1],
     "bench/report": ENGINE,
     "bench/compare": [*ENGINE, "bench/report"],
-    "bench/suites": [*ENGINE, "kernels", "bench/report"],
+    "bench/energy": ENGINE,
+    "bench/suites": [*ENGINE, "kernels", "bench/report", "bench/energy"],
     "bench/conform": [*ENGINE, "kernels"],
     "bench/cli": [*ENGINE, "bench/report", "bench/compare", "bench/suites", "bench/conform"],
 }

@@ -102,8 +102,11 @@ static json_t *series_of(sweeper *work, json_t *plot, const result_row *row)
     const char *kind = json_get_text(row->params, work->sweep->dashed);
     int dash = kind ? (int)place_of(work->dashes, kind) : 0;
     json_t *series = plot_series(plot, (series_look){device->name, kind, device->hue, dash});
-    if (!json_object_get(series, "aside"))
-        json_object_set_new(series, "aside", json_boolean(overview_is_aside(work->of, row)));
+    if (json_object_get(series, "aside"))
+        return series;
+    json_object_set_new(series, "aside", json_boolean(overview_is_aside(work->of, row)));
+    if (work->sweep->add_marks && dash == 0)
+        work->sweep->add_marks(series, results_device(work->of->record, row->device));
     return series;
 }
 
@@ -220,7 +223,8 @@ void plot_sweep(json_t *topics, const overview *of, const char *suite, const vie
     if (kind->solid)
         place_of(work.dashes, kind->solid);
     for (size_t i = 0; i < of->rows.count; i++) {
-        if (text_equal(of->rows.rows[i]->suite, suite))
+        if (text_equal(of->rows.rows[i]->suite, suite) &&
+            (!kind->key || json_text_is(of->rows.rows[i]->params, kind->key, kind->value)))
             place_row(&work, of->rows.rows[i]);
     }
     drop_unswept_panels(&work);

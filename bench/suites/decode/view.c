@@ -46,6 +46,7 @@ static void annotate_row(const results *record, result_row *row)
     roofs_find(record, row->device, "f32", &roof);
     bool rated = roof.bytes > 0 && !roof.maybe_cached;
     set_last(row, "token_rate", 1e6 / time, "tokens/s", "host");
+    set_last(row, "token_yield", 1 / metric(row, "energy"), "tokens/J", NULL);
     set_last(row, "bandwidth_share", rated ? 100 * row->work.bytes / time / roof.bytes : NAN, "%",
              "host");
     set_last(row, "launches", launches, "calls", NULL);

@@ -5,8 +5,8 @@
 #include "results/results.h"
 
 typedef struct curve_point {
-    double bytes, value; /* ns, or GB/s */
-    double clock_mhz;    /* or 0 */
+    double bytes;
+    double time, least; /* of a unit of work, in µs: the median, and the shortest sample */
 } curve_point;
 
 /* By rising size, each once. The caller frees `points`. */
@@ -23,5 +23,8 @@ uint64_t levels_next_probe(curve latency);
 /* An array as a device's `levels`, or NULL if the curve shows none. From `memory_bytes` on, a
  * working set is surely in no cache. */
 json_t *levels_find(curve latency, curve bandwidth, double memory_bytes);
+
+/* Gives each device its levels, and settles by them which rows ran from a cache. */
+void levels_annotate(results *record);
 
 #endif

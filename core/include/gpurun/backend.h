@@ -490,6 +490,9 @@ typedef struct gpurun_monitor {
     /* Optional: properties that are too slow to find while opening, such as power_limit_watts
      * and pcie_link. */
     void (*describe)(gpurun_device *device, const gpurun_properties *properties);
+    /* Optional: the device's counter of energy since some moment, which may move in steps. Without
+     * it the host adds up `watts`, or reads the system's sensors of the device's `pci`. */
+    gpurun_status (*energy)(gpurun_device *device, double *joules, gpurun_error *error);
 } gpurun_monitor;
 
 #define GPURUN_EXT_KERNELS "gpurun.kernels/1"

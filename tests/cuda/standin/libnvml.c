@@ -31,6 +31,7 @@ FINDS(nvmlDeviceGetHandleByPciBusId_v2)
 READS(nvmlDeviceGetClockInfo, clock == 1 ? 1500 : 0, int clock, unsigned)
 READS(nvmlDeviceGetMaxClockInfo, clock == 1 ? 1980 : 0, int clock, unsigned)
 READS(nvmlDeviceGetPowerUsage, 650500, unsigned)
+READS(nvmlDeviceGetTotalEnergyConsumption, 5000000000250, unsigned long long)
 READS(nvmlDeviceGetEnforcedPowerLimit, 700000, unsigned)
 READS(nvmlDeviceGetCurrentClocksThrottleReasons, 0x5, unsigned long long) /* idle, power cap */
 READS(nvmlDeviceGetMaxPcieLinkGeneration, 5, unsigned)
