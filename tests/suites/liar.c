@@ -53,6 +53,11 @@ static void spoil_launch(gpurun_command *command, uint32_t place)
         uint32_t *trips = (uint32_t *)args[2].value;
         *trips -= *trips > 0;
     }
+    /* Of a chase, and of a sweep. */
+    if (lie_is("last-trip") && (command->arg_count == 10 || command->arg_count == 6)) {
+        uint32_t *trips = (uint32_t *)args[command->arg_count == 10 ? 8 : 5].value;
+        *trips -= *trips > 0;
+    }
 }
 
 static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc *desc,

@@ -1,0 +1,1 @@
+gpurun_add_tests()
