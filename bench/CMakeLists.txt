@@ -10,6 +10,14 @@ gpurun_embed(gpurun_report html_axes_script report/html/axes.js)
 gpurun_embed(gpurun_report html_plots_script report/html/plots.js)
 gpurun_embed(gpurun_cli quick_config ../configs/quick.ini)
 
+# For `gpurun NAME`. Relative, so that an installed tree can be moved.
+file(RELATIVE_PATH configs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/gpurun/configs)
+set_source_files_properties(cli/named.c PROPERTIES
+                            COMPILE_DEFINITIONS GPURUN_CONFIGS_FROM_PROGRAM="${configs}")
+if(NOT PROJECT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/configs RESULT ignored SYMBOLIC)
+endif()
+
 add_executable(gpurun cli/main.c)
 gpurun_strict(gpurun)
 target_link_libraries(gpurun PRIVATE gpurun_cli)

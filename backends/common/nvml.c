@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-enum { NVML_SUCCESS = 0, NVML_NOT_SUPPORTED = 3, NVML_CLOCK_SM = 1 };
+enum { NVML_SUCCESS = 0, NVML_NOT_SUPPORTED = 3, NVML_CLOCK_SM = 1, NVML_CLOCK_MEMORY = 2 };
 enum {
     REASON_POWER_CAP = 0x04,
     REASON_SOFTWARE_THERMAL = 0x20,
@@ -26,6 +26,14 @@ static struct {
     int (*link_width)(nvml_gpu *, unsigned *);
     int (*display_active)(nvml_gpu *, int *);
     int (*millijoules)(nvml_gpu *, unsigned long long *);
+    /* An older driver may lack these. */
+    int (*default_milliwatts)(nvml_gpu *, unsigned *);
+    int (*card_link_generation)(nvml_gpu *, unsigned *);
+    int (*card_link_width)(nvml_gpu *, unsigned *);
+    int (*bus_bits)(nvml_gpu *, unsigned *);
+    int (*cores)(nvml_gpu *, unsigned *);
+    int (*utilization)(nvml_gpu *, unsigned[2]); /* of the cores, and of the memory */
+    int (*partitioned)(nvml_gpu *, unsigned *now, unsigned *pending);
 } nvml;
 
 static bool load(void)
@@ -45,7 +53,18 @@ static bool load(void)
         {"nvmlDeviceGetDisplayActive", &nvml.display_active},
         {"nvmlDeviceGetTotalEnergyConsumption", &nvml.millijoules},
     };
+    const plugin_symbol optional[] = {
+        {"nvmlDeviceGetPowerManagementDefaultLimit", &nvml.default_milliwatts},
+        {"nvmlDeviceGetGpuMaxPcieLinkGeneration", &nvml.card_link_generation},
+        {"nvmlDeviceGetMaxPcieLinkWidth", &nvml.card_link_width},
+        {"nvmlDeviceGetMemoryBusWidth", &nvml.bus_bits},
+        {"nvmlDeviceGetNumGpuCores", &nvml.cores},
+        {"nvmlDeviceGetUtilizationRates", &nvml.utilization},
+        {"nvmlDeviceGetMigMode", &nvml.partitioned},
+    };
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        plugin_bind(library, optional, COUNT_OF(optional));
     return library && !plugin_bind(library, symbols, COUNT_OF(symbols)) &&
            nvml.init() == NVML_SUCCESS;
 }
@@ -104,16 +123,52 @@ gpurun_status nvml_read(nvml_gpu *gpu, gpurun_reading *reading, gpurun_error *er
     return GPURUN_OK;
 }
 
+/* 0 if it is not told. */
+static unsigned ask(int (*query)(nvml_gpu *, unsigned *), nvml_gpu *gpu)
+{
+    unsigned value = 0;
+    return query && query(gpu, &value) == NVML_SUCCESS ? value : 0;
+}
+
+static unsigned highest_clock(nvml_gpu *gpu, int which)
+{
+    unsigned mhz = 0;
+    return nvml.max_clock(gpu, which, &mhz) == NVML_SUCCESS ? mhz : 0;
+}
+
+static void set_known(const gpurun_properties *properties, const char *key, unsigned value)
+{
+    if (value)
+        plugin_set_number(properties, key, value);
+}
+
+static void set_link(const gpurun_properties *properties, const char *key, unsigned generation,
+                     unsigned width)
+{
+    if (generation && width)
+        plugin_set(properties, key, "PCIe %u x%u", generation, width);
+}
+
 void nvml_describe(nvml_gpu *gpu, const gpurun_properties *properties)
 {
-    unsigned milliwatts = 0, generation = 0, width = 0;
     if (!gpu)
         return;
-    if (nvml.limit_milliwatts(gpu, &milliwatts) == NVML_SUCCESS)
-        plugin_set_number(properties, "power_limit_watts", (milliwatts + 500) / 1000);
-    if (nvml.link_generation(gpu, &generation) == NVML_SUCCESS &&
-        nvml.link_width(gpu, &width) == NVML_SUCCESS)
-        plugin_set(properties, "pcie_link", "PCIe %u x%u", generation, width);
+    set_known(properties, "power_limit_watts", (ask(nvml.limit_milliwatts, gpu) + 500) / 1000);
+    set_known(properties, "default_power_watts", (ask(nvml.default_milliwatts, gpu) + 500) / 1000);
+    set_link(properties, "pcie_link", ask(nvml.link_generation, gpu), ask(nvml.link_width, gpu));
+    set_link(properties, "best_pcie_link", ask(nvml.card_link_generation, gpu),
+             ask(nvml.card_link_width, gpu));
+    unsigned busy[2], partitioned = 0, pending;
+    if (nvml.utilization && nvml.utilization(gpu, busy) == NVML_SUCCESS)
+        plugin_set_number(properties, "busy_percent", busy[0]);
+    /* The rest is the whole card's, of which a MIG instance has a part. */
+    if (nvml.partitioned && nvml.partitioned(gpu, &partitioned, &pending) == NVML_SUCCESS &&
+        partitioned)
+        return;
+    set_known(properties, "f32_lanes", ask(nvml.cores, gpu));
+    set_known(properties, "max_clock_mhz", highest_clock(gpu, NVML_CLOCK_SM));
+    set_known(properties, "memory_bus_bits", ask(nvml.bus_bits, gpu));
+    set_known(properties, "memory_clock_mhz", highest_clock(gpu, NVML_CLOCK_MEMORY));
 }
 
 gpurun_status nvml_energy(nvml_gpu *gpu, double *joules, gpurun_error *error)

@@ -278,7 +278,8 @@ static gpurun_status monitor_energy(gpurun_device *device, double *joules, gpuru
 
 const gpurun_monitor *cuda_monitor(gpurun_device *device)
 {
-    static const gpurun_monitor monitor = {sizeof monitor, monitor_read, monitor_describe, monitor_energy};
+    static const gpurun_monitor monitor = {sizeof monitor, monitor_read, monitor_describe,
+                                           monitor_energy};
     if (!device->monitored) {
         char pci[PCI_TEXT_BYTES];
         uint8_t uuid[16];

@@ -29,8 +29,10 @@ static gpurun_status monitor_energy(gpurun_device *device, double *joules, gpuru
 
 static const gpurun_monitor *find_monitor(gpurun_device *device)
 {
-    static const gpurun_monitor monitor = {
-        .size = sizeof monitor, .read = monitor_read, .describe = monitor_describe, .energy = monitor_energy};
+    static const gpurun_monitor monitor = {.size = sizeof monitor,
+                                           .read = monitor_read,
+                                           .describe = monitor_describe,
+                                           .energy = monitor_energy};
     const adapter *gpu = device->gpu;
     if (!device->monitor && gpu->driver.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY)
         device->monitor = nvml_find(gpu->pci[0] ? gpu->pci : NULL, gpu->id.deviceUUID);

@@ -60,7 +60,7 @@ typedef struct job {
     destination *destinations;
     size_t destination_count;
     /* Whether any of their formats does so. */
-    bool draws_pages, holds_metrics, hides_incomplete, saves_record;
+    bool draws_pages, holds_metrics, hides_files, saves_record;
     collection all;
     review review; /* with no document: a plain comparison; with no title either: a single run */
 } job;
@@ -118,7 +118,7 @@ static int add_destination(job *work, const char *path, const report_format *for
     *ARRAY_PUSH(work->destinations, work->destination_count) = (destination){path, format, lock};
     work->draws_pages |= format->render != NULL;
     work->holds_metrics |= format->holds_metrics;
-    work->hides_incomplete |= format->hides_incomplete;
+    work->hides_files |= !format->render && format != report_format_named("json");
     work->saves_record |= format == report_format_named("json");
     return EXIT_OK;
 }
@@ -191,7 +191,7 @@ static void deliver(FILE *out, const void *context)
     else if (found->verdicts.document)
         format->write_verdicts(&found->verdicts, out);
     else
-        report_write(format, work->all.record, &options, out);
+        cli_report(format, work->all.record, &options, out);
 }
 
 /* Metrics are most of a row's memory, and tables of several files show none. */
@@ -221,7 +221,7 @@ static bool save(const job *work, const destination *to)
 static void name_incomplete_files(const job *work)
 {
     for (size_t i = 0; i < work->all.file_count; i++) {
-        if (!work->all.files[i].complete && work->hides_incomplete)
+        if (!work->all.files[i].complete && work->hides_files)
             text_complain("%s is incomplete: its run ended before the last case",
                           work->inputs.files[i].path);
     }

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/named.h"
 #include "cli/run_flags.h"
 #include "config/values.h"
 #include "conform/conform.h"
@@ -54,16 +55,20 @@ static int first_operand(int argc, char **argv)
     return at;
 }
 
-/* A word that is no file and nearly a subcommand is a typo. */
+/* A word that names nothing, and nearly names something, is a typo. */
 static bool is_misspelt(const char *operand)
 {
-    char *meant = NULL;
-    for (size_t i = 0; !meant && i < COUNT_OF(subcommands); i++)
-        meant = nearest_word(operand, subcommands[i].name);
-    bool misspelt = meant && !strpbrk(operand, "./") && access(operand, F_OK) != 0;
+    if (!operand_is_name(operand) || access(operand, F_OK) == 0)
+        return false;
+    char *names = runnable_names();
+    for (size_t i = 0; i < COUNT_OF(subcommands); i++)
+        text_append(&names, "%s ", subcommands[i].name);
+    char *meant = text_has_word(names, operand) ? NULL : nearest_word(operand, names);
+    bool misspelt = meant;
     if (misspelt)
         text_complain("there is no file or command '%s'; did you mean '%s'?", operand, meant);
     free(meant);
+    free(names);
     return misspelt;
 }
 

@@ -175,7 +175,7 @@ typedef struct contents {
 static void write_contents(FILE *out, const void *context)
 {
     const contents *what = context;
-    report_write(what->format, what->record, what->options, out);
+    cli_report(what->format, what->record, what->options, out);
 }
 
 /* Only such a run takes the place of what was there for good. */

@@ -213,7 +213,8 @@ static int select_devices(invocation *call)
     backend_set_stop_workers(call->backends, false);
     if (!selected)
         text_complain("%s", why.text);
-    for (size_t i = 0; i < call->backends->count; i++) {
+    /* A report that people read says so itself. */
+    for (size_t i = 0; (!selected || !call->format->render) && i < call->backends->count; i++) {
         const backend_entry *backend = &call->backends->backends[i];
         if (backend->reason && !selection_names(&request, backend->name))
             text_complain("%s is unavailable: %s", backend->name, backend->reason);
@@ -290,8 +291,8 @@ static void print_results(invocation *call)
     if (outputs_are_anonymous(call->files))
         results_anonymize(call->record);
     report_options options = flags_report_options(call->flags, stdout);
-    report_write(call->format, call->record, &options, stdout);
-    if ((fflush(stdout) != 0 || ferror(stdout)) && reader_has_gone() && !stop_signal)
+    cli_report(call->format, call->record, &options, stdout);
+    if (!cli_flush() && reader_has_gone() && !stop_signal)
         stop_signal = SIGPIPE;
 }
 

@@ -30,11 +30,13 @@ const flag_spec run_flags[] = {
 void run_flags_help(FILE *out)
 {
     fputs("Measures what each GPU API costs, how near the hardware real work gets, and when\n"
-          "offloading pays. Every answer is checked.\n"
+          "offloading pays. Every built-in kernel's answer is checked.\n"
           "\n"
           "Usage:\n"
           "  gpurun [options] [CONFIG]   run an INI file, or repeat a results file's run;\n"
           "                              '-' reads standard input; none runs a quick set\n"
+          "  gpurun [options] NAME       run an installed config, such as full or decode,\n"
+          "                              or a suite with its defaults\n"
           "  gpurun devices              every backend and device, and why one is missing\n"
           "  gpurun suites [NAME]        the suites, their keys and their columns\n"
           "  gpurun compare RESULTS...   one table from saved runs, or a regression gate\n"

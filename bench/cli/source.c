@@ -8,6 +8,7 @@
 #include "plugin/plugin.h"
 #include "cli/anonymize.h"
 #include "cli/journal.h"
+#include "cli/named.h"
 #include "suites/registry.h"
 
 #include <string.h>
@@ -153,6 +154,22 @@ static bool load_file(const json_t *flags, const char *path, run_source *source)
     return loaded;
 }
 
+static bool load_operand(const json_t *flags, const char *operand, run_source *source)
+{
+    bool is_name = operand_is_name(operand);
+    char *installed = is_name ? named_config(operand) : NULL;
+    char *text =
+        is_name && !installed && suite_find(operand) ? text_format("[%s]\n", operand) : NULL;
+    bool loaded =
+        text
+            ? load_plan(flags, (plan_request){.name = operand, .text = text, .bytes = strlen(text)},
+                        source)
+            : load_file(flags, installed ? installed : operand, source);
+    free(text);
+    free(installed);
+    return loaded;
+}
+
 /* Compared as they would be saved. */
 static bool same_text(const results *resumed, const char *saved, const char *now)
 {
@@ -262,7 +279,7 @@ bool source_load(const json_t *flags, const char *resume_path, run_source *sourc
         return false;
     plan_request quick = {
         .name = "<quick set>", .text = quick_config, .bytes = strlen(quick_config)};
-    bool loaded = path              ? load_file(flags, path, source)
+    bool loaded = path              ? load_operand(flags, path, source)
                   : source->resumed ? load_saved(flags, resume_path, source->resumed, source)
                                     : load_plan(flags, quick, source);
     if (loaded && source->resumed && results_are_anonymous(source->resumed))

@@ -179,7 +179,8 @@ static void add_case(pairing *work, gate_pair *pair, const compared_case *of, bo
         was_ok = work->rows[i] ? row : was_ok;
         known_fault |= row && now && row->status == now->status;
     }
-    if (now ? !was_ok && now->status == OUTCOME_SKIPPED : !was_ok || !may_be_missing)
+    if (now ? (!was_ok && now->status == OUTCOME_SKIPPED) || row_is_out_of_reach(now)
+            : !was_ok || !may_be_missing)
         return;
     gate_case *added = ARRAY_PUSH(pair->cases, pair->case_count);
     added->row = now ? now : was_ok;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define SETTLING_S 1.0 /* for the clocks, and for sensors that tell the last second's mean */
+#define SETTLING_S 1.0     /* for the clocks, and for sensors that tell the last second's mean */
 #define COUNTER_STEP_S 0.1 /* NVML's, which is the slowest known */
 #define PATIENCE_S 1.5     /* for a counter to move */
 #define EDGES_A_WINDOW 50  /* so that where an edge lies is worth 2% at most */
@@ -23,7 +23,8 @@ static bool work_until(watch *on, double end)
     double now = on->work->now();
     do {
         double start = now;
-        if (!on->work->step(on->work->context, &on->tally->units, &on->tally->busy_seconds, on->why))
+        if (!on->work->step(on->work->context, &on->tally->units, &on->tally->busy_seconds,
+                            on->why))
             return false;
         now = on->work->now();
         on->longest_step_s = fmax(on->longest_step_s, now - start);
@@ -54,7 +55,8 @@ static bool reach_edge(watch *on)
     double joules = on->from->joules, end = on->read_at + PATIENCE_S;
     while (on->from->joules == joules) {
         if (on->read_at > end)
-            return fault_skip(on->why, "unavailable", "the meter (%s) stands still", on->from->source);
+            return fault_skip(on->why, "unavailable", "the meter (%s) stands still",
+                              on->from->source);
         if (!work_and_read(on))
             return false;
     }

@@ -157,6 +157,7 @@ static void put_header(csv *file, const extras *more)
     for (void *at = json_object_iter(more->metrics); at;
          at = json_object_iter_next(more->metrics, at))
         put_owned(file, text_format("metric.%s", json_object_iter_key(at)));
+    put_text(file, "complete");
     end_line(file);
 }
 
@@ -236,6 +237,7 @@ static void csv_write(const results *record, const report_options *options, FILE
         const result_row *row = &record->rows[i];
         put_saved(&file, record, json_object_get(more.devices, row->device), row);
         put_derived(&file, row, &more, options);
+        put_text(&file, record->complete ? "true" : "false");
         end_line(&file);
     }
     json_decref(more.params);
@@ -249,5 +251,4 @@ const report_format format_csv = {
     .write = csv_write,
     .write_verdicts = write_verdicts,
     .holds_metrics = true,
-    .hides_incomplete = true,
 };

@@ -109,6 +109,19 @@ char *amount_text(double value, const char *unit)
     return text;
 }
 
+rate_unit rate_unit_for(const char *giga, double highest)
+{
+    rate_unit unit = {.billions = highest >= 9999.5 ? 1000 : 1};
+    snprintf(unit.symbol, sizeof unit.symbol, "%c%s", unit.billions > 1 ? 'T' : 'G', giga + 1);
+    return unit;
+}
+
+char *rate_text(double billions, const char *giga)
+{
+    rate_unit unit = rate_unit_for(giga, billions);
+    return amount_text(billions / unit.billions, unit.symbol);
+}
+
 char *ratio_text(double ratio)
 {
     if (!isfinite(ratio) || ratio <= 0)

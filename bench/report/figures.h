@@ -27,11 +27,20 @@ double rate_figure(double amount, double microseconds);
 /* A stored rate or share is of one clock's median, and here follows the time `shown`. NAN: none. */
 double metric_beside(const result_row *row, const char *name, double shown);
 
+typedef struct rate_unit {
+    char symbol[16];
+    double billions;
+} rate_unit;
+
+/* For rates of up to `highest` in `giga`, such as "GB/s": that, or from five digits on "TB/s". */
+rate_unit rate_unit_for(const char *giga, double highest);
+
 /* Three significant digits, or all the whole ones. These give NULL for what isn't finite. */
 char *figure_text(double value);
-char *amount_text(double value, const char *unit); /* "12.3 GB/s" */
-char *ratio_text(double ratio);                    /* "1.25×" */
-char *change_text(double ratio);                   /* "+25.0%" */
+char *amount_text(double value, const char *unit);  /* "12.3 GB/s" */
+char *rate_text(double billions, const char *giga); /* "729 TFLOP/s" */
+char *ratio_text(double ratio);                     /* "1.25×" */
+char *change_text(double ratio);                    /* "+25.0%" */
 /* "±0.4%": the longer side of the median's interval. NULL for NULL, or where it has none. */
 char *spread_text(const time_summary *time);
 /* Appends `part` to `*list`, after `separator` unless it is the first. Takes `part` over. */

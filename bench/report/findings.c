@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
+#include "report/health.h"
 #include "report/naming.h"
+#include "report/standings.h"
 #include "report/view.h"
 
 #include <string.h>
@@ -50,12 +52,36 @@ static void add_timer_doubt(entries *into, const overview *of, const overview_de
     }
 }
 
+/* A GPU of the same machine, if the device's own API has none. */
+static const overview_device *gpu_missed_by(const overview *of, const overview_device *software)
+{
+    const overview_device *missed = NULL;
+    for (const overview_device *on = of->devices; on < of->devices + of->device_count; on++) {
+        if (!overview_is_gpu(on) || !devices_are_of_one_file(on->id, software->id))
+            continue;
+        if (json_text_is(on->about, "backend", json_get_text(software->about, "backend")))
+            return NULL;
+        missed = on;
+    }
+    return missed;
+}
+
 static void add_software(entries *into, const overview *of)
 {
     char *names = NULL;
-    for (size_t i = 0; i < of->device_count; i++) {
-        if (device_is_software(results_device(of->record, of->devices[i].id)))
-            list_append(&names, ", ", text_copy(of->devices[i].name));
+    for (const overview_device *on = of->devices; on < of->devices + of->device_count; on++) {
+        if (!device_is_software(on->about))
+            continue;
+        const overview_device *missed = gpu_missed_by(of, on);
+        if (missed)
+            entries_add(
+                into, text_copy("Caution"),
+                text_format("%s ran as software on the CPU, not on the %s. Unless you chose "
+                            "that, the GPU's driver for this API is missing.",
+                            on->name, device_product(missed->about)),
+                TONE_WARNING);
+        else
+            list_append(&names, ", ", text_copy(on->name));
     }
     if (names)
         entries_add(into, text_copy("Caution"),
@@ -75,12 +101,24 @@ void findings_add_warnings(entries *into, const overview *of)
                     text_format("Findings and plots cover the first %zu of %zu devices.",
                                 of->device_count, json_array_size(of->record->devices)),
                     TONE_WARNING);
+    health_add_findings(into, of);
 }
 
 void findings_add_advice(entries *into, const overview *of)
 {
+    standings_add_findings(into, of);
     for (size_t i = 0; view_at(i); i++) {
         if (view_at(i)->view->add_findings)
             view_at(i)->view->add_findings(into, of);
     }
+}
+
+void findings_add_screen(page *into, const results *record, const report_options *options)
+{
+    overview seen = overview_of(record, options);
+    seen.brief = true;
+    standings_add_table(into, &seen);
+    findings_add_advice(&into->closing, &seen);
+    findings_add_warnings(&into->closing, &seen);
+    overview_clear(&seen);
 }

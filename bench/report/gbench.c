@@ -23,6 +23,7 @@ static json_t *context_of(const results *record)
     json_set_text(context, "library_version", record->gpurun_version);
     json_set_text(context, "library_build_type", "release");
     json_set_count(context, "json_schema_version", 1);
+    json_object_set_new(context, "complete", json_boolean(record->complete));
     for (size_t i = 0; i < json_array_size(record->devices); i++) {
         const json_t *device = json_array_get(record->devices, i);
         char *key = text_format("device %s", json_get_text(device, "id"));
@@ -113,5 +114,4 @@ const report_format format_gbench = {
     .name = "gbench",
     .extensions = "gbench gbench.json",
     .write = gbench_write,
-    .hides_incomplete = true,
 };

@@ -2,6 +2,7 @@
 #include "report/report.h"
 
 #include "base/text.h"
+#include "report/section.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -119,16 +120,32 @@ static void put_table(const table *shown, FILE *out)
     put_entries(&shown->notes, out);
 }
 
-static void render(const page *shown, const results *record, const report_options *options,
-                   FILE *out)
+static void put_body(const page *shown, FILE *out)
 {
-    (void)record;
-    (void)options;
-    put_heading("##", shown->title ? shown->title : "gpurun results", out);
     put_entries(&shown->intro, out);
     for (size_t i = 0; i < shown->table_count && !ferror(out); i++)
         put_table(&shown->tables[i], out);
     put_entries(&shown->closing, out);
 }
 
+static void render(const page *shown, const results *record, const report_options *options,
+                   FILE *out)
+{
+    (void)record;
+    (void)options;
+    put_heading("##", shown->title ? shown->title : "gpurun results", out);
+    put_body(shown, out);
+    if (shown->findings)
+        put_body(shown->findings, out);
+}
+
+static void write_summary(const results *record, const report_options *options, FILE *out)
+{
+    page shown = summary_page(record, options);
+    render(&shown, record, options, out);
+    page_clear(&shown);
+}
+
 const report_format format_markdown = {"markdown", "md markdown", .render = render};
+const report_format format_summary = {"summary", "summary summary.md", .write = write_summary,
+                                      .holds_metrics = true, .is_anonymous = true};

@@ -27,8 +27,12 @@ static char *size_text(uint64_t size, bool bytes)
 char *param_text(const result_row *row, const char *key)
 {
     const json_t *value = json_object_get(row->params, key);
-    if (strcmp(key, "size") == 0 && json_integer_value(value) > 0)
-        return size_text(json_get_count(row->params, key), view_of(row->suite)->size_is_bytes);
+    const suite_view *view = view_of(row->suite);
+    if (strcmp(key, "size") == 0 && json_integer_value(value) > 0) {
+        char *text = size_text(json_get_count(row->params, key), view->size_is_bytes);
+        list_append(&text, " ", view->size_unit ? text_copy(view->size_unit(row)) : NULL);
+        return text;
+    }
     if (strcmp(key, "idle") == 0 && json_number_value(value) > 0)
         return text_copy(text_seconds(json_number_value(value)).text);
     return json_as_text(value);
@@ -139,18 +143,29 @@ int device_label_length(const char *id)
     return slash ? (int)(slash - id) + 1 : 0;
 }
 
+bool devices_are_of_one_file(const char *first, const char *second)
+{
+    int length = device_label_length(first);
+    return length == device_label_length(second) && strncmp(first, second, (size_t)length) == 0;
+}
+
 bool device_is_software(const json_t *device)
 {
     return json_text_is(device, "kind", "software");
 }
 
-void describe_device(entries *into, const char *term, const json_t *device, const char *place)
+const char *device_product(const json_t *device)
 {
     const char *name = json_get_text(device, "name");
+    return name ? name : "unnamed";
+}
+
+void describe_device(entries *into, const char *term, const json_t *device, const char *place)
+{
     const char *driver = json_get_text(device, "driver");
     bool software = device_is_software(device);
-    char *text = text_format("%s%s", name ? name : "unnamed",
-                             software ? " [software: runs on the CPU]" : "");
+    char *text =
+        text_format("%s%s", device_product(device), software ? " [software: runs on the CPU]" : "");
     if (json_is_true(json_object_get(device, "integrated")))
         text_append(&text, " [integrated]");
     list_append(&text, ", driver ", text_copy(driver));

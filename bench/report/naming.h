@@ -18,8 +18,11 @@ const char *device_short_name(const results *record, const char *id);
 /* Of the "LABEL/" that begins the id, which is all that tells merged files apart; 0 if none does.
  */
 int device_label_length(const char *id);
+/* Of two ids. Two machines' GPUs may have one PCI address. */
+bool devices_are_of_one_file(const char *first, const char *second);
 /* Its name and driver, and whether it is software. */
 void describe_device(entries *into, const char *term, const json_t *device, const char *place);
+const char *device_product(const json_t *device);
 bool device_is_software(const json_t *device);
 /* For devices of one machine: whether they are one GPU, seen through two APIs. */
 bool devices_are_one_gpu(const json_t *first, const json_t *second);

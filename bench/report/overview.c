@@ -5,6 +5,18 @@
 #include "report/naming.h"
 #include "report/view.h"
 
+bool overview_is_gpu(const overview_device *device)
+{
+    return json_text_is(device->about, "kind", "gpu");
+}
+
+static bool share_hardware(const overview_device *a, const overview_device *b)
+{
+    return a == b || (devices_are_of_one_file(a->id, b->id) &&
+                      (devices_are_one_gpu(a->about, b->about) ||
+                       (!overview_is_gpu(a) && !overview_is_gpu(b))));
+}
+
 static void add_devices(overview *into)
 {
     const results *record = into->record;
@@ -16,8 +28,11 @@ static void add_devices(overview *into)
         bool neutral = !has_neutral && json_text_is(device, "kind", "cpu");
         /* In a comparison, the id begins with the file's label. */
         const char *name = json_object_get(device, "host") ? id : device_short_name(record, id);
-        into->devices[into->device_count++] =
-            (overview_device){id, name, neutral ? HUE_NEUTRAL : next_hue++};
+        overview_device *added = &into->devices[into->device_count++];
+        *added = (overview_device){id, name, neutral ? HUE_NEUTRAL : next_hue++, device, 0};
+        while (!share_hardware(&into->devices[added->hardware], added))
+            added->hardware++;
+        added->hardware = into->devices[added->hardware].hardware;
         has_neutral |= neutral;
     }
 }

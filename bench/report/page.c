@@ -113,5 +113,8 @@ void page_clear(page *old)
     free(old->title);
     clear_entries(&old->intro);
     clear_entries(&old->closing);
+    if (old->findings)
+        page_clear(old->findings);
+    free(old->findings);
     *old = (page){0};
 }

@@ -55,6 +55,7 @@ typedef struct page {
     table *tables;
     size_t table_count;
     entries closing;
+    struct page *findings; /* with which a run's text ends; or NULL */
 } page;
 
 void entries_add(entries *list, char *term, char *text, tone kind);

@@ -62,8 +62,9 @@ static json_t *remarks_of(json_t *known, const remarks *list, size_t index)
     for (size_t i = 0; i < json_array_size(row->notes); i++) {
         const json_t *note = json_array_get(row->notes, i);
         const char *code = json_get_text(note, "code");
-        /* A verdict has a column of its own. */
-        bool hidden = text_equal(code, "verdict") || (code && text_has_word(list->unshown, code)) ||
+        /* A verdict has a column of its own, and the ± shows how wide an interval is. */
+        bool hidden = text_equal(code, "verdict") || text_equal(code, "unconverged") ||
+                      (code && text_has_word(list->unshown, code)) ||
                       json_text_is(note, "clock", clock_name(other_clock(clock)));
         if (json_get_text(note, "text") && !hidden)
             add_remark(found, json_get_text(note, "text"),

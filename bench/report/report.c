@@ -10,7 +10,7 @@
 #include <strings.h>
 
 /* In the order in which they are listed to the user. */
-#define FORMATS(X) X(table) X(json) X(csv) X(markdown) X(html) X(gbench)
+#define FORMATS(X) X(table) X(json) X(csv) X(markdown) X(summary) X(html) X(gbench)
 
 #define DECLARE(name) extern const report_format format_##name;
 #define ADDRESS(name) &format_##name,

@@ -13,7 +13,7 @@ typedef struct report_options {
     report_stat stat;
     report_metric metric;
     bool colour;
-    unsigned width; /* of the terminal; 0: no limit */
+    unsigned width; /* of the terminal; 0 if there is none */
 } report_options;
 
 /* Adds rooflines, and what else follows from a finished run's rows together. It may be called
@@ -39,8 +39,8 @@ typedef struct report_format {
     void (*write)(const results *record, const report_options *options, FILE *out);
     /* Beside `write`; without it, the gate and outliers refuse the format. */
     void (*write_verdicts)(const report_verdicts *found, FILE *out);
-    bool holds_metrics;    /* those of several files too */
-    bool hides_incomplete; /* it has no way to say that a run ended early */
+    bool holds_metrics; /* those of several files too */
+    bool is_anonymous;  /* it must be given a record with no host name or path */
 } report_format;
 
 /* A run, in any format. */

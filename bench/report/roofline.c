@@ -102,7 +102,8 @@ static size_t take_cache_roof(const result_row *row, const json_t *device, roofs
     const char *units = json_get_text(json_object_get(device, "properties"), "compute_units");
     double each = bytes / fmax(units ? strtod(units, NULL) : 1, 1);
     double rate = row->work.bytes / microseconds_of(row);
-    while (place > level_holding(device, each) && 100 * rate > HIGHEST_SHARE * level_rate(device, place) &&
+    while (place > level_holding(device, each) &&
+           100 * rate > HIGHEST_SHARE * level_rate(device, place) &&
            !json_text_is(device, "kind", "gpu"))
         place--;
     if (!(bytes > 0 && json_get_real(json_array_get(levels, place), "bytes") > 0 &&

@@ -15,7 +15,7 @@ void roofline_annotate(results *record);
 typedef struct roofs {
     double flops, bytes;                   /* for each microsecond */
     const char *flops_suite, *bytes_suite; /* that measured them */
-    const char *levels_suite; /* that measured the device's levels, or NULL */
+    const char *levels_suite;              /* that measured the device's levels, or NULL */
     bool maybe_cached;                     /* no row's data was too large for a cache */
 } roofs;
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
+#include "report/findings.h"
 #include "report/naming.h"
 
 static void add_intro(page *into, const results *record)
@@ -35,7 +36,7 @@ static void add_sections(page *into, const results *record, const report_options
     section_list list = {0};
     for (const result_row *row = record->rows; row < record->rows + record->row_count; row++) {
         row_index_add(&everywhere, row_key(row->device, row->case_name), row);
-        if (!row_is_probe(row))
+        if (!row_is_probe(row) && !row_is_out_of_reach(row))
             section_list_add(&list, row_key(row->device, row->case_name), row);
     }
     for (size_t i = 0; i < list.firsts.count; i++) {
@@ -52,7 +53,7 @@ static void add_row_counts(page *into, const results *record)
     size_t counts[OUTCOME_FAILED + 1] = {0};
     size_t probes = 0;
     for (size_t i = 0; i < record->row_count; i++) {
-        counts[record->rows[i].status]++;
+        counts[record->rows[i].status] += !row_is_out_of_reach(&record->rows[i]);
         probes += row_is_probe(&record->rows[i]);
     }
     char *text = text_format("Rows: %zu ok", counts[OUTCOME_OK]);
@@ -95,5 +96,19 @@ page run_page(const results *record, const report_options *options)
         page_explain_figures(&made, options->stat);
     }
     add_row_counts(&made, record);
+    made.findings = memory_zeroed(1, sizeof *made.findings);
+    findings_add_screen(made.findings, record, options);
+    return made;
+}
+
+page summary_page(const results *record, const report_options *options)
+{
+    page made = {.title = text_copy(record->title)};
+    add_intro(&made, record);
+    findings_add_screen(&made, record, options);
+    if (made.table_count)
+        page_explain_figures(&made, options->stat);
+    else if (!made.closing.count)
+        add_row_counts(&made, record);
     return made;
 }

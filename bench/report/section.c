@@ -106,8 +106,18 @@ static const time_unit *unit_of(const builder *build, const view_column *shown)
     return time_unit_for(build->grid->record->unit, range);
 }
 
+/* For a column of a rate. */
+static rate_unit rate_unit_of(const builder *build, const view_column *shown)
+{
+    time_range range = {0};
+    widen_range(build, shown, &range);
+    return rate_unit_for(quantity_rate_unit(shown->what), range.most);
+}
+
 static char *heading(const builder *build, const view_column *shown)
 {
+    if (quantity_rate_unit(shown->what))
+        return text_copy(rate_unit_of(build, shown).symbol);
     const time_unit *scale = unit_of(build, shown);
     const char *unit = scale ? scale->symbol : metric_unit(build, shown);
     unit = text_equal(unit, "x") ? "×" : unit;
@@ -145,7 +155,16 @@ static void fill_lead(builder *build, cell *into, const result_row *row)
     remarks_add(&build->remarks, into, row, clock);
 }
 
-static void fill_cell(builder *build, cell *into, const view_column *shown, const time_unit *unit,
+/* What the column's figures are divided by. */
+static double scale_of(const builder *build, const view_column *shown)
+{
+    if (quantity_rate_unit(shown->what))
+        return rate_unit_of(build, shown).billions;
+    const time_unit *unit = unit_of(build, shown);
+    return unit ? unit->microseconds : 1;
+}
+
+static void fill_cell(builder *build, cell *into, const view_column *shown, double scale,
                       const result_row *row)
 {
     bool lead = shown == build->columns;
@@ -159,8 +178,9 @@ static void fill_cell(builder *build, cell *into, const view_column *shown, cons
     else if (text_equal(metric_unit(build, shown), "calls") && isfinite(taken.value))
         into->text = text_format("%.0f", taken.value);
     else
-        into->text = figure_text(unit ? taken.value / unit->microseconds : taken.value);
-    if (into->text && shown->what == SHOW_METRIC && unit && build->grid->stat != STAT_MEDIAN)
+        into->text = figure_text(taken.value / scale);
+    if (into->text && text_equal(metric_unit(build, shown), "us") &&
+        build->grid->stat != STAT_MEDIAN)
         table_footnote(build->table, into, text_copy("--stat does not apply to this figure"),
                        TONE_PLAIN);
     /* A figure that only rescales the first has the first's spread. */
@@ -189,10 +209,10 @@ static void add_column(builder *build, const view_column *shown, size_t slot)
         shown->what == SHOW_VERDICT || shown->what == SHOW_CHOSEN ? COLUMN_TEXT : COLUMN_FIGURE;
     column *added = alone ? table_add_column(build->table, NULL, what, role)
                           : table_add_column(build->table, what, slot_name(build, slot), role);
-    const time_unit *unit = unit_of(build, shown);
+    double scale = scale_of(build, shown);
     for (size_t line = 0; line < in->lines.count; line++) {
         if (grid_at(in, line, slot))
-            fill_cell(build, &added->cells[line], shown, unit, grid_at(in, line, slot));
+            fill_cell(build, &added->cells[line], shown, scale, grid_at(in, line, slot));
     }
     table_drop_if_empty(build->table);
 }
@@ -255,6 +275,7 @@ static void add_baseline_column(builder *build)
     const view_column *lead = build->columns;
     column *added = table_add_column(build->table, heading(build, lead), NULL, COLUMN_FIGURE);
     char *usual = NULL;
+    double scale = scale_of(build, lead);
     for (size_t line = 0; line < in->lines.count; line++) {
         const result_row *baseline = line_baseline(in, line);
         if (!baseline)
@@ -262,7 +283,7 @@ static void add_baseline_column(builder *build)
         const char *name = device_short_name(in->record, baseline->device);
         if (!added->title)
             added->title = text_format("%s baseline", name);
-        fill_cell(build, &added->cells[line], lead, unit_of(build, lead), baseline);
+        fill_cell(build, &added->cells[line], lead, scale, baseline);
         name_baseline(build, &added->cells[line], baseline, &usual);
     }
     free(usual);

@@ -7,6 +7,8 @@
 
 /* The caller clears it. */
 page run_page(const results *record, const report_options *options);
+/* Only the machine and the findings. */
+page summary_page(const results *record, const report_options *options);
 void section_table(page *into, const grid *in);
 /* The tables that suites make of a whole record. */
 void page_add_suite_tables(page *into, const results *record);

@@ -12,6 +12,7 @@
 
 #define GAP 2
 #define WIDEST_CELL 96
+#define PLAIN_WIDTH 120 /* of a pipe or a file */
 
 typedef struct cursor {
     FILE *out;
@@ -360,8 +361,7 @@ static void put_table(cursor *to, const table *shown)
 static void render(const page *shown, const results *record, const report_options *options,
                    FILE *out)
 {
-    (void)record;
-    cursor to = {out, options->colour, options->width ? options->width : SIZE_MAX, 0, 0};
+    cursor to = {out, options->colour, options->width ? options->width : PLAIN_WIDTH, 0, 0};
     if (shown->title)
         put_wrapped(&to, shown->title, 0, BOLD);
     put_entries(&to, &shown->intro, 0);
@@ -369,6 +369,9 @@ static void render(const page *shown, const results *record, const report_option
         put_table(&to, &shown->tables[i]);
     end_line(&to);
     put_entries(&to, &shown->closing, 0);
+    const page *findings = shown->findings;
+    if (findings && (findings->table_count || findings->closing.count))
+        render(findings, record, options, out);
 }
 
 const report_format format_table = {"table", "txt", .render = render};

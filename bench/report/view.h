@@ -56,10 +56,10 @@ typedef struct view_plot {
     const char *titled;         /* params that title a plot even if all plots agree in them */
     /* What x counts. If it is given, marks show where a device and its baseline change places. */
     const char *crossings_in;
-    bool by_variant; /* a plot for each device and a colour for each variant; else the reverse */
-    const char *key, *value; /* a param that the rows must have */
+    bool by_variant; /* a plot for each device and a line for each variant; else the reverse */
+    const char *key, *value;                                 /* a param that the rows must have */
     void (*add_marks)(json_t *series, const json_t *device); /* to each device's solid line */
-    bool cube_root;  /* a shape stands at the side of an equal cube */
+    bool cube_root; /* a shape stands at the side of an equal cube */
 } view_plot;
 
 /* A headline figure: each device's best row. Times are the host's. */
@@ -69,16 +69,24 @@ typedef struct view_score {
     const char *key, *value;              /* a param that the rows must have */
     bool (*takes)(const result_row *row); /* a further condition */
     const char *stated;                   /* params that are named even if all rows agree in them */
-    /* The row with the most arithmetic, beside the library's: the best would flatter a kernel. */
+    const char *per_second;               /* shows a time as so many of these: "tokens/s" */
+    /* The row with the most arithmetic, beside the library's: the best would flatter a kernel.
+     * Devices are then compared only if the `stated` params agree. */
     bool of_largest;
     bool avoids_cache; /* a row that may have run from cache counts only if there is no other */
 } view_score;
+
+/* Bars that show the parts of each row's host time. */
+typedef struct view_split {
+    const char *title, *text;
+    const char *parts; /* up to three metrics, in microseconds */
+} view_split;
 
 typedef enum roofline_role {
     ROOFLINE_NONE,
     ROOFLINE_COMPUTE,   /* its best rate is the roof for arithmetic of its `type` */
     ROOFLINE_BANDWIDTH, /* its best rate is the roof for memory */
-    ROOFLINE_LEVELS, /* it measures a device's `levels`, whose rates are the roofs for caches */
+    ROOFLINE_LEVELS,    /* it measures a device's `levels`, whose rates are the roofs for caches */
     ROOFLINE_RATED,     /* its rows are held against those */
     ROOFLINE_RATED_BY_LEVELS, /* likewise, but only on a device whose `levels` were measured */
 } roofline_role;
@@ -89,7 +97,7 @@ typedef struct suite_view {
     /* By default time, GFLOP/s and GB/s. A column with no figure is left out. The first also
      * carries a row's status and notes. */
     const view_column *columns;
-    const char *tables_by; /* a param whose values each get a table of their own */
+    const char *tables_by;      /* a param whose values each get a table of their own */
     const char *caption;        /* under the table */
     bool has_own_winners;       /* so the table names none between a device and its baseline */
     bool names_waits;           /* the API call behind each `wait` */
@@ -99,6 +107,8 @@ typedef struct suite_view {
     const char *unstated;
     const char *self_evident; /* params whose values need no key beside them */
     bool size_is_bytes;
+    /* What a size that is one number counts, such as "elements"; NULL if it is a side or bytes. */
+    const char *(*size_unit)(const result_row *row);
     /* The param that changes with a user's source. Comparisons follow a case through such edits. */
     const char *source_param;
 
@@ -108,17 +118,21 @@ typedef struct suite_view {
     int order; /* of its plots, scores and findings among other suites': from 1 up, and 0 last */
     const view_plot *plots;
     const view_score *scores;
+    const view_split *split;
     /* A CPU's launch is a function call and its transfer a memcpy, which would dwarf or flatten
      * the other devices' figures. Beside those, it gets no score and its curves start hidden. */
     bool cpu_is_aside;
     roofline_role roofline;
+    bool (*fills_link)(const result_row *row); /* whether its rate should be the PCIe link's */
 
     /* Adds what follows from a finished run's rows together. A resumed run calls it again. */
     void (*annotate)(results *record);
     /* These are called for any record, even one without the suite's rows. */
     void (*add_findings)(entries *into, const overview *of); /* a sentence each, under its term */
-    void (*add_tables)(page *into, const results *record);   /* after all sections' */
-    void (*add_plots)(json_t *topics, const overview *of);   /* see html/plot.h */
+    /* Further lines for the findings' table, as {title: {device id: text}}. */
+    void (*add_answers)(json_t *lines, const overview *of);
+    void (*add_tables)(page *into, const results *record); /* after all sections' */
+    void (*add_plots)(json_t *topics, const overview *of); /* see html/plot.h */
 } suite_view;
 
 typedef struct listed_view {

@@ -415,10 +415,16 @@ static const view_column columns[] = {
     {0},
 };
 
+static const char *size_unit(const result_row *row)
+{
+    return json_text_is(row->params, "op", "add") ? "floats" : NULL;
+}
+
 static const suite_view view = {
     .columns = columns,
     .caption =
         "Submit is the host's time until the calls return; complete ends when the work is done.",
+    .size_unit = size_unit,
     .roofline = ROOFLINE_RATED_BY_LEVELS,
 };
 

@@ -66,9 +66,16 @@ static const view_score scores[] = {
     {0},
 };
 
+static const char *size_unit(const result_row *row)
+{
+    (void)row;
+    return "floats";
+}
+
 static const suite_view view = {
     .clock = METRIC_DEVICE,
     .columns = columns,
+    .size_unit = size_unit,
     .order = 30,
     .scores = scores,
     .roofline = ROOFLINE_BANDWIDTH,

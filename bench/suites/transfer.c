@@ -132,6 +132,15 @@ static const view_score scores[] = {
     {0},
 };
 
+/* Large enough that the launch doesn't count. */
+static bool fills_link(const result_row *row)
+{
+    return json_text_is(row->params, "memory", "pinned") && row->work.bytes >= 8 * MIB &&
+           (json_text_is(row->params, "direction", "upload") ||
+            json_text_is(row->params, "direction", "download")) &&
+           !row_note_text(row, "staged") && !row_note_text(row, "unified_memory");
+}
+
 static const suite_view view = {
     .self_evident = "direction memory",
     .size_is_bytes = true,
@@ -140,6 +149,7 @@ static const suite_view view = {
     .plots = plots,
     .scores = scores,
     .cpu_is_aside = true,
+    .fills_link = fills_link,
 };
 
 const suite suite_transfer = {

@@ -124,6 +124,7 @@ static sampling sampling_of(const scope *keys)
         .time = json_number_value(scope_value(keys, "time")),
         .noise = json_number_value(scope_value(keys, "noise")),
         .timeout = json_number_value(scope_value(keys, "timeout")),
+        .skip_over = json_number_value(scope_value(keys, "skip_over")),
         .samples = (uint64_t)json_integer_value(scope_value(keys, "samples")),
         .warmup = warmup ? json_integer_value(warmup) : -1,
         .seed = (uint64_t)json_integer_value(scope_value(keys, "seed")),

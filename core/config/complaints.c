@@ -50,6 +50,16 @@ void complain_mildly(complaints *log, place at, const char *format, ...)
     va_end(args);
 }
 
+bool complain_if_option(complaints *log, place at, const char *key)
+{
+    bool is_option =
+        text_has_word("output format repeat stat metric anonymous resume plugin fallback", key);
+    if (is_option)
+        complain(log, at, QUOTED " is no key, but an option of the command line: use --%s", key,
+                 key);
+    return is_option;
+}
+
 void complain_unknown(complaints *log, place at, const char *what, const char *word,
                       const char *words)
 {

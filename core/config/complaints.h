@@ -24,6 +24,8 @@ __attribute__((format(printf, 3, 4))) void complain(complaints *log, place at, c
 __attribute__((format(printf, 3, 4))) void complain_mildly(complaints *log, place at,
                                                            const char *format, ...);
 /* "unknown WHAT 'word'", with the nearest of the space-separated `words`. */
+/* Whether the key is one of the command line's options, which it then points to. */
+bool complain_if_option(complaints *log, place at, const char *key);
 void complain_unknown(complaints *log, place at, const char *what, const char *word,
                       const char *words);
 /* Whether more errors would only be counted, so that wording them is wasted. */

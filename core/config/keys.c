@@ -41,6 +41,11 @@ const key_spec common_keys[] = {
      .flags = KEY_SINGLE,
      .fallback = "30s",
      .help = "a step that takes longer fails, and a case predicted to take longer is skipped"},
+    {.name = "skip_over",
+     .type = KEY_DURATION,
+     .flags = KEY_SINGLE,
+     .help =
+         "quietly skip a case whose one run would take longer at the device's best rates so far"},
     {.name = "seed",
      .type = KEY_COUNT,
      .flags = KEY_SINGLE,

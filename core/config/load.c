@@ -201,7 +201,7 @@ static void inherit_entry(loader *in, document_entry *entry)
         if (!scope_find(defaults, spec->name))
             scope_inherit(defaults, spec, entry, &in->log);
     }
-    if (!known)
+    if (!known && !complain_if_option(&in->log, entry->at, entry->key))
         complain(&in->log, entry->at,
                  "no section here takes " QUOTED " from [global]: set it in its suite's section",
                  entry->key);

@@ -6,6 +6,7 @@
 #include "config/values.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { LONGEST_WORD = 40 };
 
@@ -31,6 +32,28 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
     return cost[a_length][b_length];
 }
 
+static bool have_the_same_digits(const char *a, const char *b, const char *b_end)
+{
+    for (;; a++, b++) {
+        while (*a && !ascii_is_digit(*a))
+            a++;
+        while (b < b_end && !ascii_is_digit(*b))
+            b++;
+        if (!*a || b == b_end || *a != *b)
+            return !*a && b == b_end;
+    }
+}
+
+/* One edit turns a type or a unit into another, which is not what was meant: f16 and f32, u32 and
+ * i32, ps and ms. */
+static bool may_be_meant(const char *word, const char *known, size_t length)
+{
+    if (strcspn(known, "0123456789") < length)
+        return ascii_lower(*word) == ascii_lower(*known) &&
+               have_the_same_digits(word, known, known + length);
+    return length > 2 || strncasecmp(word, known, length) == 0;
+}
+
 char *nearest_word(const char *word, const char *words)
 {
     size_t length = strlen(word);
@@ -39,7 +62,8 @@ char *nearest_word(const char *word, const char *words)
     for (const char *at = words; length <= LONGEST_WORD && *(at = ascii_skip_spaces(at));) {
         size_t span = strcspn(at, " ");
         size_t distance = span <= LONGEST_WORD ? edit_distance(word, length, at, span) : SIZE_MAX;
-        if (distance < best_distance && distance <= size_max(length, span) / 2) {
+        if (distance < best_distance && distance <= size_max(length, span) / 2 &&
+            may_be_meant(word, at, span)) {
             best = at;
             best_distance = distance;
         }

@@ -11,6 +11,7 @@ typedef struct sampling {
     double time;      /* the budget of a case */
     double noise;     /* stop when half the median's interval is this fraction of it */
     double timeout;   /* of any one step, and of a case as smaller sizes predict it */
+    double skip_over; /* 0: never */
     uint64_t samples; /* 0: by time and noise */
     int64_t warmup;   /* -1: until times have settled */
     uint64_t seed;

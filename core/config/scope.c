@@ -37,7 +37,7 @@ static void complain_unknown_key(const document_entry *entry, const key_spec *co
             text_append(&words, "%s%s ", spec->name, spec->flags & KEY_PREFIX ? "NAME" : "");
     if (keys_find(global_keys, entry->key))
         complain(log, entry->at, "the key " QUOTED " belongs in [global]", entry->key);
-    else
+    else if (!complain_if_option(log, entry->at, entry->key))
         complain_unknown(log, entry->at, "key", entry->key, words);
     free(words);
 }

@@ -94,6 +94,9 @@ bool row_distrusts_timer(const result_row *row);
 /* Whether gpurun chose the case, for a search or a cost model: it is then left out of tables and
  * comparisons, since another run would choose others. One that went wrong is never left out. */
 bool row_is_probe(const result_row *row);
+/* The reason code of a case that `skip_over` left out. Tables and the gate pass over such a row. */
+#define OUT_OF_REACH "out_of_reach"
+bool row_is_out_of_reach(const result_row *row);
 /* To digits that a file holds exactly, so that a saved or resumed run agrees with a live one. */
 void row_round_times(result_row *row);
 /* Whether a file may hold this time or work; it may hold 0 too. */

@@ -283,6 +283,11 @@ bool row_distrusts_timer(const result_row *row)
     return verdict && strncmp(verdict, "not ", 4) == 0;
 }
 
+bool row_is_out_of_reach(const result_row *row)
+{
+    return row->status == OUTCOME_SKIPPED && text_equal(row->reason_code, OUT_OF_REACH);
+}
+
 bool row_is_probe(const result_row *row)
 {
     return json_get_text(row->chosen, "probe") && row->status <= OUTCOME_SKIPPED;

@@ -97,8 +97,29 @@ static bool has_time(run *session, json_t *evidence, target *on, const plan_case
     return device_within_watchdog(&traits, seconds, "smaller sizes predict", why);
 }
 
+/* By the best rates that the device has shown, so that a slow one spends nothing on finding out. */
+static bool is_in_reach(const results *record, const target *on, const plan_case *item, fault *why)
+{
+    double flops = 0, bytes = 0;
+    for (const result_row *row = record->rows; row < record->rows + record->row_count; row++) {
+        const time_summary *time = time_exists(&row->device_us) ? &row->device_us : &row->host_us;
+        if (!time_exists(time) || !text_equal(row->device, on->id))
+            continue;
+        flops = fmax(flops, 1e6 * row->work.flops / time->median);
+        if (!row_note_text(row, "in_cache"))
+            bytes = fmax(bytes, 1e6 * row->work.bytes / time->median);
+    }
+    work_count work = item->suite->work(item->params);
+    double seconds = fmax(flops > 0 ? work.flops / flops : 0, bytes > 0 ? work.bytes / bytes : 0);
+    return seconds <= item->sampling.skip_over ||
+           fault_skip(why, OUT_OF_REACH, "one run would take %s or more; skip_over is %s",
+                      text_seconds(seconds).text, text_seconds(item->sampling.skip_over).text);
+}
+
 bool forecast_allows(run *session, json_t *evidence, target *on, const plan_case *item, fault *why)
 {
+    if (item->sampling.skip_over > 0 && !is_in_reach(run_results(session), on, item, why))
+        return false;
     device_traits traits = device_traits_of(on->properties);
     if (item->suite->fits && !item->suite->fits(&traits, item->params, why))
         return false;

@@ -16,10 +16,10 @@
     0.02 /* each exchange disturbs the worker's core, and so the host's times                      \
           */
 #define LONGEST_TURN_S 0.5
-#define SETUP_GRACE_S 2.0 /* on top of `timeout`, for steps in which a driver may compile */
+#define SETUP_GRACE_S 2.0   /* on top of `timeout`, for steps in which a driver may compile */
 #define ENERGY_GRACE_S 12.0 /* that a window of short samples may take */
 #define ENERGY_SAMPLES 4    /* in one of long samples */
-#define IDLE_AFTER_S 0.3  /* a GPU's clocks may have fallen after this long */
+#define IDLE_AFTER_S 0.3    /* a GPU's clocks may have fallen after this long */
 #define CLOCK_RISE_S 0.04
 #define CORE_RISE_S 0.02 /* a core that has slept is slower for this long */
 

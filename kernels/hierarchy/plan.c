@@ -15,14 +15,16 @@
 #define MOST_GROUPS (512 * KIB)
 #define FILL_PAGES 8192
 
-static uint32_t env(const char *n, uint32_t d) { return getenv(n) ? (uint32_t)atoi(getenv(n)) : d; } //TMP
+static uint32_t env(const char *n, uint32_t d)
+{
+    return getenv(n) ? (uint32_t)atoi(getenv(n)) : d;
+} // TMP
 
 static const kernel_row *find_row(const device_traits *traits, bool chases, bool in_shared)
 {
     if (plan_is_native(traits))
         return catalog_find(chases ? "native_chase" : "native_sweep");
-    char *name =
-        text_format("%s_%s", chases ? "chase" : "sweep", in_shared ? "shared" : "global");
+    char *name = text_format("%s_%s", chases ? "chase" : "sweep", in_shared ? "shared" : "global");
     if (!plan_allows(traits, catalog_find(name)))
         text_append(&name, "_32");
     const kernel_row *row = catalog_find(name);
@@ -61,7 +63,9 @@ static void plan_sweep(const device_traits *traits, walk *out)
     } else if (!traits->is_gpu || 2 * pages >= resident * SWEEP_TRIP_PAGES) {
         /* Groups start in order, so these read the set from end to end. A software device runs a
          * group's threads in turn, and its pages must outlast that in the nearest cache. */
-        out->trips = traits->is_gpu ? (uint32_t)size_min(size_max(trips_apart, 1), env("X_FAR", LONG_TRIPS / 2)) : 1;
+        out->trips = traits->is_gpu ? (uint32_t)size_min(size_max(trips_apart, 1),
+                                                         env("X_FAR", LONG_TRIPS / 2))
+                                    : 1;
         out->step = out->trips * SWEEP_TRIP_PAGES;
     } else {
         /* The groups that run at once cover the set many times. The golden ratio spreads them. */
@@ -107,9 +111,9 @@ void walk_resize(const device_traits *traits, walk *launch, double amount)
     bool by_trips = launch->chases || is_native(launch);
     uint32_t *count = by_trips ? &launch->trips : &launch->groups;
     /* Half the limit, for the other loops. */
-    uint64_t most = by_trips ? size_min(traits->max_loop_iterations / 2, 16 * MIB)
-                             : size_min(most_groups(traits),
-                                        (UINT32_MAX - launch->order.pages) / launch->step);
+    uint64_t most =
+        by_trips ? size_min(traits->max_loop_iterations / 2, 16 * MIB)
+                 : size_min(most_groups(traits), (UINT32_MAX - launch->order.pages) / launch->step);
     double wanted = round(amount / walk_amount(launch) * *count);
     *count = (uint32_t)fmin(fmax(wanted, 1), (double)most);
 }

@@ -127,6 +127,9 @@ UNIT_TEST(the_monitor_starts_late_and_finds_the_gpu_by_uuid_or_address)
     monitor->describe(gpu, &fixture_properties);
     assert_string_equal(fixture_property("power_limit_watts"), "700");
     assert_string_equal(fixture_property("pcie_link"), "PCIe 5 x16");
+    assert_string_equal(fixture_property("memory_clock_mhz"), "3201");
+    assert_string_equal(fixture_property("memory_bus_bits"), "6144");
+    assert_string_equal(fixture_property("f32_lanes"), "16896");
     double joules = 0;
     assert_ok(monitor->energy(gpu, &joules, &error));
     assert_true(joules == 5000000000.25);

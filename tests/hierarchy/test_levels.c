@@ -38,8 +38,12 @@ static result_row *add_row(const char *id, const char *suite, json_t *params, wo
                            double microseconds)
 {
     time_summary time = {.median = microseconds, .min = microseconds, .samples = 1};
-    result_row row = {.device = text_copy(id),   .suite = text_copy(suite), .params = params,
-                      .chosen = json_object(),   .work = work,              .host_us = time,
+    result_row row = {.device = text_copy(id),
+                      .suite = text_copy(suite),
+                      .params = params,
+                      .chosen = json_object(),
+                      .work = work,
+                      .host_us = time,
                       .device_us = time};
     return results_add(record, &row);
 }
@@ -135,8 +139,8 @@ UNIT_TEST(a_disturbed_size_and_the_tlb_make_no_level)
 
 static size_t add_warm(const char *suite, double working_set, double gigabytes_a_second)
 {
-    result_row *row = add_row("a", suite, json_object(), (work_count){1, 1, 1e6},
-                              1e3 / gigabytes_a_second);
+    result_row *row =
+        add_row("a", suite, json_object(), (work_count){1, 1, 1e6}, 1e3 / gigabytes_a_second);
     json_set_count(row->chosen, "working_set", (uint64_t)working_set);
     return record->row_count - 1;
 }

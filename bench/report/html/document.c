@@ -7,6 +7,7 @@
 #include "report/html/markup.h"
 #include "report/html/plot.h"
 #include "report/html/scorecards.h"
+#include "report/html/splits.h"
 
 #include <stdlib.h>
 
@@ -25,7 +26,7 @@ static void put_head(const char *title, FILE *out)
     fprintf(out, "\n<style>\n%s</style>\n</head>\n", html_style);
 }
 
-static void put_navigation(const json_t *topics, FILE *out)
+static void put_navigation(const overview *of, const json_t *topics, FILE *out)
 {
     fputs("<nav>", out);
     for (size_t i = 0; i < json_array_size(topics); i++) {
@@ -33,6 +34,7 @@ static void put_navigation(const json_t *topics, FILE *out)
         fprintf(out, "<a href=\"#%s\">%s</a> ", json_get_text(topic, "id"),
                 json_get_text(topic, "title"));
     }
+    splits_put_links(of, out);
     fputs("<a href=\"#tables\">Tables</a> <a href=\"#machine\">Machine</a></nav>\n", out);
 }
 
@@ -156,7 +158,7 @@ static void put_results(const page *shown, const results *record, const report_o
     overview seen = overview_of(record, options);
     json_t *topics = plot_topics(&seen);
 
-    put_navigation(topics, out);
+    put_navigation(&seen, topics, out);
     put_findings(&seen, out);
     if (json_array_size(topics) > 0) {
         fprintf(out,
@@ -168,6 +170,7 @@ static void put_results(const page *shown, const results *record, const report_o
             put_topic(json_array_get(topics, i), out);
         fprintf(out, "<script>\n%s%s</script>\n", html_axes_script, html_plots_script);
     }
+    splits_put(&seen, out);
     open_section("tables", "Tables", out);
     put_tables(shown, out);
     markup_entries(&shown->closing, out);

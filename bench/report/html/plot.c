@@ -53,7 +53,8 @@ json_t *plot_series(json_t *plot, series_look look)
     json_t *all = json_ensure(plot, "series", JSON_ARRAY);
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_t *each = json_array_get(all, i);
-        if (json_get_real(each, "hue") == look.hue && json_get_real(each, "dash") == look.dash)
+        if (json_get_real(each, "hue") == look.hue && json_get_real(each, "dash") == look.dash &&
+            json_get_real(each, "shade") == look.shade)
             return each;
     }
     json_t *series = append_object(all);
@@ -61,6 +62,7 @@ json_t *plot_series(json_t *plot, series_look look)
     plot_set_text(series, "kind", text_copy(look.kind));
     json_object_set_new(series, "hue", json_integer(look.hue));
     json_object_set_new(series, "dash", json_integer(look.dash));
+    json_object_set_new(series, "shade", json_integer(look.shade));
     json_ensure(series, "points", JSON_ARRAY);
     json_ensure(series, "marks", JSON_ARRAY);
     return series;
@@ -89,7 +91,7 @@ static double height_of(const plotted_time *shown, double microseconds)
 json_t *series_add_time(json_t *series, const overview *of, double x, char *at, plotted_time shown)
 {
     double y = height_of(&shown, time_figure(shown.time, shown.stat));
-    char *value = shown.unit ? amount_text(y, shown.unit) : overview_time_text(of, y);
+    char *value = shown.unit ? rate_text(y, shown.unit) : overview_time_text(of, y);
     json_t *point = series_add_point(series, x, y, at, value);
     if (!point)
         return NULL;
@@ -110,7 +112,7 @@ void point_describe(json_t *point, const result_row *row)
     char *notes = NULL;
     for (size_t i = 0; i < json_array_size(row->notes); i++) {
         const char *code = json_get_text(json_array_get(row->notes, i), "code");
-        if (code && (text_has_word("unconverged in_cache submit_bound clocks_dropped", code) ||
+        if (code && (text_has_word("in_cache submit_bound clocks_dropped", code) ||
                      text_has_word(view_of(row->suite)->plotted_notes, code)))
             list_append(&notes, ", ", text_copy(code));
     }

@@ -4,8 +4,8 @@
  * topic:  {id, title, text, plots}
  * plot:   {title, x: axis, y: axis, series}
  * axis:   {title, scale}; `scale` says how ticks are placed and spelt
- * series: {group, hue, kind, dash, guide, aside, points, marks}; a group has a colour and a marker,
- *         a kind has a dash pattern, and the legend hides either; one that is aside starts hidden
+ * series: {group, hue, shade, kind, dash, guide, aside, points, marks}; a group has a colour and a
+ * marker, a kind has a dash pattern, and the legend hides either; one that is aside starts hidden
  * point:  {x, y, low, high, loose, at, value, spread, more}; the line avoids a loose one
  * mark:   {x, low, high, label, text}, a crossover */
 #ifndef GPURUN_REPORT_HTML_PLOT_H
@@ -16,6 +16,7 @@
 typedef struct series_look {
     const char *group, *kind; /* `kind` may be NULL */
     int hue, dash;
+    int shade; /* from 1 up, for series that share their device's hue */
 } series_look;
 
 /* A time, shown as `amount` a nanosecond in `unit`; or with no unit, divided by `amount`. */

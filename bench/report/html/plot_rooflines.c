@@ -22,7 +22,7 @@ static bool stands_under_roof(const result_row *row, const char *device)
            row->work.bytes > 0;
 }
 
-static json_t *add_kernel(json_t *plot, const overview *of, const result_row *row, json_t *hues)
+static json_t *add_kernel(json_t *plot, const overview *of, const result_row *row, json_t *shades)
 {
     char *group = text_copy(row->suite), *at = setting_text(row, "size");
     list_append(&at, ", ", setting_text(row, "op"));
@@ -31,7 +31,9 @@ static json_t *add_kernel(json_t *plot, const overview *of, const result_row *ro
     else
         list_append(&at, ", ", setting_text(row, "variant"));
     list_append(&at, ", ", setting_text(row, "cache"));
-    json_t *series = plot_series(plot, (series_look){group, .hue = (int)place_of(hues, group)});
+    json_t *series =
+        plot_series(plot, (series_look){group, .hue = overview_find_device(of, row->device)->hue,
+                                        .shade = 1 + (int)place_of(shades, group)});
     free(group);
 
     const time_summary *time = row_time(row, METRIC_DEVICE);
@@ -52,7 +54,7 @@ static void add_cache_slopes(json_t *plot, const json_t *levels, double least, d
         if (!(bandwidth > 0 && least * bandwidth < peak))
             continue;
         char *name = text_format("L%zu", i + 1);
-        json_t *guide = plot_series(plot, (series_look){"roof", name, HUE_NEUTRAL, (int)i + 1});
+        json_t *guide = plot_series(plot, (series_look){"roof", name, HUE_NEUTRAL, (int)i + 1, 0});
         json_object_set_new(guide, "guide", json_true());
         series_add_point(guide, least, least * bandwidth, text_format("%s's bandwidth", name),
                          amount_text(bandwidth, "GB/s"));
@@ -63,7 +65,7 @@ static void add_cache_slopes(json_t *plot, const json_t *levels, double least, d
 }
 
 static void add_roofline(json_t *plots, const overview *of, const overview_device *device,
-                         roofs roof, json_t *hues)
+                         roofs roof, json_t *shades)
 {
     double peak = roof.flops * 1e-3, bandwidth = roof.bytes * 1e-3;
     json_t *plot = plot_add(plots, text_copy(device->name), (axis){"FLOP a byte", "number"},
@@ -74,7 +76,8 @@ static void add_roofline(json_t *plots, const overview *of, const overview_devic
     double ridge = peak / bandwidth, least = ridge / SHORTEST_LEG, most = ridge * SHORTEST_LEG;
     for (size_t i = 0; i < of->rows.count; i++) {
         const result_row *row = of->rows.rows[i];
-        json_t *point = stands_under_roof(row, device->id) ? add_kernel(plot, of, row, hues) : NULL;
+        json_t *point =
+            stands_under_roof(row, device->id) ? add_kernel(plot, of, row, shades) : NULL;
         least = point ? fmin(least, json_get_real(point, "x") / 1.5) : least;
         most = point ? fmax(most, json_get_real(point, "x") * 1.5) : most;
     }
@@ -90,7 +93,7 @@ static void add_roofline(json_t *plots, const overview *of, const overview_devic
 
 void plot_rooflines(json_t *topics, const overview *of)
 {
-    json_t *plots = NULL, *hues = json_object();
+    json_t *plots = NULL, *shades = json_object();
     for (size_t i = 0; i < of->device_count; i++) {
         roofs roof;
         if (!roofs_find(of->record, of->devices[i].id, PLOTTED_PEAK, &roof))
@@ -102,7 +105,7 @@ void plot_rooflines(json_t *topics, const overview *of)
                             " kernel's median rate, on the device's clock where it has one, under "
                             "the limits that %s and %s measured. Data in cache can pass the slope.",
                             roof.bytes_suite, roof.flops_suite));
-        add_roofline(plots, of, &of->devices[i], roof, hues);
+        add_roofline(plots, of, &of->devices[i], roof, shades);
     }
-    json_decref(hues);
+    json_decref(shades);
 }

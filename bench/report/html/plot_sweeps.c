@@ -27,7 +27,7 @@ typedef struct sweeper {
     const view_plot *sweep;
     panel *panels;
     size_t count;
-    json_t *panel_places, *hues, *dashes;
+    json_t *panel_places, *shades, *dashes;
 } sweeper;
 
 typedef struct position {
@@ -91,17 +91,17 @@ static void place_row(sweeper *work, const result_row *row)
 
 static json_t *series_of(sweeper *work, json_t *plot, const result_row *row)
 {
+    const overview_device *device = overview_find_device(work->of, row->device);
     if (work->sweep->by_variant) {
         char *name = variant_name(row);
-        json_t *series =
-            plot_series(plot, (series_look){name, .hue = (int)place_of(work->hues, name)});
+        int shade = 1 + (int)place_of(work->shades, name);
+        json_t *series = plot_series(plot, (series_look){name, .hue = device->hue, .shade = shade});
         free(name);
         return series;
     }
-    const overview_device *device = overview_find_device(work->of, row->device);
     const char *kind = json_get_text(row->params, work->sweep->dashed);
     int dash = kind ? (int)place_of(work->dashes, kind) : 0;
-    json_t *series = plot_series(plot, (series_look){device->name, kind, device->hue, dash});
+    json_t *series = plot_series(plot, (series_look){device->name, kind, device->hue, dash, 0});
     if (json_object_get(series, "aside"))
         return series;
     json_object_set_new(series, "aside", json_boolean(overview_is_aside(work->of, row)));
@@ -199,16 +199,19 @@ static void clear_panel(panel *old)
     row_index_clear(&old->rows);
 }
 
-/* Rows at one place make no curve, and the table has them. */
+/* Rows at one or two places make no curve, and the table has them. */
 static void drop_unswept_panels(sweeper *work)
 {
     size_t kept = 0;
     for (size_t i = 0; i < work->count; i++) {
         const row_index *rows = &work->panels[i].rows;
+        double first = position_of(work->sweep, rows->rows[0]).x, second = first;
         bool swept = false;
-        for (size_t n = 1; n < rows->count; n++)
-            swept |= position_of(work->sweep, rows->rows[n]).x !=
-                     position_of(work->sweep, rows->rows[0]).x;
+        for (size_t n = 1; n < rows->count; n++) {
+            double x = position_of(work->sweep, rows->rows[n]).x;
+            second = second == first ? x : second;
+            swept |= x != first && x != second;
+        }
         if (swept)
             work->panels[kept++] = work->panels[i];
         else
@@ -243,6 +246,6 @@ void plot_sweep(json_t *topics, const overview *of, const char *suite, const vie
         clear_panel(&work.panels[i]);
     free(work.panels);
     json_decref(work.panel_places);
-    json_decref(work.hues);
+    json_decref(work.shades);
     json_decref(work.dashes);
 }

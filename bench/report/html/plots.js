@@ -1,7 +1,6 @@
 // Draws the plots that plot.h describes. Text only ever becomes text nodes, never markup.
 
-const HUES = 6;
-// One more than the hues, so that no pair of colour and marker comes again soon.
+const SHADES = ["var(--ink) 0%", "var(--ink) 55%", "var(--card) 45%", "var(--ink) 30%"];
 const MARKERS = [
   "M-3.4 0a3.4 3.4 0 1 0 6.8 0a3.4 3.4 0 1 0-6.8 0",
   "M-3-3h6v6h-6z",
@@ -28,36 +27,46 @@ const html = (tag, attributes, ...children) =>
 const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-const colourOf = ({ hue }) => `color: var(--${hue < 0 ? "neutral" : `hue-${hue % HUES}`})`;
+function colourOf({ hue, shade }) {
+  const own = `var(--hue-${hue})`;
+  const tint = SHADES[(shade - 1) % SHADES.length];
+  return `color: ${shade > 1 ? `color-mix(in oklab, ${own}, ${tint})` : own}`;
+}
+const dashesOf = ({ dash, shade }) => DASHES[(shade > 1 ? (shade - 1) % 3 : dash) % DASHES.length];
+// Two points are not a curve.
+function joinedOf({ points, guide }) {
+  const joined = points.filter((point) => !point.loose);
+  return guide || joined.length > 2 ? joined : [];
+}
 const nameOf = (series) => [series.group, series.kind].filter((word) => word).join(" ");
 
 function curve(look, corners) {
-  const dashes = DASHES[look.dash % DASHES.length];
-  return svg("polyline", { class: "curve", points: corners.join(" "), "stroke-dasharray": dashes });
+  return svg("polyline",
+    { class: "curve", points: corners.join(" "), "stroke-dasharray": dashesOf(look) });
 }
 
 function marker(look, x, y) {
   return look.guide ? null : svg("path", {
     class: `marker ${FILLS[look.dash % FILLS.length]}`,
-    d: look.hue < 0 ? NEUTRAL_MARKER : MARKERS[look.hue % MARKERS.length],
+    d: MARKERS[(look.shade ? look.shade - 1 : look.hue) % MARKERS.length] ?? NEUTRAL_MARKER,
     transform: `translate(${x} ${y})`,
   });
 }
 
 function swatch(look) {
-  const joined = look.points.some((point) => !point.loose);
+  const joined = joinedOf(look).length > 0;
   return svg("svg", { class: "swatch", style: colourOf(look), "aria-hidden": true },
     joined && curve(look, [[0, 6], [26, 6]]), marker(look, 13, 6));
 }
 
 function drawSeries(series, x, y) {
   const place = (point, height) => [x.at(point.x), y.at(point[height] ?? point.y)];
-  const joined = series.points.filter((point) => !point.loose);
+  const joined = joinedOf(series);
   const outline = [
     ...joined.map((point) => place(point, "high")),
     ...joined.map((point) => place(point, "low")).reverse(),
   ];
-  const alone = series.points.filter((point) => point.loose || joined.length === 1);
+  const alone = series.points.filter((point) => point.loose || joined.length === 0);
   return svg("g", { class: "series", style: colourOf(series) },
     svg("polygon", { class: "band", points: outline.join(" ") }),
     alone.map((point) =>
@@ -77,7 +86,7 @@ function drawCrossovers(shown, x, width, bottom) {
     const line = [...lineEnds, -Infinity].findIndex((end) => end < start);
     lineEnds[line] = start + length + 4;
     const [left, right] = [x.at(mark.low), x.at(mark.high)];
-    const dashes = DASHES[mark.series.dash % DASHES.length];
+    const dashes = dashesOf(mark.series);
     return svg("g", { class: "crossover", style: colourOf(mark.series) },
       svg("rect", { x: left, width: right - left, y: EDGE.top, height: bottom - EDGE.top }),
       svg("line", { x1: at, x2: at, y1: EDGE.top, y2: bottom, "stroke-dasharray": dashes }),
@@ -103,7 +112,9 @@ function drawAxes(data, x, y, right, bottom) {
 }
 
 class Plot {
-  constructor(figure) {
+  // `topic` is the plots that stand together, and share their axes.
+  constructor(figure, topic) {
+    this.topic = topic;
     this.data = JSON.parse(figure.querySelector("script").textContent);
     this.series = this.data.series.filter((series) => series.points.length > 0);
     const oneKind = this.series.every((series) => series.dash === this.series[0].dash);
@@ -124,7 +135,6 @@ class Plot {
       ["group", "kind"].map((facet) => html("div", {}, this.toggles(facet))));
     figure.append(legend, this.canvas, this.caption);
     this.listen();
-    this.draw();
   }
 
   toggles(facet) {
@@ -137,7 +147,7 @@ class Plot {
         const wasHidden = this.hidden[facet].delete(name);
         if (!wasHidden) this.hidden[facet].add(name);
         button.setAttribute("aria-pressed", wasHidden);
-        this.draw();
+        for (const plot of this.topic) plot.draw();
       });
       return button;
     });
@@ -167,9 +177,17 @@ class Plot {
     })).observe(this.canvas);
   }
 
-  draw() {
-    const shown = this.series.filter(
+  shown() {
+    return this.series.filter(
       (series) => !this.hidden.group.has(series.group) && !this.hidden.kind.has(series.kind));
+  }
+
+  sharing(axis) {
+    return this.topic.filter((plot) => plot.data[axis].title === this.data[axis].title);
+  }
+
+  draw() {
+    const shown = this.shown();
     this.width = this.canvas.clientWidth;
     const height = Math.round(Math.min(320, Math.max(250, this.width * 0.5)));
     fill(this.picture, { height, viewBox: `0 0 ${this.width} ${height}` }, []).replaceChildren();
@@ -181,9 +199,12 @@ class Plot {
     if (this.series.length === 0) return;
 
     // Hiding a series gives its height to the others, but moves none of them sideways.
-    const heights = (shown.length > 0 ? shown : this.series).flatMap((series) => series.points)
+    const heights = this.sharing("y")
+      .flatMap((plot) => (plot.shown().length > 0 ? plot.shown() : plot.series))
+      .flatMap((series) => series.points)
       .flatMap((point) => [point.y, point.low ?? point.y, point.high ?? point.y]);
-    const places = this.series.flatMap((series) => series.points).map((point) => point.x);
+    const places = this.sharing("x").flatMap((plot) => plot.series)
+      .flatMap((series) => series.points).map((point) => point.x);
     const [right, bottom] = [this.width - EDGE.right, height - EDGE.bottom];
     const x = makeAxis(this.data.x.scale, places, EDGE.left, right, 50);
     const y = makeAxis(this.data.y.scale, heights, bottom, EDGE.top, 26);
@@ -229,4 +250,8 @@ class Plot {
   }
 }
 
-for (const figure of document.querySelectorAll("figure")) new Plot(figure);
+for (const plots of document.querySelectorAll(".plots")) {
+  const topic = [];
+  for (const figure of plots.children) topic.push(new Plot(figure, topic));
+  for (const plot of topic) plot.draw();
+}

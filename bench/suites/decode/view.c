@@ -62,13 +62,13 @@ static void annotate(results *record)
             annotate_row(record, &record->rows[i]);
 }
 
-/* Of the case that reads the most, its fastest variant and mode. */
+/* Of the case that reads the most, its fastest variant and mode. NULL is any device. */
 static const result_row *headline(const overview *of, const char *device_id)
 {
     const result_row *best = NULL;
     for (size_t i = 0; i < of->rows.count; i++) {
         const result_row *row = of->rows.rows[i];
-        if (!is_measured(row) || !text_equal(row->device, device_id) ||
+        if (!is_measured(row) || (device_id && !text_equal(row->device, device_id)) ||
             !isfinite(metric(row, "weights")))
             continue;
         if (!best || row->work.bytes > best->work.bytes ||
@@ -97,7 +97,7 @@ static void add_findings(entries *into, const overview *of)
 {
     for (size_t i = 0; i < of->device_count; i++) {
         const result_row *row = headline(of, of->devices[i].id);
-        if (!row)
+        if (!row || (of->brief && row != headline(of, NULL)))
             continue;
         char *what = json_as_text(json_object_get(row->params, "model"));
         list_append(&what, " in ", json_as_text(json_object_get(row->params, "type")));
@@ -124,12 +124,23 @@ static const view_column columns[] = {
     {0},
 };
 
+static const view_score scores[] = {
+    {"Decode", SHOW_TIME, .stated = "model type context", .per_second = "tokens/s",
+     .of_largest = true},
+    {0},
+};
+
+static const view_split split = {"Decode", "Where a token's time goes.",
+                                 "weights attention launch_and_wait"};
+
 const suite_view decode_view = {
     .columns = columns,
     .caption = "Weights and attention are what their kernels add to a token of empty ones; launch "
                "and wait is the rest.",
     .unstated = "hash",
     .order = 65,
+    .scores = scores,
+    .split = &split,
     .annotate = annotate,
     .add_findings = add_findings,
 };

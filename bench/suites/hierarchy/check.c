@@ -7,7 +7,8 @@
 
 static uint32_t place_after(const walk *launch, uint64_t links)
 {
-    return ring_place(launch->order, (uint32_t)((launch->first + links) % ring_links(launch->order)));
+    return ring_place(launch->order,
+                      (uint32_t)((launch->first + links) % ring_links(launch->order)));
 }
 
 static bool check_chase(const walk *launch, const uint32_t *found, fault *why)
@@ -45,7 +46,8 @@ static bool check_sweep(const walk *launch, const uint32_t *found, fault *why)
     for (uint64_t group = 0; ok && group < launch->groups; group++) {
         uint64_t first = (launch->first + group * launch->step) % pages;
         uint64_t end = first + (uint64_t)launch->trips * SWEEP_TRIP_PAGES;
-        uint32_t sum = (uint32_t)(end / pages) * before[pages] + before[end % pages] - before[first];
+        uint32_t sum =
+            (uint32_t)(end / pages) * before[pages] + before[end % pages] - before[first];
         if (found[group] != sum)
             ok = fault_wrong(why, "mismatch",
                              "group %" PRIu64 " sums its words to %" PRIu32 ", not %" PRIu32, group,

@@ -13,7 +13,10 @@
 /* The CPU's backend gives such a buffer huge pages, whose lines fall evenly on a cache's sets. */
 #define LEAST_BUFFER_BYTES (2 * MIB)
 
-static uint32_t env(const char *n, uint32_t d) { return getenv(n) ? (uint32_t)atoi(getenv(n)) : d; } //TMP
+static uint32_t env(const char *n, uint32_t d)
+{
+    return getenv(n) ? (uint32_t)atoi(getenv(n)) : d;
+} // TMP
 
 typedef struct walker {
     walk next, last;
@@ -71,7 +74,9 @@ static bool needs_warming(const walker *state)
 static bool measure(experiment *exp, sample *out, fault *why)
 {
     walker *state = exp->state;
-    uint32_t flags = device_property(exp->device, "timer_sources") ? GPURUN_BATCH_TIMED | env("X_GATE", GPURUN_BATCH_GATED) : 0;
+    uint32_t flags = device_property(exp->device, "timer_sources")
+                         ? GPURUN_BATCH_TIMED | env("X_GATE", GPURUN_BATCH_GATED)
+                         : 0;
     if ((needs_warming(state) && !warm_ring(exp, why)) ||
         !run_launch(exp, &state->next, flags, out, why))
         return false;
@@ -158,8 +163,8 @@ bool hierarchy_prepare(experiment *exp, fault *why)
                               .output = true};
     state->set = experiment_buffer(exp, set, why);
     state->results = state->set ? experiment_buffer(exp, written, why) : NULL;
-    if (!state->results || !fill(exp, why) || (next->chases && !next->in_shared && !warm_ring(exp, why)) ||
-        !size_launch(exp, why))
+    if (!state->results || !fill(exp, why) ||
+        (next->chases && !next->in_shared && !warm_ring(exp, why)) || !size_launch(exp, why))
         return false;
 
     exp->measure = measure;

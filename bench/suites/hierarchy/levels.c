@@ -15,12 +15,12 @@
 #define FIRST_BYTES (16 * KIB) /* a curve that starts later may have missed the nearest cache */
 #define WIDEST_GAP 4.0         /* between sizes; a wider one may hide a level */
 #define FLAT_NOISE 1.03
-#define FLAT_POWER 0.25      /* of the size, by which a plateau may rise as TLB misses grow */
-#define LEAST_SPAN 1.35      /* of a plateau's sizes */
-#define LEAST_STEP 1.2       /* between two levels */
-#define LEAVING 1.5          /* a level ends where its latency has risen so much, or half way */
-#define FINEST_GAP 1.25      /* that is worth another size */
-#define CLEAR_OF_NEARER 8.0  /* times a cache's size, where few reads still hit it */
+#define FLAT_POWER 0.25     /* of the size, by which a plateau may rise as TLB misses grow */
+#define LEAST_SPAN 1.35     /* of a plateau's sizes */
+#define LEAST_STEP 1.2      /* between two levels */
+#define LEAVING 1.5         /* a level ends where its latency has risen so much, or half way */
+#define FINEST_GAP 1.25     /* that is worth another size */
+#define CLEAR_OF_NEARER 8.0 /* times a cache's size, where few reads still hit it */
 
 static int by_size_then_time(const void *left, const void *right)
 {
@@ -117,7 +117,8 @@ static plateau *find_plateaus(curve shape, double memory_bytes, size_t *count)
             last++;
         plateau next = {&shape.points[first], &shape.points[last]};
         /* The first size is in the nearest cache, and the last may be all that shows of another. */
-        if (next.last->bytes < LEAST_SPAN * next.first->bytes && first > 0 && last + 1 < shape.count)
+        if (next.last->bytes < LEAST_SPAN * next.first->bytes && first > 0 &&
+            last + 1 < shape.count)
             continue;
         if (*count && is_one_level(found[*count - 1], next, memory_bytes))
             found[*count - 1].last = next.last;
@@ -159,7 +160,8 @@ static json_t *figures_of(double load_us, double sweep_us)
 {
     json_t *figures = json_object();
     json_set_real(figures, "latency_ns", round(1e6 * load_us) / 1e3);
-    json_set_real(figures, "bandwidth_gbs", round(1e3 * rate_figure(SWEEP_UNIT_BYTES, sweep_us)) / 1e3);
+    json_set_real(figures, "bandwidth_gbs",
+                  round(1e3 * rate_figure(SWEEP_UNIT_BYTES, sweep_us)) / 1e3);
     return figures;
 }
 
@@ -176,7 +178,8 @@ json_t *levels_find(curve latency, curve bandwidth, double memory_bytes)
         if (is_last && to < memory_bytes)
             break;
         double bytes = is_last ? NAN : bytes_of(found[i], found[i + 1]);
-        json_t *level = json_pack("{so}", "bytes", is_last ? json_null() : json_integer((json_int_t)bytes));
+        json_t *level =
+            json_pack("{so}", "bytes", is_last ? json_null() : json_integer((json_int_t)bytes));
         json_object_update_new(
             level, figures_of(typical_time(latency, from, from, to),
                               typical_time(bandwidth, from, CLEAR_OF_NEARER * nearer, to)));
@@ -208,7 +211,8 @@ static void describe_memory(const results *record, json_t *described)
     const char *id = json_get_text(described, "id");
     curve latency = curve_of(record, id, "latency", "global");
     curve bandwidth = curve_of(record, id, "bandwidth", "global");
-    json_t *levels = latency.count ? levels_find(latency, bandwidth, memory_bytes_of(described)) : NULL;
+    json_t *levels =
+        latency.count ? levels_find(latency, bandwidth, memory_bytes_of(described)) : NULL;
     if (levels)
         json_object_set_new(described, "levels", levels);
     free(latency.points);
@@ -232,7 +236,8 @@ static void settle_cache_note(const json_t *described, result_row *row)
     size_t level = level_holding(described, bytes);
     const json_t *holder = json_array_get(levels, level);
     if (json_get_real(holder, "bytes") > 0)
-        row_note(row, "in_cache", "the data fits in a measured cache, so this is not memory's speed");
+        row_note(row, "in_cache",
+                 "the data fits in a measured cache, so this is not memory's speed");
     else if (holder && level_holding(described, bytes / 2) == level)
         row_remove_note(row, "in_cache");
 }

@@ -9,8 +9,7 @@
 #define MOST_PROBES 10 /* of a device */
 
 static const key_spec keys[] = {
-    {"op", KEY_CHOICE, .choices = "latency bandwidth",
-     .fallback = "latency, bandwidth",
+    {"op", KEY_CHOICE, .choices = "latency bandwidth", .fallback = "latency, bandwidth",
      .help = "one thread's dependent loads, or the whole device's reads"},
     {"space", KEY_CHOICE, .choices = "global shared", .fallback = "global, shared",
      .help = "the device's memory through its caches, or a group's shared memory"},

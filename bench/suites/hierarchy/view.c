@@ -8,7 +8,6 @@
 #include "suites/hierarchy/levels.h"
 
 #include <math.h>
-#include <string.h>
 
 #define AGREEMENT 1.05
 #define SIZE_AGREEMENT 1.25 /* the gap between the sizes that place a step */
@@ -31,7 +30,7 @@ static char *part_name(const json_t *described, size_t index)
     if (index == json_array_size(levels_of(described)))
         return text_copy("shared memory");
     return json_get_real(part_at(described, index), "bytes") > 0 ? text_format("L%zu", index + 1)
-                                                             : text_copy("memory");
+                                                                 : text_copy("memory");
 }
 
 static double figure_of(const json_t *part, const char *key)
@@ -51,9 +50,7 @@ static char *size_of(const json_t *part)
 static bool are_one_gpu(const json_t *first, const json_t *second)
 {
     const char *a = json_get_text(first, "id"), *b = json_get_text(second, "id");
-    int label = device_label_length(a);
-    return label == device_label_length(b) && strncmp(a, b, (size_t)label) == 0 &&
-           devices_are_one_gpu(first, second);
+    return devices_are_of_one_file(a, b) && devices_are_one_gpu(first, second);
 }
 
 /* "L1's latency +12.0%, ..."; NULL if there are none. */
@@ -132,7 +129,8 @@ static void add_tables(page *into, const results *record)
     size_t line = 0;
     json_array_foreach (record->devices, index, described) {
         for (size_t i = 0; levels_of(described) && (part = part_at(described, i)); i++, line++) {
-            devices[line].text = text_copy(device_short_name(record, json_get_text(described, "id")));
+            devices[line].text =
+                text_copy(device_short_name(record, json_get_text(described, "id")));
             names[line].text = part_name(described, i);
             sizes[line].text = size_of(part);
             latencies[line].text = figure_text(figure_of(part, "latency_ns"));
@@ -140,10 +138,11 @@ static void add_tables(page *into, const results *record)
         }
     }
     table_drop_if_empty(made);
-    entries_add(&made->notes, NULL,
-                text_copy("A level is a plateau of the latency, numbered from the nearest. Its size "
-                          "is what one thread can use."),
-                TONE_PLAIN);
+    entries_add(
+        &made->notes, NULL,
+        text_copy("A level is a plateau of the latency, numbered from the nearest. Its size "
+                  "is what one thread can use."),
+        TONE_PLAIN);
     add_agreements(&made->notes, NULL, record);
 }
 

@@ -9,6 +9,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define MOST_ANSWERS 12
+
 static const char *param(const json_t *crossover, const char *key)
 {
     const char *text = json_get_text(json_object_get(crossover, "params"), key);
@@ -225,8 +227,38 @@ static json_t *batching_by_device(const results *record)
     return all;
 }
 
+static char *answer_of(const json_t *crossover)
+{
+    if (!threshold_of(crossover))
+        return text_copy(json_text_is(crossover, "outcome", "cpu") ? "not in range" : "unclear");
+    return with_size(json_text_is(crossover, "outcome", "device") ? "already at" : "from",
+                     crossover, threshold_of(crossover));
+}
+
+void offload_add_answers(json_t *lines, const overview *of)
+{
+    size_t room = json_object_size(lines) + MOST_ANSWERS, index;
+    const json_t *crossover;
+    json_array_foreach (of->record->crossovers, index, crossover) {
+        const char *id = json_get_text(crossover, "device");
+        if (!overview_find_device(of, id) || json_text_is(crossover, "outcome", "not_measured"))
+            continue;
+        char *subject = crossover_subject(crossover), *way = crossover_way(crossover);
+        char *title = text_format("Offload %s (data: %s)", subject, way);
+        char *answer = answer_of(crossover);
+        if (json_object_get(lines, title) || json_object_size(lines) < room)
+            json_set_text(json_ensure(lines, title, JSON_OBJECT), id, answer);
+        free(answer);
+        free(title);
+        free(way);
+        free(subject);
+    }
+}
+
 void offload_add_findings(entries *into, const overview *of)
 {
+    if (of->brief) /* the answers say it */
+        return;
     for (const overview_device *on = of->devices; on < of->devices + of->device_count; on++) {
         json_t *own = crossovers_of(of->record, on->id);
         size_t first = into->count;

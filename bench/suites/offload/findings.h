@@ -7,6 +7,7 @@
 /* For each device with a search or a model: a table, with the findings as its notes. */
 void offload_add_tables(page *into, const results *record);
 /* Of those findings, the ones that say what to offload. */
+void offload_add_answers(json_t *lines, const overview *of);
 void offload_add_findings(entries *into, const overview *of);
 /* The CPU against the device, with each crossover marked. */
 void offload_add_plots(json_t *topics, const overview *of);

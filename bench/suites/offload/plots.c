@@ -78,11 +78,13 @@ static axis axis_of(const json_t *crossover)
     return (axis){flat ? "elements" : "side of the matrix", "count"};
 }
 
-static void add_search(json_t *plot, const overview *of, const json_t *crossover, json_t *hues)
+static void add_search(json_t *plot, const overview *of, const json_t *crossover, json_t *shades)
 {
     add_side(plot_series(plot, (series_look){"CPU", .hue = HUE_NEUTRAL}), of, crossover, "cpu_us");
     char *way = crossover_way(crossover);
-    json_t *series = plot_series(plot, (series_look){way, .hue = (int)place_of(hues, way)});
+    int hue = overview_find_device(of, json_get_text(crossover, "device"))->hue;
+    json_t *series =
+        plot_series(plot, (series_look){way, .hue = hue, .shade = 1 + (int)place_of(shades, way)});
     add_side(series, of, crossover, "device_us");
     add_marks(series, crossover);
     free(way);
@@ -90,7 +92,7 @@ static void add_search(json_t *plot, const overview *of, const json_t *crossover
 
 void offload_add_plots(json_t *topics, const overview *of)
 {
-    json_t *plots = NULL, *places = json_object(), *hues = json_object();
+    json_t *plots = NULL, *places = json_object(), *shades = json_object();
     for (size_t i = 0; i < json_array_size(of->record->crossovers); i++) {
         const json_t *crossover = json_array_get(of->record->crossovers, i);
         const overview_device *on = overview_find_device(of, json_get_text(crossover, "device"));
@@ -107,9 +109,9 @@ void offload_add_plots(json_t *topics, const overview *of)
         size_t place = place_of(places, title);
         if (place == json_array_size(plots))
             plot_add(plots, text_copy(title), axis_of(crossover), (axis){"time", "time"});
-        add_search(json_array_get(plots, place), of, crossover, hues);
+        add_search(json_array_get(plots, place), of, crossover, shades);
         free(title);
     }
     json_decref(places);
-    json_decref(hues);
+    json_decref(shades);
 }

@@ -15,6 +15,7 @@ const suite_view offload_view = {
     .order = 70,
     .annotate = models_fit,
     .add_findings = offload_add_findings,
+    .add_answers = offload_add_answers,
     .add_tables = offload_add_tables,
     .add_plots = offload_add_plots,
 };
