@@ -21,7 +21,7 @@ _gpurun() {
     --backend) _gpurun_offer -P "${current%"${current##*,}"}" -W "$backends" -- "${current##*,}" ;;
     --fallback) _gpurun_offer -W cpu -- "$current" ;;
     --device) _gpurun_offer -W "all gpu local-rank" -- "$current" ;;
-    --format) _gpurun_offer -W "table json csv markdown html gbench" -- "$current" ;;
+    --format) _gpurun_offer -W "table json csv markdown summary html gbench" -- "$current" ;;
     --stat) _gpurun_offer -W "median mean min" -- "$current" ;;
     --metric) _gpurun_offer -W "host device" -- "$current" ;;
     --type) _gpurun_offer -W "f32 f16 bf16 q8_0 q4_0 q5_0 q4_k q5_k q6_k" -- "$current" ;;

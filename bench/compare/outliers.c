@@ -109,7 +109,8 @@ static void score_case(peer_scores *of, const compared_case *peers)
         suite_score *own = score_at(of, each->device, json_get_count(of->suites, usual->suite));
         const time_summary *time = row_time(each->row, clock);
         double excess = log(time_figure(time, of->options->stat)) - typical.centre;
-        bool left_out = each->row->status == OUTCOME_SKIPPED && 2 * count > peers->count;
+        bool left_out = each->row->status == OUTCOME_SKIPPED && !row_is_out_of_reach(each->row) &&
+                        2 * count > peers->count;
         if (each->row->status >= OUTCOME_WRONG || (left_out && !own->broken))
             own->broken = each->row;
         if (!time || isnan(excess) || count < 2 || rows_differ_in(usual, each->row))

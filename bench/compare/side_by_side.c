@@ -7,6 +7,7 @@
 #include "report/remarks.h"
 #include "report/row_index.h"
 #include "report/section.h"
+#include "report/view.h"
 
 #include <math.h>
 
@@ -32,6 +33,18 @@ static double figure_of(const comparison *of, const case_line *line, const resul
     return time_figure(row_time(row, line->clock), of->options->stat);
 }
 
+/* A CPU's stand-in for the work is held only against other CPUs'. */
+static bool is_aside(const collection *all, const compared_case *rows, const case_row *one)
+{
+    if (!row_is_stand_in(one->row, all->devices[one->device].about))
+        return false;
+    for (const case_row *each = rows->rows; each < rows->rows + rows->count; each++) {
+        if (!row_is_stand_in(each->row, all->devices[each->device].about))
+            return true;
+    }
+    return false;
+}
+
 static case_line line_of(const comparison *of, const compared_case *rows)
 {
     const device_column *reference = of->columns->reference;
@@ -40,14 +53,15 @@ static case_line line_of(const comparison *of, const compared_case *rows)
     const result_row *fastest = NULL;
     for (const case_row *each = rows->rows; each < rows->rows + rows->count; each++) {
         double time = figure_of(of, &line, each->row);
-        if (!isnan(time) && (!fastest || time < figure_of(of, &line, fastest)))
+        if (!isnan(time) && (!fastest || time < figure_of(of, &line, fastest)) &&
+            !is_aside(of->all, rows, each))
             fastest = each->row;
     }
     size_t rivals = 0, beaten = 0;
     for (size_t i = 0; fastest && i < rows->count; i++) {
         const result_row *row = rows->rows[i].row;
         const time_summary *time = row_time(row, line.clock);
-        if (!time || row == fastest)
+        if (!time || row == fastest || is_aside(of->all, rows, &rows->rows[i]))
             continue;
         rivals++;
         beaten += time_surely_less(row_time(fastest, line.clock), time);
@@ -114,6 +128,10 @@ static void fill_time(const comparison *of, time_table *in, cell *into, const ca
         into->tone = TONE_GOOD;
         cell_add_mark(into, BEST_MARK);
     }
+    if (is_aside(of->all, line->compared, &(case_row){who, (result_row *)row}))
+        table_footnote(in->table, into,
+                       text_format("only %s, so it is never the best", view_of(row->suite)->on_cpu),
+                       TONE_PLAIN);
     if (line->clock != in->clock)
         table_footnote(
             in->table, into,
@@ -199,6 +217,15 @@ static void add_section(const comparison *of, page *into, const row_index *cases
     free(in.lines);
 }
 
+static bool is_beyond_all(const compared_case *rows)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        if (!row_is_out_of_reach(rows->rows[i].row))
+            return false;
+    }
+    return true;
+}
+
 /* A case stands where the first file that has it put it. */
 static void add_sections(const comparison *of, page *into)
 {
@@ -206,7 +233,7 @@ static void add_sections(const comparison *of, page *into)
     section_list list = {0};
     for (size_t i = 0; i < all->record->row_count; i++) {
         const result_row *row = &all->record->rows[i];
-        if (row_is_probe(row))
+        if (row_is_probe(row) || is_beyond_all(collection_case(all, row)))
             continue;
         size_t first = collection_case(all, row)->rows[0].device;
         if (all->devices[first].file == all->devices[collection_device(all, row)].file)
@@ -294,7 +321,8 @@ static void add_means(const comparison *of, page *into)
         means[i].sums = memory_zeroed(all->device_count, sizeof(double));
     }
     for (size_t i = 0; i < all->case_count; i++)
-        note_presence(&means[suite_of[i]], &all->cases[i]);
+        if (!is_beyond_all(&all->cases[i]))
+            note_presence(&means[suite_of[i]], &all->cases[i]);
     for (size_t i = 0; i < all->case_count; i++)
         add_if_common(of, &means[suite_of[i]], &all->cases[i]);
 

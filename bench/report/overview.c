@@ -71,7 +71,7 @@ static bool ran_on_cpu(const overview *of, const result_row *row)
 
 bool overview_is_aside(const overview *of, const result_row *row)
 {
-    if (!view_of(row->suite)->cpu_is_aside || !ran_on_cpu(of, row))
+    if (!view_of(row->suite)->on_cpu || !ran_on_cpu(of, row))
         return false;
     for (size_t i = 0; i < of->rows.count; i++) {
         if (text_equal(of->rows.rows[i]->suite, row->suite) && !ran_on_cpu(of, of->rows.rows[i]))

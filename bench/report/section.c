@@ -294,6 +294,11 @@ static const time_summary *table_time(const builder *build, const result_row *ro
     return row_time(row, build->grid->clock);
 }
 
+static bool is_stand_in(const grid *in, const result_row *row)
+{
+    return row && in->view->on_cpu && row_is_stand_in(row, results_device(in->record, row->device));
+}
+
 /* The fastest of the line and its baseline, but for those of one device. */
 static const result_row *fastest(const builder *build, size_t line, const char *except)
 {
@@ -304,7 +309,7 @@ static const result_row *fastest(const builder *build, size_t line, const char *
         const result_row *row =
             slot < in->slots.count ? grid_at(in, line, slot) : line_baseline(in, line);
         double time = time_figure(table_time(build, row), build->grid->stat);
-        if (row && time < least && !text_equal(row->device, except)) {
+        if (row && time < least && !is_stand_in(in, row) && !text_equal(row->device, except)) {
             least = time;
             best = row;
         }
@@ -377,6 +382,17 @@ static void name_waits(builder *build)
     json_decref(said);
 }
 
+static void name_stand_in(builder *build)
+{
+    const grid *in = build->grid;
+    bool has_cpu = in->has_baselines && is_stand_in(in, line_baseline(in, 0));
+    for (size_t slot = 0; in->slots.count > 1 && slot < in->slots.count; slot++)
+        has_cpu |= is_stand_in(in, in->slots.rows[slot]);
+    if (has_cpu)
+        entries_add(&build->table->notes, NULL,
+                    text_format("On the CPU this is only %s.", in->view->on_cpu), TONE_PLAIN);
+}
+
 static void add_figures(builder *build)
 {
     const grid *in = build->grid;
@@ -416,6 +432,7 @@ void section_table(page *into, const grid *in)
         entries_add(&build.table->notes, NULL, text_copy(in->view->caption), TONE_PLAIN);
     if (in->view->names_waits)
         name_waits(&build);
+    name_stand_in(&build);
     name_libraries(&build);
     add_figures(&build);
     remarks_finish(&build.remarks, build.table);

@@ -39,6 +39,11 @@ const suite_view *view_of(const char *suite)
     return &generic;
 }
 
+bool row_is_stand_in(const result_row *row, const json_t *device)
+{
+    return view_of(row->suite)->on_cpu && json_text_is(device, "kind", "cpu");
+}
+
 double quantity_amount(quantity what, const result_row *row)
 {
     if (what == SHOW_TIME_PER_OP || what == SHOW_SUBMIT_TIME_PER_OP)

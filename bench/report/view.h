@@ -119,9 +119,9 @@ typedef struct suite_view {
     const view_plot *plots;
     const view_score *scores;
     const view_split *split;
-    /* A CPU's launch is a function call and its transfer a memcpy, which would dwarf or flatten
-     * the other devices' figures. Beside those, it gets no score and its curves start hidden. */
-    bool cpu_is_aside;
+    /* What the work is on the CPU, if it is another thing there: "a function call". Beside other
+     * devices the CPU then wins nothing, gets no score, and its curves start hidden. */
+    const char *on_cpu;
     roofline_role roofline;
     bool (*fills_link)(const result_row *row); /* whether its rate should be the PCIe link's */
 
@@ -146,6 +146,8 @@ void view_register(const char *suite, const suite_view *view);
 const listed_view *view_at(size_t index);
 /* A suite that has none, or that this build lacks, gets the defaults. */
 const suite_view *view_of(const char *suite);
+/* Whether `on_cpu` applies to the row, which ran on that device. */
+bool row_is_stand_in(const result_row *row, const json_t *device);
 /* The clock that was asked for, else the view's. */
 report_metric view_clock(const suite_view *view, const report_options *options);
 /* The same; but the other one if the row has only that. */

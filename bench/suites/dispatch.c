@@ -93,7 +93,7 @@ static const suite_view view = {
     .order = 10,
     .plots = plots,
     .scores = scores,
-    .cpu_is_aside = true,
+    .on_cpu = "a function call",
     .annotate = batching_annotate,
 };
 

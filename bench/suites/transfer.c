@@ -148,7 +148,7 @@ static const suite_view view = {
     .order = 20,
     .plots = plots,
     .scores = scores,
-    .cpu_is_aside = true,
+    .on_cpu = "a memcpy",
     .fills_link = fills_link,
 };
 

@@ -41,8 +41,11 @@ static double figure_of(const json_t *part, const char *key)
 
 static char *size_of(const json_t *part)
 {
-    uint64_t bytes = json_get_count(part, "bytes");
-    return bytes ? text_copy(text_bytes(bytes).text) : NULL;
+    /* A step is placed only to within a fifth. */
+    double size = json_get_real(part, "bytes") / 1024;
+    return !(size > 0)   ? NULL
+           : size < 1000 ? text_format("%.0f KiB", size)
+                         : text_format("%.*f MiB", size < 10 * 1024, size / 1024);
 }
 
 /* ---- Whether the APIs see one memory ---- */
@@ -151,7 +154,7 @@ static char *part_figures(const json_t *part)
 {
     char *text = size_of(part);
     list_append(&text, ", ", amount_text(figure_of(part, "latency_ns"), "ns"));
-    list_append(&text, ", ", amount_text(figure_of(part, "bandwidth_gbs"), "GB/s"));
+    list_append(&text, ", ", rate_text(figure_of(part, "bandwidth_gbs"), "GB/s"));
     return text ? text : text_copy("no figures");
 }
 
@@ -159,6 +162,9 @@ static void add_findings(entries *into, const overview *of)
 {
     for (size_t i = 0; i < of->device_count; i++) {
         const json_t *described = results_device(of->record, of->devices[i].id);
+        if (of->brief && overview_is_gpu(&of->devices[i]) && of->devices[i].hardware != i &&
+            levels_of(of->devices[of->devices[i].hardware].about))
+            continue;
         char *list = NULL;
         for (size_t j = 0; j < json_array_size(levels_of(described)); j++) {
             char *text = part_name(described, j), *figures = part_figures(part_at(described, j));

@@ -487,8 +487,8 @@ typedef struct gpurun_monitor {
     uint32_t size;
     /* May be called while work is in flight. */
     gpurun_status (*read)(gpurun_device *device, gpurun_reading *reading, gpurun_error *error);
-    /* Optional: properties that are too slow to find while opening, such as power_limit_watts
-     * and pcie_link. */
+    /* Optional: properties that are too slow to find while opening, such as those by which
+     * docs/findings.md judges a card's health. */
     void (*describe)(gpurun_device *device, const gpurun_properties *properties);
     /* Optional: the device's counter of energy since some moment, which may move in steps. Without
      * it the host adds up `watts`, or reads the system's sensors of the device's `pci`. */
