@@ -14,10 +14,11 @@ gpurun() {
     compare*) "$PROGRAM" "$@" || [ $? = 1 ]; return ;;
     --format*) small="--backend=cpu --section=peak" ;;
     offload*) small="--backend=opencl --section=offload --set offload.op=matvec
-                     --set offload.data=vectors --set offload.size=?x64 --set offload.search=8..16" ;;
+        --set offload.data=vectors --set offload.size=?x64 --set offload.search=8..16" ;;
     model*) small="--backend=cpu --set decode.model=tiny" ;;
     gemm*) small="--backend=cpu --set gemm.size=32" ;;
-    bandwidth*) small="--backend=opencl --section=stream --set stream.size=1Ki --set stream.op=add" ;;
+    bandwidth*) small="--backend=opencl --section=stream --set stream.size=1Ki
+        --set stream.op=add" ;;
     *) small= ;;
     esac
     SLURM_LOCALID=0 "$PROGRAM" "$@" $small --set global.samples=1 --set global.warmup=0

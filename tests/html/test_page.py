@@ -56,7 +56,7 @@ def survey():
         *(dispatch(batch, "replay", 5 + batch) for batch in (1, 10, 100)),
         *(dispatch(batch, "direct", 0.01 * batch, CPU) for batch in (1, 10, 100)),
         *(upload(size) for size in (1000, 100_000, 9_900_000)),
-        *(gemm(side, "naive", 50) for side in (256, 1024)),
+        *(gemm(side, "naive", 50) for side in (256, 512, 1024)),
         *(gemm(256, "tuned", 700), gemm(1024, "tuned", 600), gemm(1024, "library", 800)),
         row("stream", {"size": 1000, "op": "triad"}, 0.12, work={"flops": 2e3, "bytes": 12e3}),
         row("peak", {"type": "f32"}, 1000, work={"flops": 1e9}),
@@ -92,21 +92,52 @@ class Page(samples.TestCase):
     def assert_fits(self, width):
         self.assertEqual(self.browser.evaluate("document.documentElement.scrollWidth"), width)
 
+    def test_a_longer_bar_is_faster_and_each_device_has_one_colour_of_its_own(self):
+        ids = [f"vulkan:{i}" for i in range(12)]
+        rows = [dispatch(1, "direct", 5 * (1 + i), on) for i, on in enumerate(ids)]
+        rows += [
+            gemm(side, "tuned", 10**i) | {"device": ids[i]} for i in (1, 3) for side in (2, 4, 8)
+        ]
+        self.visit(record(rows))
+        bars = ".scorecards .card:first-child i"
+        self.assertEqual(self.browser.each(bars, "node.style.width")[:2], ["100%", "50%"])
+        colours = self.browser.each(bars, "getComputedStyle(node).backgroundColor")
+        self.assertEqual(len(set(colours)), 12)
+        lines = self.browser.each("#gemm .series", "getComputedStyle(node).color")
+        self.assertEqual(lines, [colours[1], colours[3]])
+        first, second = self.browser.each("#gemm .axes")
+        self.assertEqual(first, second)
+
+    def test_two_points_are_not_a_curve(self):
+        self.visit(record([upload(1000), upload(9000)]))
+        self.assertEqual(self.count("figure"), 0)
+        self.visit(survey())
+        self.assertEqual(self.browser.each("#gemm .series .curve", "node.points.length"), [3, 0, 0])
+
+    def test_a_token_is_split_into_its_parts(self):
+        parts = {"weights": 60, "attention": 10, "launch_and_wait": 30}
+        metrics = {name: {"value": value, "unit": "us"} for name, value in parts.items()}
+        self.visit(record([row("decode", {"model": EVIL}, 100, metrics=metrics)]), width=PHONE)
+        widths = self.browser.each(".split .bar i", "node.style.width")
+        self.assertEqual(widths, ["60%", "10%", "30%"])
+        self.assertIn(EVIL, self.text(".split h3"))
+        self.assert_fits(PHONE)
+
     def test_findings_come_first_then_plots_then_tables_and_the_machine(self):
         self.visit(survey())
         self.assertEqual(
             self.text("h2"), "Findings Dispatch Transfer GEMM Offload Roofline Tables Machine"
         )
         for finding in (
-            "best case: replay; lower is better vulkan 6.00 µs",
-            "best case: batch 100, replay; lower is better vulkan 1.05 µs",
+            "best case: replay vulkan 6.00 µs ±10%",
+            "best case: batch 100, replay vulkan 1.05 µs",
             "pinned vulkan 9.90 GB/s",
             "1024x1024x1024; 0.75× the library vulkan 600 GFLOP/s",
             "Offload gemm from about 100x100x100 if the data stays on the device.",
         ):
             self.assertIn(finding, self.text("#findings"))
         markers = self.browser.each("figure", "node.querySelectorAll('.series .marker').length")
-        self.assertEqual(markers, [6, 3, 5, 8, 6])
+        self.assertEqual(markers, [6, 3, 6, 8, 7])
         self.assertIn("408 ±10%", self.text("#tables"))
         self.assertIn("vulkan:0 Model X", self.text("#machine"))
 

@@ -8,6 +8,7 @@ import samples
 from samples import device, record, row, time
 
 APIS = ("cuda:0", "vulkan:0", "opencl:0")
+LAUNCH = "one launch and its wait"
 SOUND = {
     "memory_clock_mhz": "2500",
     "memory_bus_bits": "1600",  # 1000 GB/s
@@ -62,9 +63,9 @@ class Findings(samples.TestCase):
 
     def test_a_lead_needs_intervals_that_are_apart(self):
         for times, spread, sentence in (
-            ((5, 10, 20), 0.01, "cuda beats vulkan and opencl in one launch and its wait (2.00× to 4.00×)."),
-            ((10, 5, 5.01), 0.01, "vulkan and opencl beat cuda in one launch and its wait (2.00×)."),
-            ((10, 11, 12), 0.06, "APIs cuda beats opencl in one launch and its wait (1.20×)."),
+            ((5, 10, 20), 0.01, f"cuda beats vulkan and opencl in {LAUNCH} (2.00× to 4.00×)."),
+            ((10, 5, 5.01), 0.01, f"vulkan and opencl beat cuda in {LAUNCH} (2.00×)."),
+            ((10, 11, 12), 0.06, f"APIs cuda beats opencl in {LAUNCH} (1.20×)."),
             ((10, 10.1, 10.15), 0.001, "cuda, vulkan and opencl are tied in one launch"),
             ((10, 12, 14), 0.3, "cuda, vulkan and opencl are too close to call in one launch"),
         ):  # fmt: skip
@@ -76,8 +77,9 @@ class Findings(samples.TestCase):
         two = [device(api, pci=f"0000:0{place}:00.0") for place, api in enumerate(APIS)]
         self.assertNotIn("APIs", self.said([launch(APIS[0], 5), launch(APIS[1], 50)], two))
         said = self.said([gemm(512, 900), gemm(4096, 729128), gemm(512, 1000, APIS[1])])
-        self.assertIn("(4096x4096x4096) 729 TFLOP/s ±1.0% 1000 GFLOP/s ±1.0% a a 512x512x512", said)
+        self.assertIn("(512x512x512) 729 TFLOP/s ±1.0% a 1000 GFLOP/s ±1.0% a 4096x4096x4096", said)
         self.assertNotIn("APIs", said)
+        self.assert_line(self.show(record([gemm(4096, 729128)])), "4096 188 ±1.0% 729")
 
     def test_a_function_call_wins_nothing(self):
         beside = {"baseline": {"device": "cpu:0", "case": "dispatch batch=1"}}
@@ -93,7 +95,7 @@ class Findings(samples.TestCase):
         said = self.said([stream(300, APIS[1]), stream(850), peak(39000), upload(25)])
         self.assertIn(
             "Model X (cuda:0) is normal: memory reaches 85% of the 1000 GB/s of its clock and bus, "
-            "f32 reaches 98% of its units' rate at the highest clock, transfers reach 79% of PCIe 4",
+            "f32 reaches 98% of its units' rate at the highest clock, transfers reach 79% of PCIe",
             said,
         )
         cached = [{"code": "in_cache", "text": "may fit"}]
@@ -114,10 +116,10 @@ class Findings(samples.TestCase):
             (stream(400), {"busy_percent": "97"}, "40% of the 1000 GB/s of its clock and bus: "
              "another process had it 97% busy"),
             (peak(15000), {}, "another process may share it"),
-            (peak(24000, 1200), {"power_limit_watts": "150"}, "power limit is 150 W, and by default 300"),
+            (peak(24000, 1200), {"power_limit_watts": "150"}, "is 150 W, and by default 300"),
             (peak(24000, 1200, notes=hot), {}, "throttled for heat"),
             (peak(6000, 300), {}, "it ran at 300 of 2000 MHz"),
-            (upload(6), {"pcie_link": "PCIe 4 x4"}, "narrow or slow for a card that takes PCIe 4 x16"),
+            (upload(6), {"pcie_link": "PCIe 4 x4"}, "slow for a card that takes PCIe 4 x16"),
             (upload(3), {}, "10% of PCIe 4 x16: the link may be shared or running slower"),
         ):  # fmt: skip
             said = self.said([made], card(**changed))

@@ -80,10 +80,17 @@ class Layouts(samples.TestCase):
         self.assert_line(text, "a here the baseline is cpu, tuned, OpenBLAS")
 
     def test_a_note_about_the_clock_that_is_not_shown_is_left_out(self):
-        note = {"code": "unconverged", "text": "a wide host time", "clock": "host"}
+        note = {"code": "odd", "text": "a wide host time", "clock": "host"}
         content = record([gemm("tuned", 10, notes=[note])])
         self.assertNotIn("a wide host time", self.show(content))
         self.assertIn("a wide host time", self.show(content, "--metric=HOST"))
+
+    def test_a_wide_interval_gets_no_note_and_a_pipe_no_long_line(self):
+        note = {"code": "unconverged", "text": "did not narrow"}
+        rows = [row("stream", {"size": 1}, 5, f"vulkan:{i}", notes=[note]) for i in range(20)]
+        text = self.show(record(rows))
+        self.assertNotIn("narrow", text)
+        self.assertIn(max(map(len, text.splitlines())), range(100, 121))
 
     def test_chain_has_submit_beside_complete_per_chain_and_per_operation(self):
         params = {"length": 3, "chains": 100}
@@ -132,7 +139,12 @@ class Remarks(samples.TestCase):
             for n, status in enumerate(["skipped", "wrong", "failed"], 1)
         ]
         text = self.show(record(rows, complete=False))
-        for line in ["2 wrong b", "a skipped: cause 1", "b wrong: cause 2", "c failed: cause 3"]:
+        for line in [
+            "2 floats wrong b",
+            "a skipped: cause 1",
+            "b wrong: cause 2",
+            "c failed: cause 3",
+        ]:
             self.assert_line(text, line)
         self.assertIn("Incomplete", text)
 
@@ -154,7 +166,7 @@ class Remarks(samples.TestCase):
 
     def test_a_fastest_sample_of_zero_gives_no_figure(self):
         content = record([row("stream", {"size": 1}, {**time(5), "min": 0}, work={"bytes": 9})])
-        self.assert_line(self.show(content, "--stat=min"), "1 ok")
+        self.assert_line(self.show(content, "--stat=min"), "1 floats ok")
 
 
 class Width(samples.TestCase):
@@ -171,7 +183,7 @@ class Width(samples.TestCase):
 
     def test_no_figure_is_lost_however_narrow_the_terminal(self):
         for columns in (1, 20, 45):
-            text = self.show(record(LADDER), columns=columns)
+            text = self.show(record(LADDER), columns=columns).split("Findings")[0]
             self.assertEqual((text.count("±1.0%"), text.count("×")), (3, 4))
 
     def test_wide_characters_keep_columns_straight(self):

@@ -180,15 +180,20 @@ static void add_findings(entries *into, const overview *of)
     add_agreements(into, "Memory levels", of->record);
 }
 
+/* The last mark's caption tells of them all. */
 static void mark_levels(json_t *series, const json_t *described)
 {
-    for (size_t i = 0; i < json_array_size(levels_of(described)); i++) {
-        double bytes = json_get_real(part_at(described, i), "bytes");
-        char *text = part_name(described, i), *figures = part_figures(part_at(described, i));
-        text_append(&text, " ends: %s", figures);
-        series_add_mark(series, bytes, bytes, bytes, NULL, text);
-        free(figures);
+    char *caption = NULL;
+    size_t count = json_array_size(levels_of(described));
+    for (size_t i = 0; i < count && figure_of(part_at(described, i), "bytes") > 0; i++) {
+        double bytes = figure_of(part_at(described, i), "bytes");
+        char *size = size_of(part_at(described, i));
+        list_append(&caption, ", ", text_format("L%zu ends at %s", i + 1, size));
+        free(size);
+        bool is_last = !(figure_of(part_at(described, i + 1), "bytes") > 0);
+        series_add_mark(series, bytes, bytes, bytes, NULL, is_last ? text_copy(caption) : NULL);
     }
+    free(caption);
 }
 
 static const view_column columns[] = {
