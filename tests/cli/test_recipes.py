@@ -1,9 +1,19 @@
 """The commands of docs/recipes.md, on small cases."""
 
+import os
 import re
 import subprocess
+import sys
 
 import harness
+
+sys.path.append(str(harness.SOURCE / "tests" / "offload"))
+import priced  # noqa: E402
+
+# Slow scripted devices keep the cost model's ladders short.
+PRICED = priced.environment(card="600 400 200 0.05 0.01", host="0 1 0 0 0.1") | {
+    "PRICES_WORKERS": "workers"
+}
 
 # A run keeps its arguments, and gets more that make it brief.
 SHELL = """
@@ -13,8 +23,10 @@ gpurun() {
     predict*|*--outliers*) "$PROGRAM" "$@"; return ;;
     compare*) "$PROGRAM" "$@" || [ $? = 1 ]; return ;;
     --format*) small="--backend=cpu --section=peak" ;;
-    offload*) small="--backend=opencl --section=offload --set offload.op=matvec
-        --set offload.data=vectors --set offload.size=?x64 --set offload.search=8..16" ;;
+    offload*) small="--backend=card --section=offload --set global.baseline=host
+        --set offload.op=matvec --set offload.size=64x64
+        --set offload.data=vectors
+        --set global.timeout=2s" ;;
     model*) small="--backend=cpu --set decode.model=tiny" ;;
     gemm*) small="--backend=cpu --set gemm.size=32" ;;
     bandwidth*) small="--backend=opencl --section=stream --set stream.size=1Ki
@@ -37,7 +49,10 @@ class Recipes(harness.TestCase):
             with self.subTest(recipe):
                 script = f"PROGRAM=$1\n{SHELL}{recipe}"
                 command = ["sh", "-c", script, "sh", harness.PROGRAM]
-                done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+                env = os.environ | (PRICED if "offload" in recipe else {})
+                done = subprocess.run(
+                    command, cwd=self.folder, env=env, capture_output=True, text=True
+                )
                 self.assertEqual(done.returncode, 0, done.stderr)
                 self.assertIn(answer, done.stdout)
 

@@ -58,7 +58,9 @@ class Runs(harness.TestCase):
         self.assertEqual([row["chosen"]["working_set"] for row in rows], [3072, 1024, 20000, 28000])
 
     def test_levels_are_saved_printed_and_plotted(self):
-        saved = self.results("[hierarchy]\nspace = global\nsize = 4Ki, 1Mi", *ONCE, "--backend=cpu")
+        saved = self.results(
+            "[hierarchy]\nspace = global\nsize = 4Ki..1Mi*16", *ONCE, "--backend=cpu"
+        )
         saved["devices"][0]["levels"] = [
             {"bytes": 49152, "latency_ns": 1.5, "bandwidth_gbs": 600.0},
             {"bytes": None, "latency_ns": 90.0, "bandwidth_gbs": None},
@@ -71,7 +73,7 @@ class Runs(harness.TestCase):
         self.assertRegex(table, r"cpu +L1 +48 KiB +1\.50 +600\n +cpu +memory +90\.0\n")
         page = harness.gpurun("compare", "--format=html", path).stdout
         self.assertIn("cpu has L1 (48 KiB, 1.50 ns, 600 GB/s), memory (90.0 ns).", page)
-        self.assertEqual(len(re.findall("L1 ends: 48 KiB", page)), 2)
+        self.assertEqual(len(re.findall("L1 ends at 48 KiB", page)), 2)
         self.assertEqual(schema.errors(saved), "")
 
 

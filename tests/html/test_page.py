@@ -252,9 +252,11 @@ class Page(samples.TestCase):
 
     def test_a_live_run_is_plotted(self):
         path = self.folder / "live.html"
-        self.results("[gemm]\nsize = 8, 16\nvariant = naive", "--backend=cpu", f"--output={path}")
+        self.results(
+            "[gemm]\nsize = 8, 16, 32\nvariant = naive", "--backend=cpu", f"--output={path}"
+        )
         self.browser.open(path)
-        self.assertEqual(self.count("#gemm .series .marker"), 2)
+        self.assertEqual(self.count("#gemm .series .marker"), 3)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,7 @@ static results *sorted(void)
     add_sort(record, 100, "radix", 50);
     add_sort(record, 100, "bubble", 150);
     add_sort(record, 1000, "radix", 200);
+    add_sort(record, 300, "radix", 100);
     return record;
 }
 
@@ -98,7 +99,7 @@ UNIT_TEST(a_page_has_the_views_plots_scores_and_findings)
     assert_contains(text,
                     "\"x\":{\"title\":\"keys\",\"scale\":\"count\"},\"y\":{\"title\":\"GB/s\"");
     assert_contains(strstr(text, "<h3>Radix sort</h3>"), "<b>5.00 GB/s</b>");
-    assert_contains(text, "<dt>Sorting</dt><dd><p>Of 3 rows.</p>");
+    assert_contains(text, "<dt>Sorting</dt><dd><p>Of 4 rows.</p>");
     free(text);
 }
 

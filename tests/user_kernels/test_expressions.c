@@ -118,7 +118,7 @@ UNIT_TEST(bad_arguments_name_their_cause)
 {
     static const char *const cases[][2] = {
         {"inn f32[4]", "did you mean 'in'"},
-        {"in f31[4]", "did you mean 'f32'"},
+        {"in fp32[4]", "did you mean 'f32'"},
         {"in f32", "number of elements"},
         {"in f32[4", "unclosed"},
         {"in f32[0]", "above zero"},
