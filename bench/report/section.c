@@ -37,6 +37,12 @@ static void want_column(builder *build, view_column wanted)
     *ARRAY_PUSH(build->columns, build->column_count) = wanted;
 }
 
+static bool is_for_table(const grid *in, const view_column *shown)
+{
+    return !shown->table ||
+           json_text_is(in->rows.rows[0]->params, in->view->tables_by, shown->table);
+}
+
 static void choose_columns(builder *build)
 {
     static const view_column usual[] = {
@@ -47,14 +53,15 @@ static void choose_columns(builder *build)
     };
     const grid *in = build->grid;
     const view_column *listed = in->view->columns ? in->view->columns : usual;
-    for (const view_column *each = listed; each->title; each++) {
-        bool stands_in = !build->column_count && !each[1].title;
-        if (each->table && !stands_in &&
-            !json_text_is(in->rows.rows[0]->params, in->view->tables_by, each->table))
-            continue;
-        want_column(build, *each);
-        if (in->has_baselines && build->column_count == 1)
-            want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
+    /* The last stands in if the table has none of its own. */
+    while (listed[1].title && !is_for_table(in, listed))
+        listed++;
+    want_column(build, *listed);
+    if (in->has_baselines)
+        want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
+    for (const view_column *each = listed + 1; each->title; each++) {
+        if (is_for_table(in, each))
+            want_column(build, *each);
     }
     bool has_verdicts = false;
     for (size_t i = 0; i < in->rows.count; i++) {

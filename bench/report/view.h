@@ -51,15 +51,15 @@ typedef struct view_plot {
     const char *title, *text;
     const char *along; /* the param on the x axis; a shape stands at the product of its sides */
     axis x, y;         /* by default from `along` and `what` */
-    quantity what;
     const char *dashed, *solid; /* the param that dashes tell apart, and its undashed value */
     const char *titled;         /* params that title a plot even if all plots agree in them */
     /* What x counts. If it is given, marks show where a device and its baseline change places. */
     const char *crossings_in;
+    quantity what;
     bool by_variant; /* a plot for each device and a line for each variant; else the reverse */
+    bool cube_root;  /* a shape stands at the side of an equal cube */
     const char *key, *value;                                 /* a param that the rows must have */
     void (*add_marks)(json_t *series, const json_t *device); /* to each device's solid line */
-    bool cube_root; /* a shape stands at the side of an equal cube */
 } view_plot;
 
 /* A headline figure: each device's best row. Times are the host's. */

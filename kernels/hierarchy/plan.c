@@ -15,11 +15,6 @@
 #define MOST_GROUPS (512 * KIB)
 #define FILL_PAGES 8192
 
-static uint32_t env(const char *n, uint32_t d)
-{
-    return getenv(n) ? (uint32_t)atoi(getenv(n)) : d;
-} // TMP
-
 static const kernel_row *find_row(const device_traits *traits, bool chases, bool in_shared)
 {
     if (plan_is_native(traits))
@@ -60,16 +55,15 @@ static void plan_sweep(const device_traits *traits, walk *out)
     if (out->in_shared) {
         out->trips = SHARED_TRIPS;
         out->step = 1;
-    } else if (!traits->is_gpu || 2 * pages >= resident * SWEEP_TRIP_PAGES) {
+    } else if (!traits->is_gpu || 2 * (uint64_t)pages >= resident * SWEEP_TRIP_PAGES) {
         /* Groups start in order, so these read the set from end to end. A software device runs a
          * group's threads in turn, and its pages must outlast that in the nearest cache. */
-        out->trips = traits->is_gpu ? (uint32_t)size_min(size_max(trips_apart, 1),
-                                                         env("X_FAR", LONG_TRIPS / 2))
-                                    : 1;
+        out->trips =
+            traits->is_gpu ? (uint32_t)size_min(size_max(trips_apart, 1), LONG_TRIPS / 2) : 1;
         out->step = out->trips * SWEEP_TRIP_PAGES;
     } else {
         /* The groups that run at once cover the set many times. The golden ratio spreads them. */
-        out->trips = env("X_LONG", LONG_TRIPS);
+        out->trips = LONG_TRIPS;
         out->step = (uint32_t)(0.618 * pages) | 1;
     }
 }

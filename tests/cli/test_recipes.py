@@ -11,7 +11,7 @@ sys.path.append(str(harness.SOURCE / "tests" / "offload"))
 import priced  # noqa: E402
 
 # Slow scripted devices keep the cost model's ladders short.
-PRICED = priced.environment(card="600 400 200 0.05 0.01", host="0 1 0 0 0.1") | {
+PRICED = priced.environment(card="2000 1000 500 0.5 0.1", host="0 1 0 0 1") | {
     "PRICES_WORKERS": "workers"
 }
 
@@ -26,7 +26,7 @@ gpurun() {
     offload*) small="--backend=card --section=offload --set global.baseline=host
         --set offload.op=matvec --set offload.size=64x64
         --set offload.data=vectors
-        --set global.timeout=2s" ;;
+        --set offload.cache=warm --set global.timeout=2s" ;;
     model*) small="--backend=cpu --set decode.model=tiny" ;;
     gemm*) small="--backend=cpu --set gemm.size=32" ;;
     bandwidth*) small="--backend=opencl --section=stream --set stream.size=1Ki

@@ -13,11 +13,6 @@
 /* The CPU's backend gives such a buffer huge pages, whose lines fall evenly on a cache's sets. */
 #define LEAST_BUFFER_BYTES (2 * MIB)
 
-static uint32_t env(const char *n, uint32_t d)
-{
-    return getenv(n) ? (uint32_t)atoi(getenv(n)) : d;
-} // TMP
-
 typedef struct walker {
     walk next, last;
     const program_buffer *set, *results;
@@ -67,16 +62,15 @@ static bool warm_ring(experiment *exp, fault *why)
 static bool needs_warming(const walker *state)
 {
     const walk *next = &state->next;
-    return next->chases && next->behind < ring_links(next->order) && env("X_WARM", 1) &&
+    return next->chases && next->behind < ring_links(next->order) &&
            (uint64_t)next->order.pages * PAGE_BYTES <= state->cached_bytes;
 }
 
 static bool measure(experiment *exp, sample *out, fault *why)
 {
     walker *state = exp->state;
-    uint32_t flags = device_property(exp->device, "timer_sources")
-                         ? GPURUN_BATCH_TIMED | env("X_GATE", GPURUN_BATCH_GATED)
-                         : 0;
+    uint32_t flags =
+        device_property(exp->device, "timer_sources") ? GPURUN_BATCH_TIMED | GPURUN_BATCH_GATED : 0;
     if ((needs_warming(state) && !warm_ring(exp, why)) ||
         !run_launch(exp, &state->next, flags, out, why))
         return false;
