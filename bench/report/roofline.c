@@ -9,6 +9,7 @@
 
 /* A kernel may match the roof within noise. Further above it, the roof was not the limit. */
 #define HIGHEST_SHARE 105.0
+#define FAR_HALF 2.5 /* times the nearer level's size, at most */
 
 static double microseconds_of(const result_row *row)
 {
@@ -51,6 +52,22 @@ size_t level_holding(const json_t *device, double bytes)
         if (bytes <= size)
             break;
     return place;
+}
+
+char *level_name(const json_t *device, size_t place)
+{
+    const json_t *levels = json_object_get(device, "levels");
+    size_t number = 0;
+    double bytes = 0;
+    bool is_far = false;
+    for (size_t i = 0; i <= place; i++) {
+        double nearer = bytes;
+        bytes = json_get_real(json_array_get(levels, i), "bytes");
+        /* A GPU's caches lie far apart in size, but one in two partitions shows as two levels. */
+        is_far = json_text_is(device, "kind", "gpu") && i > 1 && bytes < FAR_HALF * nearer;
+        number += !is_far;
+    }
+    return bytes > 0 ? text_format("%sL%zu", is_far ? "far " : "", number) : text_copy("memory");
 }
 
 /* For each microsecond; 0 if it is not known. */
@@ -128,8 +145,10 @@ static void annotate(result_row *row, const json_t *device, roofs limits)
         row->chosen = json_object();
     json_set_text(row->chosen, "roof", memory_binds ? "memory" : "compute");
     json_object_del(row->chosen, "roof_level");
-    if (memory_binds && level)
-        json_object_set_new(row->chosen, "roof_level", json_sprintf("L%zu", level));
+    char *name = memory_binds && level ? level_name(device, level - 1) : NULL;
+    if (name)
+        json_set_text(row->chosen, "roof_level", name);
+    free(name);
 
     if (memory_binds && roof->maybe_cached)
         row_note(row, "roofline",

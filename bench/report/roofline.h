@@ -24,6 +24,8 @@ bool roofs_find(const results *record, const char *device, const char *peak, roo
 /* The place, among the device's `levels`, of the nearest that keeps so much data from one launch to
  * the next. Past their end if none does. */
 size_t level_holding(const json_t *device, double bytes);
+/* "L2", "far L2" or "memory". The caller frees it. */
+char *level_name(const json_t *device, size_t place);
 /* The type whose peak the row is held against; NULL if there is none. */
 const char *row_peak_type(const result_row *row);
 

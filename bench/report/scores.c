@@ -93,12 +93,21 @@ static char *circumstances(const contest *in, const result_row *row)
     return text;
 }
 
-static char *value_of(const contest *in, double speed)
+static void spell(const contest *in, score_card *card)
 {
-    if (in->score->per_second)
-        return amount_text(1e6 * speed, in->score->per_second);
-    return is_time(in) ? overview_time_text(in->of, 1 / speed)
-                       : rate_text(1e-3 * speed, quantity_rate_unit(in->score->what));
+    time_range range = {0};
+    for (size_t i = 0; i < card->count; i++)
+        time_range_add(&range, 1 / card->entries[i].speed);
+    const time_unit *time = time_unit_for(in->of->record->unit, range);
+    rate_unit rate = {0};
+    if (!is_time(in))
+        rate = rate_unit_for(quantity_rate_unit(in->score->what), 1e-3 / range.least);
+    const char *counted = in->score->per_second;
+    card->unit = text_copy(counted ? counted : is_time(in) ? time->symbol : rate.symbol);
+    for (score_entry *each = card->entries; each < card->entries + card->count; each++)
+        each->figure = figure_text(counted       ? 1e6 * each->speed
+                                   : is_time(in) ? 1 / each->speed / time->microseconds
+                                                 : 1e-3 * each->speed / rate.billions);
 }
 
 static score_entry entry_of(const contest *in, const overview_device *device, const result_row *row)
@@ -108,8 +117,7 @@ static score_entry entry_of(const contest *in, const overview_device *device, co
     for (size_t i = 0; i < COUNT_OF(times); i++)
         *times[i] /= quantity_amount(in->score->what, row);
     double speed = speed_of(in, row);
-    return (score_entry){
-        device, row, clock_of(in, row), cost, speed, value_of(in, speed), circumstances(in, row)};
+    return (score_entry){device, row, clock_of(in, row), cost, speed, NULL, circumstances(in, row)};
 }
 
 static void add_card(score_cards *into, const contest *in)
@@ -120,8 +128,10 @@ static void add_card(score_cards *into, const contest *in)
         if (row && !overview_is_aside(in->of, row))
             made.entries[made.count++] = entry_of(in, &in->of->devices[i], row);
     }
-    if (made.count)
-        *ARRAY_PUSH(into->items, into->count) = made;
+    if (!made.count)
+        return;
+    spell(in, &made);
+    *ARRAY_PUSH(into->items, into->count) = made;
 }
 
 score_cards score_cards_of(const overview *of)
@@ -138,9 +148,10 @@ void score_cards_clear(score_cards *old)
 {
     for (size_t i = 0; i < old->count; i++) {
         for (size_t j = 0; j < old->items[i].count; j++) {
-            free(old->items[i].entries[j].value);
+            free(old->items[i].entries[j].figure);
             free(old->items[i].entries[j].aside);
         }
+        free(old->items[i].unit);
     }
     free(old->items);
     *old = (score_cards){0};

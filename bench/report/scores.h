@@ -10,7 +10,7 @@ typedef struct score_entry {
     report_metric clock;
     time_summary cost; /* the time for one of what the score counts, so less is always better */
     double speed;      /* 1 over that, by the report's statistic */
-    char *value;       /* "12.3 GB/s" */
+    char *figure;      /* in the card's unit */
     char *aside;       /* what sets the row apart from any other that took part; or NULL */
 } score_entry;
 
@@ -18,6 +18,7 @@ typedef struct score_card {
     const view_score *score;
     score_entry entries[OVERVIEW_DEVICES]; /* in the order of the devices */
     size_t count;
+    char *unit;
 } score_card;
 
 /* Those that any device has, in the views' order. */

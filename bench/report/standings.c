@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-#define MARGIN 1.02     /* a smaller lead is no reason to choose an API */
+#define MARGIN 1.03     /* a smaller lead is no reason to choose an API */
 #define TIED_WITHIN 1.1 /* figures further apart are not alike, only uncertain */
 
 /* ---- The table ---- */
@@ -50,7 +50,7 @@ static void add_device(table *into, const overview *of, const overview_device *o
         const score_entry *own = score_entry_of(&cards->items[line], on);
         if (!own)
             continue;
-        cells[line].text = text_copy(own->value);
+        cells[line].text = text_copy(own->figure);
         cells[line].spread = spread_text(&own->cost);
         if (own->aside && !text_equal(own->aside, usual_aside(&cards->items[line])))
             table_footnote(into, &cells[line], text_copy(own->aside), TONE_PLAIN);
@@ -71,6 +71,10 @@ static void fill_table(table *into, const overview *of, const score_cards *cards
     }
     for (void *at = json_object_iter(answers); at; at = json_object_iter_next(answers, at))
         titles++->text = text_copy(json_object_iter_key(at));
+    cell *units = table_add_cells(into, "", COLUMN_KEY);
+    for (size_t i = 0; i < cards->count; i++)
+        units[i].text = text_copy(cards->items[i].unit);
+    table_drop_if_empty(into);
     /* GPUs first. */
     for (size_t turn = 0; turn < 2 * of->device_count; turn++) {
         for (const overview_device *on = of->devices; on < of->devices + of->device_count; on++) {

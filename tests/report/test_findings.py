@@ -77,7 +77,7 @@ class Findings(samples.TestCase):
         two = [device(api, pci=f"0000:0{place}:00.0") for place, api in enumerate(APIS)]
         self.assertNotIn("APIs", self.said([launch(APIS[0], 5), launch(APIS[1], 50)], two))
         said = self.said([gemm(512, 900), gemm(4096, 729128), gemm(512, 1000, APIS[1])])
-        self.assertIn("(512x512x512) 729 TFLOP/s ±1.0% a 1000 GFLOP/s ±1.0% a 4096x4096x4096", said)
+        self.assertIn("(512x512x512) TFLOP/s 729 ±1.0% a 1.00 ±1.0% a 4096x4096x4096", said)
         self.assertNotIn("APIs", said)
         self.assert_line(self.show(record([gemm(4096, 729128)])), "4096 188 ±1.0% 729")
 
@@ -138,7 +138,7 @@ class Findings(samples.TestCase):
         run = record([launch(APIS[0], 5), launch(APIS[1], 9), broken], card(), **about)
         text = self.show(run, "--format=summary", "--output=out.summary.md")
         self.assertEqual((self.folder / "out.summary.md").read_text(encoding="utf-8"), text)
-        self.assertIn("| One launch and its wait | 5.00 µs ±1.0% | 9.00 µs ±1.0% |", text)
+        self.assertIn("| One launch and its wait | µs | 5.00 ±1.0% | 9.00 ±1.0% |", text)
         for kept in ("gpurun 9.8", "Model X, driver 1.0", "cuda beats vulkan", "failed"):
             self.assertIn(kept, text)
         self.assertNotRegex(text, "node17|ann|### dispatch")

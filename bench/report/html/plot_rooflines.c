@@ -47,13 +47,14 @@ static json_t *add_kernel(json_t *plot, const overview *of, const result_row *ro
 }
 
 /* Each measured cache has a slope of its own, from the plot's left edge up to the peak. */
-static void add_cache_slopes(json_t *plot, const json_t *levels, double least, double peak)
+static void add_cache_slopes(json_t *plot, const json_t *device, double least, double peak)
 {
+    const json_t *levels = json_object_get(device, "levels");
     for (size_t i = 0; json_get_real(json_array_get(levels, i), "bytes") > 0; i++) {
         double bandwidth = json_get_real(json_array_get(levels, i), "bandwidth_gbs");
         if (!(bandwidth > 0 && least * bandwidth < peak))
             continue;
-        char *name = text_format("L%zu", i + 1);
+        char *name = level_name(device, i);
         json_t *guide = plot_series(plot, (series_look){"roof", name, HUE_NEUTRAL, (int)i + 1, 0});
         json_object_set_new(guide, "guide", json_true());
         series_add_point(guide, least, least * bandwidth, text_format("%s's bandwidth", name),
@@ -87,8 +88,7 @@ static void add_roofline(json_t *plots, const overview *of, const overview_devic
     series_add_point(guide, ridge, peak, text_copy("ridge"), amount_text(ridge, "FLOP a byte"));
     series_add_point(guide, most, peak, text_copy(PLOTTED_PEAK " peak"),
                      amount_text(peak, "GFLOP/s"));
-    add_cache_slopes(plot, json_object_get(results_device(of->record, device->id), "levels"), least,
-                     peak);
+    add_cache_slopes(plot, device->about, least, peak);
 }
 
 void plot_rooflines(json_t *topics, const overview *of)

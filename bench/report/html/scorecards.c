@@ -33,13 +33,15 @@ static char *against_library(const overview *of, const result_row *row)
 }
 
 /* Its length is the speed, for a time too. */
-static void put_bar(const score_entry *shown, double fastest, const char *aside, FILE *out)
+static void put_bar(const score_entry *shown, const char *unit, double fastest, const char *aside,
+                    FILE *out)
 {
-    char *spread = spread_text(&shown->cost);
+    char *spread = spread_text(&shown->cost), *value = text_copy(shown->figure);
+    list_append(&value, " ", text_copy(unit));
     fputs("<li>", out);
     markup_element("span", NULL, shown->device->name, out);
     fputs(" <span>", out);
-    markup_element("b", NULL, shown->value, out);
+    markup_element("b", NULL, value, out);
     fputc(' ', out);
     markup_element("span", "spread", spread, out);
     fprintf(out, "</span><div class=\"bar\"><i style=\"width: %.0f%%; background: var(--hue-%d)\">",
@@ -48,6 +50,7 @@ static void put_bar(const score_entry *shown, double fastest, const char *aside,
     markup_element("small", NULL, aside, out);
     fputs("</li>\n", out);
     free(spread);
+    free(value);
 }
 
 static void put_card(const overview *of, const score_card *card, FILE *out)
@@ -72,7 +75,7 @@ static void put_card(const overview *of, const score_card *card, FILE *out)
     markup_element("p", "faint", subtitle, out);
     fputs("<ul>\n", out);
     for (size_t i = 0; i < card->count; i++) {
-        put_bar(&card->entries[i], fastest, alike ? NULL : asides[i], out);
+        put_bar(&card->entries[i], card->unit, fastest, alike ? NULL : asides[i], out);
         free(asides[i]);
     }
     fputs("</ul></article>\n", out);

@@ -62,18 +62,39 @@ static void annotate(results *record)
             annotate_row(record, &record->rows[i]);
 }
 
-/* Of the case that reads the most, its fastest variant and mode. NULL is any device. */
+static bool precedes(const result_row *row, const result_row *other)
+{
+    return row->work.bytes > other->work.bytes ||
+           (row->work.bytes == other->work.bytes && row->host_us.median < other->host_us.median);
+}
+
+/* Of the case that reads the most, its fastest variant and mode. */
 static const result_row *headline(const overview *of, const char *device_id)
 {
     const result_row *best = NULL;
     for (size_t i = 0; i < of->rows.count; i++) {
         const result_row *row = of->rows.rows[i];
-        if (!is_measured(row) || (device_id && !text_equal(row->device, device_id)) ||
+        if (!is_measured(row) || !text_equal(row->device, device_id) ||
             !isfinite(metric(row, "weights")))
             continue;
-        if (!best || row->work.bytes > best->work.bytes ||
-            (row->work.bytes == best->work.bytes && row->host_us.median < best->host_us.median))
+        if (!best || precedes(row, best))
             best = row;
+    }
+    return best;
+}
+
+/* The device with the best headline; a GPU, if any has one. */
+static size_t leader(const overview *of)
+{
+    size_t best = 0;
+    const result_row *held = NULL;
+    for (size_t i = 0; i < of->device_count; i++) {
+        const result_row *row = headline(of, of->devices[i].id);
+        int gain = overview_is_gpu(&of->devices[i]) - overview_is_gpu(&of->devices[best]);
+        if (row && (!held || gain > 0 || (gain == 0 && precedes(row, held)))) {
+            best = i;
+            held = row;
+        }
     }
     return best;
 }
@@ -97,7 +118,7 @@ static void add_findings(entries *into, const overview *of)
 {
     for (size_t i = 0; i < of->device_count; i++) {
         const result_row *row = headline(of, of->devices[i].id);
-        if (!row || (of->brief && row != headline(of, NULL)))
+        if (!row || (of->brief && i != leader(of)))
             continue;
         char *what = json_as_text(json_object_get(row->params, "model"));
         list_append(&what, " in ", json_as_text(json_object_get(row->params, "type")));

@@ -5,11 +5,13 @@
 #include "report/figures.h"
 #include "report/html/plot.h"
 #include "report/naming.h"
+#include "report/roofline.h"
 #include "suites/hierarchy/levels.h"
 
 #include <math.h>
 
 #define AGREEMENT 1.05
+#define SAME_GAP 0.3
 #define SIZE_AGREEMENT 1.25 /* the gap between the sizes that place a step */
 
 static const json_t *levels_of(const json_t *described)
@@ -29,8 +31,7 @@ static char *part_name(const json_t *described, size_t index)
 {
     if (index == json_array_size(levels_of(described)))
         return text_copy("shared memory");
-    return json_get_real(part_at(described, index), "bytes") > 0 ? text_format("L%zu", index + 1)
-                                                                 : text_copy("memory");
+    return level_name(described, index);
 }
 
 static double figure_of(const json_t *part, const char *key)
@@ -81,6 +82,25 @@ static char *gaps_between(const json_t *first, const json_t *second)
     return gaps;
 }
 
+static double latency_gap(const json_t *first, const json_t *second, size_t level)
+{
+    return figure_of(part_at(second, level), "latency_ns") -
+           figure_of(part_at(first, level), "latency_ns");
+}
+
+/* What every load costs more, whichever cache answers it, is not the caches' doing. */
+static void explain_latency(char **text, const json_t *first, const json_t *second)
+{
+    double near = latency_gap(first, second, 0), next = latency_gap(first, second, 1);
+    if (json_array_size(levels_of(first)) > 1 &&
+        fabs(near) > (AGREEMENT - 1) * figure_of(part_at(first, 0), "latency_ns") &&
+        fabs(next - near) < SAME_GAP * fabs(near))
+        text_append(text,
+                    " That is %.1f ns a load, and %.1f in the next level, so it likely lies in the "
+                    "code that each compiler makes for a load, not in the cache.",
+                    fabs(near), fabs(next));
+}
+
 static char *agreement_of(const results *record, const json_t *first, const json_t *second)
 {
     const char *known = device_short_name(record, json_get_text(first, "id"));
@@ -93,6 +113,7 @@ static char *agreement_of(const results *record, const json_t *first, const json
     char *text = gaps ? text_format("Against %s on the same GPU, %s has %s.", known, other, gaps)
                       : text_format("%s sees the same memory as %s, within 5%% at every level.",
                                     other, known);
+    explain_latency(&text, first, second);
     free(gaps);
     return text;
 }
@@ -187,9 +208,8 @@ static void mark_levels(json_t *series, const json_t *described)
     size_t count = json_array_size(levels_of(described));
     for (size_t i = 0; i < count && figure_of(part_at(described, i), "bytes") > 0; i++) {
         double bytes = figure_of(part_at(described, i), "bytes");
-        char *size = size_of(part_at(described, i));
-        list_append(&caption, ", ", text_format("L%zu ends at %s", i + 1, size));
-        free(size);
+        list_append(&caption, ", ", level_name(described, i));
+        list_append(&caption, " ends at ", size_of(part_at(described, i)));
         bool is_last = !(figure_of(part_at(described, i + 1), "bytes") > 0);
         series_add_mark(series, bytes, bytes, bytes, NULL, is_last ? text_copy(caption) : NULL);
     }
