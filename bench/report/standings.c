@@ -11,7 +11,7 @@
 #include <string.h>
 
 #define MARGIN 1.03     /* a smaller lead is no reason to choose an API */
-#define TIED_WITHIN 1.1 /* figures further apart are not alike, only uncertain */
+#define TIED_WITHIN 1.1 /* figures further apart, or less sure, are not known to be alike */
 
 /* ---- The table ---- */
 
@@ -178,6 +178,17 @@ static char *lead_text(const field *ahead, const field *behind)
     return text;
 }
 
+static bool are_tied(const field *all)
+{
+    time_range range = medians_of(all);
+    bool tied = range.most <= TIED_WITHIN * range.least;
+    for (size_t i = 0; i < all->count; i++) {
+        const time_summary *cost = &all->entries[i]->cost;
+        tied = tied && time_has_interval(cost) && cost->ci_high <= TIED_WITHIN * cost->median;
+    }
+    return tied;
+}
+
 /* `leads` and `ties` are {the start of a sentence: its list of scores}. */
 static void judge(json_t *leads, json_t *ties, const score_card *card, const field *all)
 {
@@ -192,9 +203,7 @@ static void judge(json_t *leads, json_t *ties, const score_card *card, const fie
             text_append(&item, " (%s)", lead);
         free(lead);
     } else {
-        time_range range = medians_of(all);
-        text_append(&start, range.most <= TIED_WITHIN * range.least ? " are tied"
-                                                                    : " are too close to call");
+        text_append(&start, are_tied(all) ? " are tied" : " are too close to call");
     }
     json_t *said = behind.count ? leads : ties;
     char *list = text_copy(json_get_text(said, start));

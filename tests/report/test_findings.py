@@ -67,6 +67,7 @@ class Findings(samples.TestCase):
             ((10, 5, 5.01), 0.01, f"vulkan and opencl beat cuda in {LAUNCH} (2.00×)."),
             ((10, 11, 12), 0.06, f"APIs cuda beats opencl in {LAUNCH} (1.20×)."),
             ((10, 10.1, 10.15), 0.001, "cuda, vulkan and opencl are tied in one launch"),
+            ((10, 10, 10), 0.3, "too close to call"),
             ((10, 12, 14), 0.3, "cuda, vulkan and opencl are too close to call in one launch"),
         ):  # fmt: skip
             said = self.said([launch(on, each, spread) for on, each in zip(APIS, times)])
