@@ -10,7 +10,7 @@
 #include <strings.h>
 
 /* In the order in which they are listed to the user. */
-#define FORMATS(X) X(table) X(json) X(csv) X(markdown) X(html) X(gbench)
+#define FORMATS(X) X(table) X(json) X(csv) X(markdown) X(summary) X(html) X(gbench)
 
 #define DECLARE(name) extern const report_format format_##name;
 #define ADDRESS(name) &format_##name,
@@ -20,11 +20,11 @@ static const report_format *const formats[] = {FORMATS(ADDRESS)};
 
 void report_annotate(results *record)
 {
-    roofline_annotate(record);
     for (size_t i = 0; view_at(i); i++) {
         if (view_at(i)->view->annotate)
             view_at(i)->view->annotate(record);
     }
+    roofline_annotate(record);
 }
 
 void report_write(const report_format *format, const results *record, const report_options *options,

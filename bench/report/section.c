@@ -38,6 +38,12 @@ static void want_column(builder *build, view_column wanted)
     *ARRAY_PUSH(build->columns, build->column_count) = wanted;
 }
 
+static bool is_for_table(const grid *in, const view_column *shown)
+{
+    return !shown->table ||
+           json_text_is(in->rows.rows[0]->params, in->view->tables_by, shown->table);
+}
+
 static void choose_columns(builder *build)
 {
     static const view_column usual[] = {
@@ -48,11 +54,16 @@ static void choose_columns(builder *build)
     };
     const grid *in = build->grid;
     const view_column *listed = in->view->columns ? in->view->columns : usual;
-    want_column(build, listed[0]);
+    /* The last stands in if the table has none of its own. */
+    while (listed[1].title && !is_for_table(in, listed))
+        listed++;
+    want_column(build, *listed);
     if (in->has_baselines)
         want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
-    for (const view_column *each = listed + 1; each->title; each++)
-        want_column(build, *each);
+    for (const view_column *each = listed + 1; each->title; each++) {
+        if (is_for_table(in, each))
+            want_column(build, *each);
+    }
     bool has_verdicts = false;
     for (size_t i = 0; i < in->rows.count; i++) {
         json_object_update_missing(build->metrics, in->rows.rows[i]->metrics);
@@ -64,8 +75,11 @@ static void choose_columns(builder *build)
     json_t *metric;
     json_object_foreach (build->metrics, name, metric) {
         if (!text_has_word("compute bandwidth clock", name) &&
+            !text_equal(name, build->columns->title) &&
             (in->view->shows_resources || !text_has_word(RESOURCE_METRICS, name)))
             want_column(build, (view_column){name, .what = SHOW_METRIC});
+        if (text_equal(name, "roofline"))
+            want_column(build, (view_column){"roof_level", .what = SHOW_CHOSEN});
     }
 }
 
@@ -101,8 +115,18 @@ static const time_unit *unit_of(const builder *build, const view_column *shown)
     return time_unit_for(build->grid->record->unit, range);
 }
 
+/* For a column of a rate. */
+static rate_unit rate_unit_of(const builder *build, const view_column *shown)
+{
+    time_range range = {0};
+    widen_range(build, shown, &range);
+    return rate_unit_for(quantity_rate_unit(shown->what), range.most);
+}
+
 static char *heading(const builder *build, const view_column *shown)
 {
+    if (quantity_rate_unit(shown->what))
+        return text_copy(rate_unit_of(build, shown).symbol);
     const time_unit *scale = unit_of(build, shown);
     const char *unit = scale ? scale->symbol : metric_unit(build, shown);
     unit = text_equal(unit, "x") ? "×" : unit;
@@ -140,7 +164,16 @@ static void fill_lead(builder *build, cell *into, const result_row *row)
     remarks_add(&build->remarks, into, row, clock);
 }
 
-static void fill_cell(builder *build, cell *into, const view_column *shown, const time_unit *unit,
+/* What the column's figures are divided by. */
+static double scale_of(const builder *build, const view_column *shown)
+{
+    if (quantity_rate_unit(shown->what))
+        return rate_unit_of(build, shown).billions;
+    const time_unit *unit = unit_of(build, shown);
+    return unit ? unit->microseconds : 1;
+}
+
+static void fill_cell(builder *build, cell *into, const view_column *shown, double scale,
                       const result_row *row)
 {
     bool lead = shown == build->columns;
@@ -156,8 +189,9 @@ static void fill_cell(builder *build, cell *into, const view_column *shown, cons
              isfinite(taken.value))
         into->text = text_format("%.0f", taken.value);
     else
-        into->text = figure_text(unit ? taken.value / unit->microseconds : taken.value);
-    if (into->text && shown->what == SHOW_METRIC && unit && build->grid->stat != STAT_MEDIAN)
+        into->text = figure_text(taken.value / scale);
+    if (into->text && text_equal(metric_unit(build, shown), "us") &&
+        build->grid->stat != STAT_MEDIAN)
         table_footnote(build->table, into, text_copy("--stat does not apply to this figure"),
                        TONE_PLAIN);
     /* A figure that only rescales the first has the first's spread. */
@@ -186,10 +220,10 @@ static void add_column(builder *build, const view_column *shown, size_t slot)
         shown->what == SHOW_VERDICT || shown->what == SHOW_CHOSEN ? COLUMN_TEXT : COLUMN_FIGURE;
     column *added = alone ? table_add_column(build->table, NULL, what, role)
                           : table_add_column(build->table, what, slot_name(build, slot), role);
-    const time_unit *unit = unit_of(build, shown);
+    double scale = scale_of(build, shown);
     for (size_t line = 0; line < in->lines.count; line++) {
         if (grid_at(in, line, slot))
-            fill_cell(build, &added->cells[line], shown, unit, grid_at(in, line, slot));
+            fill_cell(build, &added->cells[line], shown, scale, grid_at(in, line, slot));
     }
     table_drop_if_empty(build->table);
 }
@@ -252,6 +286,7 @@ static void add_baseline_column(builder *build)
     const view_column *lead = build->columns;
     column *added = table_add_column(build->table, heading(build, lead), NULL, COLUMN_FIGURE);
     char *usual = NULL;
+    double scale = scale_of(build, lead);
     for (size_t line = 0; line < in->lines.count; line++) {
         const result_row *baseline = line_baseline(in, line);
         if (!baseline)
@@ -259,7 +294,7 @@ static void add_baseline_column(builder *build)
         const char *name = device_short_name(in->record, baseline->device);
         if (!added->title)
             added->title = text_format("%s baseline", name);
-        fill_cell(build, &added->cells[line], lead, unit_of(build, lead), baseline);
+        fill_cell(build, &added->cells[line], lead, scale, baseline);
         name_baseline(build, &added->cells[line], baseline, &usual);
     }
     free(usual);
@@ -268,6 +303,11 @@ static void add_baseline_column(builder *build)
 static const time_summary *table_time(const builder *build, const result_row *row)
 {
     return row_time(row, build->grid->clock);
+}
+
+static bool is_stand_in(const grid *in, const result_row *row)
+{
+    return row && in->view->on_cpu && row_is_stand_in(row, results_device(in->record, row->device));
 }
 
 /* The fastest of the line and its baseline, but for those of one device. */
@@ -280,7 +320,7 @@ static const result_row *fastest(const builder *build, size_t line, const char *
         const result_row *row =
             slot < in->slots.count ? grid_at(in, line, slot) : line_baseline(in, line);
         double time = time_figure(table_time(build, row), build->grid->stat);
-        if (row && time < least && !text_equal(row->device, except)) {
+        if (row && time < least && !is_stand_in(in, row) && !text_equal(row->device, except)) {
             least = time;
             best = row;
         }
@@ -353,6 +393,17 @@ static void name_waits(builder *build)
     json_decref(said);
 }
 
+static void name_stand_in(builder *build)
+{
+    const grid *in = build->grid;
+    bool has_cpu = in->has_baselines && is_stand_in(in, line_baseline(in, 0));
+    for (size_t slot = 0; in->slots.count > 1 && slot < in->slots.count; slot++)
+        has_cpu |= is_stand_in(in, in->slots.rows[slot]);
+    if (has_cpu)
+        entries_add(&build->table->notes, NULL,
+                    text_format("On the CPU this is only %s.", in->view->on_cpu), TONE_PLAIN);
+}
+
 static void add_figures(builder *build)
 {
     const grid *in = build->grid;
@@ -392,6 +443,7 @@ void section_table(page *into, const grid *in)
         entries_add(&build.table->notes, NULL, text_copy(in->view->caption), TONE_PLAIN);
     if (in->view->names_waits)
         name_waits(&build);
+    name_stand_in(&build);
     name_libraries(&build);
     add_figures(&build);
     remarks_finish(&build.remarks, build.table);

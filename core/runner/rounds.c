@@ -97,8 +97,8 @@ static json_t *index_cases(const plan_section *section)
 }
 
 /* A case that the plan lacks is a baseline or a probe, with its section's settings. */
-static bool find_case(const run *session, const plan_section *chosen, json_t *indexes,
-                      const result_row *row, plan_case *item)
+bool session_find_case(const run *session, const plan_section *chosen, json_t *indexes,
+                       const result_row *row, plan_case *item)
 {
     const plan_section *section = chosen && text_equal(chosen->name, row->section)
                                       ? chosen
@@ -136,7 +136,7 @@ void run_complete_search(run *session, const plan_section *chosen)
         lane *one = &lanes[count];
         *one = (lane){run_target_named(session, record->rows[i].device), &items[count],
                       row_copy(&record->rows[i])};
-        if (one->target && find_case(session, chosen, indexes, &one->row, &items[count]))
+        if (one->target && session_find_case(session, chosen, indexes, &one->row, &items[count]))
             count++;
         else
             lane_clear(one);

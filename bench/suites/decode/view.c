@@ -46,6 +46,7 @@ static void annotate_row(const results *record, result_row *row)
     roofs_find(record, row->device, "f32", &roof);
     bool rated = roof.bytes > 0 && !roof.maybe_cached;
     set_last(row, "token_rate", 1e6 / time, "tokens/s", "host");
+    set_last(row, "token_yield", 1 / metric(row, "energy"), "tokens/J", NULL);
     set_last(row, "bandwidth_share", rated ? 100 * row->work.bytes / time / roof.bytes : NAN, "%",
              "host");
     set_last(row, "launches", launches, "calls", NULL);
@@ -61,6 +62,12 @@ static void annotate(results *record)
             annotate_row(record, &record->rows[i]);
 }
 
+static bool precedes(const result_row *row, const result_row *other)
+{
+    return row->work.bytes > other->work.bytes ||
+           (row->work.bytes == other->work.bytes && row->host_us.median < other->host_us.median);
+}
+
 /* Of the case that reads the most, its fastest variant and mode. */
 static const result_row *headline(const overview *of, const char *device_id)
 {
@@ -70,9 +77,24 @@ static const result_row *headline(const overview *of, const char *device_id)
         if (!is_measured(row) || !text_equal(row->device, device_id) ||
             !isfinite(metric(row, "weights")))
             continue;
-        if (!best || row->work.bytes > best->work.bytes ||
-            (row->work.bytes == best->work.bytes && row->host_us.median < best->host_us.median))
+        if (!best || precedes(row, best))
             best = row;
+    }
+    return best;
+}
+
+/* The device with the best headline; a GPU, if any has one. */
+static size_t leader(const overview *of)
+{
+    size_t best = 0;
+    const result_row *held = NULL;
+    for (size_t i = 0; i < of->device_count; i++) {
+        const result_row *row = headline(of, of->devices[i].id);
+        int gain = overview_is_gpu(&of->devices[i]) - overview_is_gpu(&of->devices[best]);
+        if (row && (!held || gain > 0 || (gain == 0 && precedes(row, held)))) {
+            best = i;
+            held = row;
+        }
     }
     return best;
 }
@@ -96,7 +118,7 @@ static void add_findings(entries *into, const overview *of)
 {
     for (size_t i = 0; i < of->device_count; i++) {
         const result_row *row = headline(of, of->devices[i].id);
-        if (!row)
+        if (!row || (of->brief && i != leader(of)))
             continue;
         char *what = json_as_text(json_object_get(row->params, "model"));
         list_append(&what, " in ", json_as_text(json_object_get(row->params, "type")));
@@ -123,12 +145,23 @@ static const view_column columns[] = {
     {0},
 };
 
+static const view_score scores[] = {
+    {"Decode", SHOW_TIME, .stated = "model type context", .per_second = "tokens/s",
+     .of_largest = true},
+    {0},
+};
+
+static const view_split split = {"Decode", "Where a token's time goes.",
+                                 "weights attention launch_and_wait"};
+
 const suite_view decode_view = {
     .columns = columns,
     .caption = "Weights and attention are what their kernels add to a token of empty ones; launch "
                "and wait is the rest.",
     .unstated = "hash",
     .order = 65,
+    .scores = scores,
+    .split = &split,
     .annotate = annotate,
     .add_findings = add_findings,
 };
