@@ -3,8 +3,10 @@
 
 #include "common/parameter.h"
 
+#include <stdlib.h>
+
 /* A malformed type may hold itself. */
-enum { DEEPEST_TYPE = 64 };
+enum { DEEPEST_TYPE = 64, MOST_MEMBERS = 4096 };
 
 static gpurun_parameter scalar_parameter(uint32_t kind, instruction type)
 {
@@ -48,7 +50,80 @@ static gpurun_parameter resource_parameter(const spirv_module *module, instructi
     return scalar_parameter(GPURUN_PARAMETER_BUFFER, type);
 }
 
-static gpurun_parameter binding_parameter(const spirv_module *module, uint32_t binding)
+/* ---- A block's scalars ---- */
+
+typedef struct member_list {
+    const spirv_module *module;
+    gpurun_member items[MOST_MEMBERS];
+    uint32_t count;
+} member_list;
+
+/* Where a value lies, and how any matrix in it does. */
+typedef struct placement {
+    uint64_t offset;
+    uint32_t matrix_stride, lane_stride;
+    bool row_major;
+} placement;
+
+static placement place_member(const spirv_module *module, instruction type, uint32_t member,
+                              uint64_t start)
+{
+    placement place = {.offset = start};
+    for (instruction at = module->first; at < type; at += length_of(at)) {
+        if (opcode_of(at) != OP_MEMBER_DECORATE || word_of(at, 1) != word_of(type, 1) ||
+            word_of(at, 2) != member)
+            continue;
+        if (word_of(at, 3) == DECORATION_OFFSET)
+            place.offset = start + word_of(at, 4);
+        if (word_of(at, 3) == DECORATION_MATRIX_STRIDE)
+            place.matrix_stride = word_of(at, 4);
+        place.row_major |= word_of(at, 3) == DECORATION_ROW_MAJOR;
+    }
+    return place;
+}
+
+/* False if the type has no fixed size, or too many scalars. */
+static bool list_members(member_list *list, const spirv_node *type, placement place, int depth)
+{
+    const spirv_module *module = list->module;
+    instruction at = type->definition;
+    const uint32_t opcode = opcode_of(at);
+    if (depth == DEEPEST_TYPE || list->count == MOST_MEMBERS || place.offset > UINT32_MAX)
+        return false;
+    if (opcode == OP_TYPE_INT || opcode == OP_TYPE_FLOAT) {
+        const gpurun_parameter scalar = scalar_parameter(GPURUN_PARAMETER_VALUE, at);
+        list->items[list->count++] =
+            (gpurun_member){(uint32_t)place.offset, scalar.number, word_of(at, 2) / 8};
+        return true;
+    }
+    if (opcode == OP_TYPE_STRUCT) {
+        bool fixed = length_of(at) > 2;
+        for (uint32_t i = 2; fixed && i < length_of(at); i++)
+            fixed = list_members(list, node_at(module, at, i),
+                                 place_member(module, at, i - 2, place.offset), depth + 1);
+        return fixed;
+    }
+    const spirv_node *part = node_at(module, at, 2);
+    uint64_t count = word_of(at, 3), stride = place.lane_stride ? place.lane_stride : part->value;
+    if (opcode == OP_TYPE_ARRAY) {
+        count = node_at(module, at, 3)->value;
+        stride = type->array_stride;
+    } else if (opcode == OP_TYPE_MATRIX) {
+        stride =
+            place.row_major ? node_at(module, part->definition, 2)->value : place.matrix_stride;
+        place.lane_stride = place.row_major ? place.matrix_stride : 0;
+    }
+    bool fixed = repeats_one_type(at) && count && stride;
+    for (uint64_t i = 0; fixed && i < count; i++, place.offset += stride)
+        fixed = list_members(list, part, place, depth + 1);
+    return fixed;
+}
+
+/* ---- Arguments ---- */
+
+/* Its members are in `list`. */
+static gpurun_parameter binding_parameter(const spirv_module *module, uint32_t binding,
+                                          member_list *list)
 {
     gpurun_parameter declared = {0};
     for (instruction at = module->first; at < module->end; at += length_of(at)) {
@@ -59,8 +134,13 @@ static gpurun_parameter binding_parameter(const spirv_module *module, uint32_t b
              class != CLASS_UNIFORM_CONSTANT))
             continue;
         const gpurun_parameter view = resource_parameter(module, at);
-        if (!declared.kind)
+        const bool first = !declared.kind;
+        if (first)
             declared = view;
+        list->count = 0;
+        const bool fixed = first && list_members(list, pointee_of(module, at), (placement){0}, 0);
+        declared.members = list->items;
+        declared.member_count = fixed ? list->count : 0;
         /* Blocks that share a binding see it as several types. */
         if (view.number != declared.number || view.number_bytes != declared.number_bytes)
             declared.number = GPURUN_NUMBER_UNKNOWN;
@@ -140,13 +220,18 @@ gpurun_status spirv_check_parameters(const spirv_module *module, const spirv_int
     uint32_t buffer_count = 0;
     for (uint32_t i = 0; i < desc->arg_count; i++)
         buffer_count += desc->args[i].kind == GPURUN_ARG_BUFFER;
+    member_list *list = calloc(1, sizeof *list);
+    if (!list)
+        return plugin_no_host_memory(error);
+    list->module = module;
     gpurun_status status = GPURUN_OK;
     for (uint32_t i = 0, nth = 0; !status && i < desc->arg_count; i++) {
         if (desc->args[i].kind != GPURUN_ARG_BUFFER)
             continue;
         const uint32_t binding = spirv_binding_of(interface, nth++, buffer_count);
-        status = parameter_check(desc, i, binding_parameter(module, binding), error);
+        status = parameter_check(desc, i, binding_parameter(module, binding, list), error);
     }
+    free(list);
     for (instruction at = module->first; !status && at < module->end; at += length_of(at))
         if (is_live_variable(module, at) && word_of(at, 3) == CLASS_PUSH_CONSTANT)
             status = check_values(module, pointee_of(module, at), desc, error);

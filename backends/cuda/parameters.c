@@ -16,7 +16,8 @@ static void apply_probe(gpurun_parameter *declared, unsigned long kind, unsigned
     /* An integer that is cast to a pointer, and a struct that wraps one, rightly take a buffer. */
     if (kind == PROBE_POINTER)
         *declared = (gpurun_parameter){.kind = GPURUN_PARAMETER_BUFFER, .value_bytes = 8};
-    else if (kind == PROBE_VALUE && code && declared->kind != GPURUN_PARAMETER_BUFFER)
+    else if (kind == PROBE_VALUE && code && declared->kind != GPURUN_PARAMETER_BUFFER &&
+             declared->kind != GPURUN_PARAMETER_OPAQUE)
         declared->kind = GPURUN_PARAMETER_VALUE;
     else
         return;

@@ -144,6 +144,17 @@ static const holder *result_of(ptx_kernel *kernel, char *const *words, size_t co
     return adds && last && last->is_address ? last : NULL;
 }
 
+/* A texture or surface object is declared as a 64-bit integer too. */
+static bool uses_image(const char *operation)
+{
+    static const char *const starts[] = {"tex.",  "tld4.",  "txq.", "suld.",
+                                         "sust.", "sured.", "suq."};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (starts_with(operation, starts[i]))
+            return true;
+    return false;
+}
+
 static void read_statement(ptx_kernel *kernel, char *text)
 {
     const char *bracket = strchr(text, '[');
@@ -166,8 +177,11 @@ static void read_statement(ptx_kernel *kernel, char *text)
     const holder *base = address && (loads || stores) ? holder_named(kernel, address) : NULL;
     if (base && base->is_address)
         note_access(kernel, base->index, words[0]);
+    const holder *handle = address && uses_image(words[0]) ? holder_named(kernel, address) : NULL;
+    if (handle && !handle->is_address)
+        kernel->declared[handle->index] = (gpurun_parameter){.kind = GPURUN_PARAMETER_OPAQUE};
     holder made;
-    if (!stores)
+    if (!stores && !starts_with(words[0], "sust.") && !starts_with(words[0], "sured."))
         assign(kernel, words[1], result_of(kernel, words, count, &made));
 }
 

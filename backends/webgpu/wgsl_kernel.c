@@ -352,6 +352,12 @@ static gpurun_status take_variable(translation *in, const wgsl_declaration *vari
         return take_values(in, variable, &fields, &binding->offset, &binding->bytes);
     gpurun_parameter declared = wgsl_number_of(&in->file, type);
     declared.kind = GPURUN_PARAMETER_BUFFER;
+    gpurun_member members[WGSL_MAX_FIELDS];
+    declared.members = members;
+    declared.member_count = wgsl_flatten(&in->file, type, &fields) ? fields.count : 0;
+    for (uint32_t i = 0; i < declared.member_count; i++)
+        members[i] = (gpurun_member){fields.items[i].offset, fields.items[i].declared.number,
+                                     fields.items[i].declared.number_bytes};
     return take_arg(in, variable, GPURUN_ARG_BUFFER, declared, &binding->arg);
 }
 

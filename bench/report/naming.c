@@ -35,6 +35,8 @@ char *param_text(const result_row *row, const char *key)
     }
     if (strcmp(key, "idle") == 0 && json_number_value(value) > 0)
         return text_copy(text_seconds(json_number_value(value)).text);
+    if (strcmp(key, "cache") == 0 && !value)
+        return text_copy(view->implied_cache);
     return json_as_text(value);
 }
 

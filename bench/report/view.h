@@ -106,7 +106,8 @@ typedef struct suite_view {
 
     /* Params, or their parts before a dot, that are too wordy to state unless they vary. */
     const char *unstated;
-    const char *self_evident; /* params whose values need no key beside them */
+    const char *self_evident;  /* params whose values need no key beside them */
+    const char *implied_cache; /* of a row that has no such param; or NULL */
     bool size_is_bytes;
     /* What a size that is one number counts, such as "elements"; NULL if it is a side or bytes. */
     const char *(*size_unit)(const result_row *row);

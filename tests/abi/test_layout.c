@@ -87,6 +87,11 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_parameter, number_bytes, 16, 4);
     FIELD(gpurun_parameter, value_bytes, 20, 4);
     FIELD(gpurun_parameter, type, 24, 8);
+    FIELD(gpurun_parameter, members, 32, 8);
+    FIELD(gpurun_parameter, member_count, 40, 4);
+    FIELD(gpurun_member, offset, 0, 4);
+    FIELD(gpurun_member, number, 4, 4);
+    FIELD(gpurun_member, number_bytes, 8, 4);
 
     FIXED(gpurun_parameter_check, 16);
     FIELD(gpurun_parameter_check, context, 0, 8);

@@ -151,7 +151,7 @@ class OpenCl(Arguments):
     def test_what_no_argument_can_be(self):
         for entry, change, refusal in (
             ("by_value", "s = i64 1", "takes 48 bytes here (settings), and i64 has 8"),
-            ("picture", "p = in f32[4]", "an image or a sampler in this place (image2d_t)"),
+            ("picture", "p = in f32[4]", "a texture or a sampler in this place (image2d_t)"),
             ("sampled", "p = u64 0", "(sampler_t)"),
         ):
             self.check("opencl", f"source.opencl = k.cl\nentry = {entry}", {}, {change: refusal})

@@ -83,7 +83,27 @@ class Vulkan(Case):
         )
         self.assert_right(rows["push"])
         self.assert_right(rows["uniform"])
-        self.assert_fault(rows["short"], "wrong", "a read out of bounds")
+        self.assert_fault(rows["short"], "failed", "block holds 8 numbers, and this has 1")
+
+    def test_a_struct_lies_where_the_block_has_its_members(self):
+        """std140 pads arrays, columns and inner structs, and the rest has offsets of its own."""
+        self.write(
+            "k.comp",
+            "#version 450\nstruct One { float f; };\nlayout(binding = 0) buffer Y { float y[]; };\n"
+            "layout(binding = 1) uniform S {\n"
+            "    One one; float a[2]; layout(row_major) mat2 m; layout(offset = 256) int n; };\n"
+            "void main() {\n"
+            "    float all[] = {one.f, a[0], a[1], m[0].x, m[0].y, m[1].x, m[1].y, n};\n"
+            "    for (int i = 0; i < 8; i++) y[i] = all[i];\n}\n",
+        )
+        text = "".join(
+            f"[kernel {last}]\nsource.vulkan = k.comp\n{EIGHT}"
+            f"arg.s = in struct(struct(f32 1), f32[2](2, 3), vec2[2]((4, 5), (6, 7)), {last} 8)\n"
+            for last in ("i32", "f32")
+        )
+        rows = self.rows(text, "vulkan", status=1)
+        self.assert_right(rows["i32"])
+        self.assert_fault(rows["f32"], "failed", "number 8, the kernel declares i32 here, not f32")
 
     def test_constants_by_any_name_or_number_and_headers(self):
         self.write("own.h", "layout(constant_id = 4) const int A = 0;\nconst int alias = A;\n")
@@ -145,6 +165,19 @@ class Cuda(Case):
             for name, count in (("table", 8), ("table", 9), ("tabel", 8))
         )
         self.check(text, (8,), "table has 32 bytes, but is given 36", "no variable named 'tabel'")
+
+    def test_a_texture_object_is_named_as_the_cause(self):
+        self.write(
+            "k.cu",
+            "__global__ void k(float *y) { for (int i = 0; i < 8; i++) y[i] = i + 1; }\n"
+            "__global__ void fetch(float *y, unsigned long long t) {\n"
+            '    asm("tex.1d.v4.f32.s32 {%0, %1, %2, %3}, [%4, {%5}];"\n'
+            '        : "=f"(y[0]), "=f"(y[1]), "=f"(y[2]), "=f"(y[3]) : "l"(t), "r"(0));\n}\n',
+        )
+        text = f"[kernel k]\nsource.cuda = k.cu\nentry = k\n{EIGHT}"
+        for name, given in (("buffer", "in f32[8]"), ("null", "u64 0")):
+            text += f"[kernel {name}]\nsource.cuda = k.cu\nentry = fetch\n{EIGHT}arg.t = {given}\n"
+        self.check(text, (8,), *["arg.t: the kernel takes an image, a texture"] * 2)
 
 
 class Cpu(Case):

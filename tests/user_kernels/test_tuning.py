@@ -88,11 +88,19 @@ class BeforeAnyDriver(Case):
         self.assertEqual(self.listed(keys.format(50), "budget"), ["9"])
         self.assertEqual(self.launch(keys.format(101), "--dry-run").returncode, 2)
 
+    def test_where_compares_text(self):
+        keys = 'size = 1\ndefine.REAL = float, double, "long int"\ndefine.N = 1, 2\nwhere = '
+        keys += "(REAL == float && N == 1) || N == 2 && REAL != \"long int\" && 'float' != REAL\n"
+        self.assertEqual(self.listed(keys, "define.REAL", "define.N"), ["float 1", "double 2"])
+        self.assertEqual(self.listed(keys + "budget = 9\n", "budget"), ["9"])
+
     def test_errors_name_their_line(self):
         faults = {
             "where = A >": "where: 'A >'",
             "where = A = 1": "where: 'A = 1'",
             "where = 0 < A < 3": "chains comparisons",
+            "where = T > 1\ndefine.T = float": "text can only be compared with == or !=",
+            "where = A == AA": "did you mean 'A'",
             "where = AA > 1": "did you mean 'A'",
             "where = 4 / (A - 1) > 0": "divides by zero",
             "where = A > 2": "'where' leaves no combination",
@@ -140,7 +148,16 @@ class Searches(Case):
         self.assertRegex(tables, r"define.WORK = 300\n +define.FAULT = 0\n +-DWORK=300 -DFAULT=0\n")
         self.assertRegex(tables, r"define.WORK +300 +600[01] \(≤ \+\d")
         self.assertRegex(tables, "1 failed, group = 2, WORK = 1, FAULT = 5: .*no such variant")
+        self.assertIn("The winner's output outvoted that of 1", tables)
         self.assertIn("kernel k: candidates", (self.folder / "r.html").read_text())
+
+    def test_an_answer_that_half_of_a_space_gives_does_not_win_by_being_tried_more(self):
+        keys = (
+            "define.FAULT = 0, 1\ndefine.WORK = 200 - 199 * FAULT\ngroup = 1..500+1\nbudget = 15\n"
+        )
+        tables, rows = self.search(keys)
+        self.assertEqual([codes(row) & {"best", "disagrees"} for row in rows], [{"disagrees"}] * 15)
+        self.assertIn("No output has a clear majority", tables)
 
     def test_the_run_fails_if_no_candidate_does_its_work(self):
         tables, _ = self.search("define.WORK = 1\ndefine.FAULT = 2, 5\nbudget = 5\n", status=1)

@@ -9,9 +9,11 @@
 #include "suites/kernel/sweep.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
-#define MOST_KEPT 8 /* answers whose outputs are mapped at once */
+#define MOST_KEPT 8    /* answers whose outputs are mapped at once */
+#define CLEAR_LEAD 2.5 /* standard deviations of the lead that chance gives in an even split */
 
 struct answer {
     plan_case item; /* the first that gave it */
@@ -190,6 +192,26 @@ bool answer_leads(const answer *given)
 bool answer_has_majority(const answer *given)
 {
     return !given || 2 * given->votes > json_get_count(given->lot, "votes");
+}
+
+bool answer_has_rival(const answer_book *book, const answer *given)
+{
+    for (size_t i = 0; given && i < book->count; i++) {
+        const answer *other = book->answers[i];
+        const double ours = (double)given->votes, theirs = (double)other->votes;
+        if (other != given && other->lot == given->lot && theirs > 1 &&
+            ours - theirs < CLEAR_LEAD * sqrt(ours + theirs))
+            return true;
+    }
+    return false;
+}
+
+bool answers_are_contested(const answer_book *book)
+{
+    for (size_t i = 0; i < book->count; i++)
+        if (answer_leads(book->answers[i]) && answer_has_rival(book, book->answers[i]))
+            return true;
+    return false;
 }
 
 /* The first of a lot was held to no other, so it takes the words of one that was held to it. */

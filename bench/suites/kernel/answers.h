@@ -26,6 +26,10 @@ const answer *answers_add(answer_book *book, const plan_case *item, result_row *
 /* Whether no other has more votes so far, and whether it has over half. NULL has both. */
 bool answer_leads(const answer *given);
 bool answer_has_majority(const answer *given);
+/* Whether several gave another answer, and this one's lead over it may be the sample's chance. */
+bool answer_has_rival(const answer_book *book, const answer *given);
+/* Whether a leading answer has one. */
+bool answers_are_contested(const answer_book *book);
 /* How it differs from another. */
 const char *answer_difference(const answer_book *book, const answer *given);
 void answers_clear(answer_book *book);

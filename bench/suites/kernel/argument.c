@@ -196,7 +196,9 @@ void argument_clear(argument *arg)
 {
     free(arg->path);
     free(arg->own_name);
+    free(arg->placed);
     arg->path = arg->own_name = NULL;
+    arg->placed = NULL;
     compound_clear(&arg->whole);
     npy_close(&arg->file);
     npy_close(&arg->expected);

@@ -36,6 +36,9 @@ typedef struct argument {
     npy_array expected; /* no type: there is no such file */
     bool by_reference;  /* which made that file */
     bool unchecked;     /* expect.NAME = any */
+
+    /* In a worker: `whole` at the offsets of the kernel's own block, if its plugin tells them. */
+    unsigned char *placed;
 } argument;
 
 /* `names` are as for expression_whole. Clear the argument even if this fails. */

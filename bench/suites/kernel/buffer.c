@@ -125,8 +125,10 @@ static bool write_part(experiment *exp, const user_buffer *buffer, part which, f
 
 static unsigned char *make_compound(const argument *arg, const char *format)
 {
-    compound_layout layout = compound_lay_out(&arg->whole, format);
     unsigned char *bytes = memory_zeroed(argument_bytes(arg), 1);
+    if (arg->placed)
+        return memcpy(bytes, arg->placed, argument_bytes(arg));
+    compound_layout layout = compound_lay_out(&arg->whole, format);
     compound_write(&layout, bytes);
     free(layout.numbers);
     return bytes;

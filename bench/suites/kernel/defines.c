@@ -194,11 +194,27 @@ static bool work_out(solver *in, const char *key)
     return ok;
 }
 
+/* A new object, with the defines that stay text beside the numbers. */
+static json_t *names_with_texts(const solver *in)
+{
+    json_t *names = json_copy(in->numbers);
+    const char *key;
+    json_t *value;
+    json_object_foreach (in->params, key, value) {
+        const char *name = ascii_prefix(key, "define.");
+        if (name && !json_object_get(names, name))
+            json_object_set(names, name, value);
+    }
+    return names;
+}
+
 static truth judge(solver *in)
 {
     const char *where = json_get_text(in->params, "where");
     value_error cause;
-    const truth kept = where ? expression_condition(where, in->numbers, &cause) : TRUTH_TRUE;
+    json_t *names = where ? names_with_texts(in) : NULL;
+    const truth kept = where ? expression_condition(where, names, &cause) : TRUTH_TRUE;
+    json_decref(names);
     if (kept == TRUTH_ERROR)
         *in->error = (launch_error){"where", cause};
     return in->faulty && kept != TRUTH_FALSE && !(kept == TRUTH_UNKNOWN && in->is_partial)

@@ -173,6 +173,10 @@ static bool read_name(const parser *in, const char *name, number *value)
         value->doubt = TRUTH_UNKNOWN;
         return true;
     }
+    if (json_is_string(found))
+        return value_refuse(
+            in->why,
+            QUOTED " is not a whole number, and text can only be compared with == or !=", name);
     if (!in->is_real && !json_is_integer(found))
         return value_refuse(in->why, QUOTED " is not a whole number", name);
     *value = (number){json_integer_value(found), .real = json_number_value(found)};
@@ -287,8 +291,56 @@ static unsigned take_comparison(parser *in)
                                  : 0;
 }
 
+/* One side of a comparison of texts. */
+typedef struct phrase {
+    char *text;   /* as quoted, or a name's value, or else the word itself; NULL if there is none */
+    bool is_text; /* it is quoted, or a define that is no whole number */
+    bool is_unknown, is_bare;
+} phrase;
+
+static phrase take_phrase(parser *in)
+{
+    const char *start = ascii_skip_spaces(in->at), *end = start;
+    const char *close = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
+    while (ascii_is_word(*end) || *end == '.')
+        end++;
+    in->at = close ? close + 1 : end;
+    if (close)
+        return (phrase){text_format("%.*s", (int)(close - start - 1), start + 1), .is_text = true};
+    if (end == start)
+        return (phrase){0};
+    const json_t *found = json_object_getn(in->names, start, (size_t)(end - start));
+    return (phrase){found ? json_as_text(found) : ascii_trimmed(start, (size_t)(end - start)),
+                    json_is_string(found), json_is_null(found), !found && !ascii_is_digit(*start)};
+}
+
+/* REAL == float. If that is not what stands here, it takes nothing. */
+static bool take_text_comparison(parser *in, number *value)
+{
+    parser ahead = *in;
+    const phrase left = take_phrase(&ahead);
+    const unsigned accepted = take_comparison(&ahead);
+    const phrase right = take_phrase(&ahead);
+    const bool unknown = left.is_unknown || right.is_unknown;
+    const bool taken =
+        (left.text || left.is_unknown) && (right.text || right.is_unknown) &&
+        (accepted == IS_EQUAL || accepted == (IS_LESS | IS_GREATER)) &&
+        strchr("&|)", *ascii_skip_spaces(ahead.at)) &&
+        (left.is_text || right.is_text || (unknown && (left.is_bare || right.is_bare)));
+    if (taken) {
+        in->at = ahead.at;
+        *value = (number){text_equal(left.text, right.text) == (accepted == IS_EQUAL),
+                          .doubt = unknown ? TRUTH_UNKNOWN : TRUTH_FALSE};
+    }
+    free(left.text);
+    free(right.text);
+    return taken;
+}
+
 static bool read_comparison(parser *in, number *value)
 {
+    if (take_text_comparison(in, value))
+        return true;
     if (!read_sum(in, value))
         return false;
     const unsigned accepted = take_comparison(in);

@@ -28,7 +28,8 @@ typedef enum truth {
     TRUTH_ERROR,
 } truth;
 
-/* Whole numbers under == != < <= > >= && || and !, as in C. Either side of && or || may decide it
+/* Whole numbers under == != < <= > >= && || and !, as in C, and names that are strings
+ * under == and !=. Either side of && or || may decide it
  * though the other is unknown or divides by zero. */
 truth expression_condition(const char *text, const json_t *names, value_error *why);
 /* A new object with a member for each name in any text, right or wrong. */

@@ -153,6 +153,20 @@ static void add_mishaps(entries *into, const results *record, const sweep_outcom
     row_index_clear(&firsts);
 }
 
+/* What a vote of the candidates leaves open; NULL if they all agree. */
+static char *vote_text(const sweep_outcome *one)
+{
+    size_t outvoted = 0;
+    for (size_t i = 0; i < one->count; i++)
+        outvoted += row_note_text(one->entries[i].row, "disagrees") != NULL;
+    if (!outvoted)
+        return NULL;
+    char *text = one->winner ? text_format("The winner's output outvoted that of %zu", outvoted)
+                             : text_copy("No output has a clear majority");
+    text_append(&text, ": only an expect file or a reference can tell which is right.");
+    return text;
+}
+
 /* ---- Tables ---- */
 
 static table *begin_table(page *into, const part *of, const char *subject, size_t lines)
@@ -192,8 +206,12 @@ static void add_winners(page *into, const part *of)
         list_append(&text, "\n", flags_text(one->winner->row));
         entries_add(&made->notes, place_text(of->record, one), text, TONE_PLAIN);
     }
-    for (size_t i = 0; i < of->count; i++)
-        add_mishaps(&made->notes, of->record, &of->items[i]);
+    for (const sweep_outcome *one = of->items; one < of->items + of->count; one++) {
+        char *vote = vote_text(one);
+        if (vote)
+            entries_add(&made->notes, place_text(of->record, one), vote, TONE_WARNING);
+        add_mishaps(&made->notes, of->record, one);
+    }
 }
 
 static char *rival_text(const sweep_outcome *one, const char *key, const outcome_entry *rival)
@@ -334,6 +352,7 @@ void sweeps_add_findings(entries *into, const overview *of)
             text_append(&text, "; %zu more %s tied with it", one->tied,
                         one->tied > 1 ? "are" : "is");
         text_append(&text, ".");
+        list_append(&text, " ", vote_text(one));
         entries_add(into, text_copy("Tuning"), text, TONE_PLAIN);
         free(time);
         free(setting);

@@ -117,11 +117,12 @@ static bool kind_fits(const gpurun_parameter *declared, const argument *arg, val
         [GPURUN_PARAMETER_LOCAL] = "local memory",
     };
     if (declared->kind == GPURUN_PARAMETER_OPAQUE)
-        return value_refuse(why,
-                            "the kernel takes an image or a sampler in this place%s%.60s%s, and "
-                            "only buffers and values can be given",
-                            declared->type ? " (" : "", declared->type ? declared->type : "",
-                            declared->type ? ")" : "");
+        return value_refuse(
+            why,
+            "the kernel takes an image, a texture or a sampler in this place%s%.60s%s, and "
+            "only buffers and values can be given",
+            declared->type ? " (" : "", declared->type ? declared->type : "",
+            declared->type ? ")" : "");
     if (!declared->kind || declared->kind > GPURUN_PARAMETER_OPAQUE ||
         declared->kind == kind_of(arg))
         return true;
@@ -236,14 +237,73 @@ bool parameter_admits(const gpurun_parameter *declared, const given *one, value_
            refuse_number(declared, one, why);
 }
 
+/* ---- A struct in a block ---- */
+
+static bool members_fit(const gpurun_parameter *declared, const compound_layout *layout,
+                        value_error *why)
+{
+    if (declared->member_count != layout->count)
+        return value_refuse(why,
+                            "the kernel's block holds %u numbers, and this has %zu: give each "
+                            "member, and no padding",
+                            declared->member_count, layout->count);
+    for (size_t i = 0; i < layout->count; i++) {
+        const gpurun_member *member = &declared->members[i];
+        const compound *number = layout->numbers[i].number;
+        const gpurun_parameter scalar = {.number = member->number,
+                                         .number_bytes = member->number_bytes,
+                                         .value_bytes = member->number_bytes};
+        unsigned char value[sizeof number->value];
+        memcpy(value, number->value, sizeof value);
+        value_error cause;
+        if (!value_fits(&scalar, &(given){.type = number->type, .value = value}, &cause))
+            return value_refuse(why, "at its number %zu, %.300s", i + 1, cause.text);
+    }
+    return true;
+}
+
+/* Only the kernel knows its layout: std140, a matrix's rows, or offsets of its own. */
+static bool place_members(const gpurun_parameter *declared, argument *arg, value_error *why)
+{
+    compound_layout layout = compound_lay_out(&arg->whole, "opencl-c");
+    if (!members_fit(declared, &layout, why)) {
+        free(layout.numbers);
+        return false;
+    }
+    uint64_t bytes = arg->count;
+    for (size_t i = 0; i < layout.count; i++) {
+        const gpurun_member *member = &declared->members[i];
+        layout.numbers[i].offset = member->offset;
+        bytes = size_max(bytes, size_round_up((uint64_t)member->offset + member->number_bytes, 16));
+    }
+    unsigned char *placed = memory_zeroed(bytes, 1);
+    compound_write(&layout, placed);
+    free(layout.numbers);
+    const bool same = !arg->placed || (bytes == arg->count && !memcmp(placed, arg->placed, bytes));
+    free(arg->placed);
+    arg->placed = placed;
+    arg->count = bytes;
+    return same || value_refuse(why, "an earlier step lays this struct out differently: give each "
+                                     "step an argument of its own");
+}
+
+static bool has_members(const gpurun_parameter *declared, const argument *arg)
+{
+    return declared->size >= sizeof *declared && declared->member_count &&
+           arg->fill == FILL_COMPOUND && arg->role == ROLE_IN;
+}
+
 static gpurun_status check(void *context, uint32_t index, const gpurun_parameter *declared,
                            gpurun_error *error)
 {
     const given_list *list = context;
     value_error why;
-    if (index >= list->count || parameter_admits(declared, &list->items[index], &why))
+    if (index >= list->count)
         return GPURUN_OK;
     const given *one = &list->items[index];
+    if (has_members(declared, one->arg) ? place_members(declared, (argument *)one->arg, &why)
+                                        : parameter_admits(declared, one, &why))
+        return GPURUN_OK;
     snprintf(error->text, error->capacity, "argument %zu%s%s: %s", one->place + 1,
              one->arg->own_name ? "" : ", arg.", one->arg->own_name ? "" : one->arg->name,
              why.text);

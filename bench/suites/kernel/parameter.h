@@ -30,7 +30,8 @@ void givens_clear(given_list *list);
 
 /* What is not known is admitted. */
 bool parameter_admits(const gpurun_parameter *declared, const given *one, value_error *why);
-/* For a kernel's descriptor: the plugin then holds the list to the compiled code. */
+/* For a kernel's descriptor: the plugin then holds the list to the compiled code, and a
+ * struct in a buffer is `placed`. */
 gpurun_parameter_check parameter_check_of(given_list *list);
 
 #endif

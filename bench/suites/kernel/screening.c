@@ -37,6 +37,7 @@ typedef struct screening {
     attempt *attempts;
     size_t count;
     answer_book book;
+    bool tried_all; /* so the vote is no sample's */
     crew *team;
     double spent, shown; /* seconds; and the share of a case that progress has been told of */
 } screening;
@@ -257,6 +258,8 @@ static bool spend_budget(screening *in, fault *why)
         const double best_us = tell_strategy(in);
         show_progress(in, best_us, false);
         workers = crew_start(in->team, why);
+        /* To follow the leading answer would stuff the ballot with it. */
+        in->way.at_random = answers_are_contested(&in->book);
         const size_t count = strategy_propose(&in->way, size_min(workers, tries_left(in)));
         if (count)
             take_turn(in, count, best_us, began);
@@ -267,10 +270,16 @@ static bool spend_budget(screening *in, fault *why)
     return workers > 0;
 }
 
+static bool may_win(const screening *in, const attempt *one)
+{
+    return answer_has_majority(one->given) &&
+           (in->tried_all || !answer_has_rival(&in->book, one->given));
+}
+
 static void note_disagreements(const screening *in)
 {
     for (const attempt *one = in->attempts; one < in->attempts + in->count; one++) {
-        if (answer_has_majority(one->given) || !row_of(in, one))
+        if (may_win(in, one) || !row_of(in, one))
             continue;
         result_row row = row_copy(row_of(in, one));
         row_note(&row, "disagrees", "can't be best, as the search's outputs differ: %s",
@@ -304,7 +313,7 @@ static case_list rank(screening *in, size_t most, double *times)
     while (ranked.count < most) {
         attempt *best = NULL;
         for (attempt *one = in->attempts; one < in->attempts + in->count; one++)
-            if (one->time < (best ? best->time : INFINITY) && answer_has_majority(one->given))
+            if (one->time < (best ? best->time : INFINITY) && may_win(in, one))
                 best = one;
         if (!best)
             break;
@@ -336,6 +345,8 @@ case_list screening_run(run *session, const plan_section *section, size_t index,
     else
         fault_set(why, OUTCOME_FAILED, lost.code, "after %zu candidates, no worker would start: %s",
                   in.count, lost.text);
+    in.tried_all =
+        answers_are_contested(&in.book) && !space_draw(in.way.room) && !in.way.room->gave_up;
     if (!run_stopped(session))
         note_disagreements(&in);
     case_list ranked = rank(&in, most, times);

@@ -136,7 +136,7 @@ size_t strategy_propose(strategy *way, size_t wanted)
     for (size_t i = 0; i < way->count; i++)
         timed += isfinite(way->taken[i]->time) != 0;
     pool prospects = {0};
-    if (timed < RANDOM_FIRST)
+    if (timed < RANDOM_FIRST || way->at_random)
         add_strangers(way->room, &prospects, wanted, wanted);
     else
         ask_model(way, timed, &prospects, wanted);

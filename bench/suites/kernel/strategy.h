@@ -11,6 +11,7 @@ typedef struct strategy {
     space_point **taken; /* in order */
     size_t count;
     surrogate learnt;
+    bool at_random; /* the model is not asked */
 } strategy;
 
 /* How many to try at once with so many workers: a small budget must leave turns to learn in. */

@@ -382,6 +382,7 @@ static const suite_view view = {
     .clock = METRIC_DEVICE,
     .unstated = "source entry arg expect threads bytes flops tolerance hash step",
     .source_param = "hash",
+    .implied_cache = "warm",
     .annotate = reference_rate_rows,
     .exact_notes = "best",
     .shows_resources = true,

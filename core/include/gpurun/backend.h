@@ -209,6 +209,12 @@ enum {
     GPURUN_PARAMETER_INFERRED = 1U << 0,
 };
 
+/* One scalar of a block. */
+typedef struct gpurun_member {
+    uint32_t offset;
+    uint32_t number, number_bytes;
+} gpurun_member;
+
 /* What the code declares in an argument's place. What the plugin can't tell stays 0. */
 typedef struct gpurun_parameter {
     uint32_t size;
@@ -218,6 +224,11 @@ typedef struct gpurun_parameter {
     uint32_t number_bytes; /* of one such number */
     uint32_t value_bytes;  /* of a whole value; for a buffer, of an address that may be null */
     const char *type;      /* as the source spells it, for messages */
+    /* Of a buffer that is one block of a fixed size: all its scalars in the source's order, and a
+     * matrix's by columns. The host then puts a user's struct at these offsets. */
+    const gpurun_member *members;
+    uint32_t member_count;
+    uint32_t reserved;
 } gpurun_parameter;
 
 /* kernel_create calls `check` for each argument that it knows anything of, and fails with the
