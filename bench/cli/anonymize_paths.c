@@ -54,9 +54,9 @@ static size_t span(const char *text, const char *ends)
 /* Whether the first `length` bytes end like a file that gpurun reads or loads. */
 static bool ends_as_file(const char *text, size_t length)
 {
-    static const char *const endings[] = {".c",    ".cl",  ".comp", ".cu",   ".cuh",
-                                          ".glsl", ".h",   ".ini",  ".json", ".kernel",
-                                          ".npy",  ".ptx", ".so",   ".spv",  ".gguf"};
+    static const char *const endings[] = {
+        ".c",   ".cl",  ".comp", ".cu",  ".cuh",  ".glsl", ".h",   ".ini", ".json", ".kernel",
+        ".npy", ".ptx", ".so",   ".spv", ".gguf", ".wgsl", ".hpp", ".inc", ".inl"};
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         size_t size = strlen(endings[i]);
         if (length > size && strncmp(text + length - size, endings[i], size) == 0)
@@ -111,19 +111,21 @@ static bool follows_path_option(const path_context *in, const char *at)
     return false;
 }
 
-/* Where a key's value starts, or the file of "arg.x = in FILE". */
+/* Where a key's value starts, or the file of "arg.x = in FILE" or of "in f32[size] FILE". */
 static bool starts_value(const path_context *in, const char *at)
 {
-    static const char *const roles[] = {"inout", "in", "out"};
+    static const char *const roles[] = {"inout", "in", "out", "constant"};
     const char *end = before_blanks(in, at);
+    if (end < at && follows(in, end, "]"))
+        return true;
     for (size_t i = 0; end < at && i < COUNT_OF(roles); i++) {
         if (follows(in, end, roles[i])) {
             end = before_blanks(in, end - strlen(roles[i]));
-            return end == in->text || follows(in, end, "=");
+            return end == in->text || is_one_of(end[-1], "=,\"");
         }
     }
     return follows(in, end, "=") && strncmp(at, "in ", 3) != 0 && strncmp(at, "inout ", 6) != 0 &&
-           strncmp(at, "out ", 4) != 0;
+           strncmp(at, "out ", 4) != 0 && strncmp(at, "constant ", 9) != 0;
 }
 
 static const char *before_space(const path_context *in, const char *at)
@@ -288,7 +290,10 @@ static size_t first_word(const path_context *in, const char *at)
     }
     if (wanted)
         return has_slash || !ends_as_file(at, word) ? word : 0;
-    return looks_like_path(in, at, word) ? word : 0;
+    /* "work/My Kernels/k.cl" shows what it is only at its end. */
+    const size_t whole = has_slash && !is_quotient(in, at, word) ? continued(in, at, word) : 0;
+    const bool goes_on = ends_as_file(at, whole) && memchr(at + word, '/', whole - word);
+    return goes_on || looks_like_path(in, at, word) ? word : 0;
 }
 
 static size_t path_length(const path_context *in, const char *at)

@@ -1,5 +1,6 @@
 #include "report/naming.h"
 
+#include "base/ascii.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "report/figures.h"
@@ -64,7 +65,10 @@ static size_t cube_side(const char *shape)
 
 static void add_param_column(table *into, const result_row *const *lines, const char *key)
 {
-    cell *cells = table_add_cells(into, key, COLUMN_KEY);
+    /* A sweep of many defines would leave its figures no room. */
+    const char *macro = ascii_prefix(key, "define.");
+    bool plain = macro && !json_object_get(lines[0]->params, macro);
+    cell *cells = table_add_cells(into, plain ? macro : key, COLUMN_KEY);
     bool cubes = strcmp(key, "size") == 0;
     for (size_t line = 0; line < into->line_count; line++) {
         cells[line].text = param_text(lines[line], key);

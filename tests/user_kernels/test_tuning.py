@@ -151,6 +151,19 @@ class Searches(Case):
         self.assertIn("The winner's output outvoted that of 1", tables)
         self.assertIn("kernel k: candidates", (self.folder / "r.html").read_text())
 
+    def test_a_switch_is_plotted_and_a_warm_row_says_so(self):
+        keys = "define.WORK = 0, 1\ndefine.FAULT = 0\n[kernel other]\nsource.cpu = none.c\n"
+        keys += "entry = k\nsize = 1\ncache = warm, cold\n"
+        (self.folder / "none.c").write_text("void k(const gpurun_native_range *range) {}")
+        tables, _ = self.search(keys, "--output=r.html")
+        self.assertRegex(tables, r"\n +WORK +time.*\n +0 ")
+        self.assertRegex(tables, r"\n +warm +\d.*\n +cold +\d")
+        self.assertIn("kernel k: define.WORK", (self.folder / "r.html").read_text())
+
+    def test_two_searches_that_come_to_the_same_cases_are_no_fault(self):
+        keys = "define.WORK = 1\ndefine.FAULT = 0\narg.n = u32 1, u32 size\nbudget = 1\n"
+        self.assertEqual([row["status"] for row in self.search(keys)[1]], ["ok"] * 2)
+
     def test_an_answer_that_half_of_a_space_gives_does_not_win_by_being_tried_more(self):
         keys = (
             "define.FAULT = 0, 1\ndefine.WORK = 200 - 199 * FAULT\ngroup = 1..500+1\nbudget = 15\n"

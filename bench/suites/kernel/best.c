@@ -6,7 +6,10 @@
 #include "base/ascii.h"
 #include "suites/kernel/sweep.h"
 
-#define MOST_NAMED 8 /* of a tie, in its note */
+#include <string.h>
+
+#define MOST_NAMED 8      /* of a tie, in its note */
+#define LONGEST_NAMES 240 /* after which the rest are only counted */
 
 bool sweep_is_tunable(const char *key)
 {
@@ -69,16 +72,18 @@ plan_case sweep_row_again(const sweep_row *one, bool restored)
 static char *name_leaders(const sweep *group, const sweep_row *best)
 {
     char *names = sweep_describe(group, best);
-    size_t tied = 0;
+    size_t tied = 0, named = 0;
     for (const sweep_row *one = group->rows; one < group->rows + group->count; one++) {
-        if (!one->leads || one == best || ++tied >= MOST_NAMED)
+        if (!one->leads || one == best || ++tied >= MOST_NAMED ||
+            (named && strlen(names) > LONGEST_NAMES))
             continue;
+        named++;
         char *setting = sweep_describe(group, one);
         text_append(&names, "%s%s", tied == 1 ? ", tied with " : "; ", setting);
         free(setting);
     }
-    if (tied >= MOST_NAMED)
-        text_append(&names, "; and %zu more", tied + 1 - MOST_NAMED);
+    if (tied > named)
+        text_append(&names, "; and %zu more", tied - named);
     return names;
 }
 

@@ -16,6 +16,7 @@
 /* The devices share a sweep's plots. */
 typedef struct painter {
     const overview *of;
+    const sweep_outcomes *all;
     json_t *topics, *plots, *places;
 } painter;
 
@@ -69,6 +70,19 @@ static double position_of(const char *value)
     return shape_read(value, sides) ? (double)sides[0] * (double)sides[1] * (double)sides[2] : 0;
 }
 
+/* A logarithmic axis has no place for it, and the devices share that axis. */
+static bool is_ever_zero(const painter *in, const sweep_outcome *one, const char *key)
+{
+    for (const sweep_outcome *on = in->all->items; on < in->all->items + in->all->count; on++) {
+        for (size_t i = 0; text_equal(on->section, one->section) && i < on->count; i++) {
+            const json_t *value = json_object_get(on->entries[i].row->params, key);
+            if (json_is_integer(value) && json_integer_value(value) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 static void plot_parameter(painter *in, const sweep_outcome *one, const char *key)
 {
     json_t *best = outcome_best_by_value(one, key);
@@ -77,11 +91,11 @@ static void plot_parameter(painter *in, const sweep_outcome *one, const char *ke
     const char *value;
     json_t *place;
     json_object_foreach (best, value, place) {
-        drawable &= position_of(value) > 0;
+        drawable &= position_of(value) > 0 || text_equal(value, "0");
         shapes |= shape_read(value, (uint64_t[3]){0}) > 1;
     }
-    json_t *series =
-        drawable ? series_for(in, one, key, (axis){shapes ? "threads" : "value", "count"}) : NULL;
+    const axis x = {shapes ? "threads" : key, is_ever_zero(in, one, key) ? "linear" : "count"};
+    json_t *series = drawable ? series_for(in, one, key, x) : NULL;
     json_object_foreach (series ? best : NULL, value, place) {
         const outcome_entry *each = &one->entries[json_integer_value(place)];
         json_t *point = add_point(in, series, each, position_of(value), text_copy(value));
@@ -96,7 +110,7 @@ static void plot_parameter(painter *in, const sweep_outcome *one, const char *ke
 void sweeps_add_plots(json_t *topics, const overview *of)
 {
     sweep_outcomes all = outcomes_of(of->record);
-    painter in = {of, topics, .places = json_object()};
+    painter in = {of, &all, topics, .places = json_object()};
     for (const sweep_outcome *one = all.items; one < all.items + all.count; one++) {
         size_t timed = 0;
         for (size_t i = 0; i < one->count; i++)

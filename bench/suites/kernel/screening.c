@@ -302,7 +302,7 @@ static void explain_no_time(const screening *in, fault *why)
     if (worst)
         fault_set(why, worst->status, worst->reason_code, "none of %zu candidates ran; one: %s",
                   in->count, worst->reason);
-    else
+    else if (!in->count) /* or else another search has had the same candidates */
         fault_set(why, OUTCOME_FAILED, "input",
                   "the search found no combination that 'where' keeps");
 }
