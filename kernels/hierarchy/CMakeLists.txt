@@ -1,5 +1,5 @@
 gpurun_portable_kernel(chase_fill chase.kernel ENTRY chase_fill GROUP 32 CONSTANTS FILLS=1)
-gpurun_portable_kernel(sweep_fill sweep.kernel ENTRY sweep_fill GROUP 32 CONSTANTS FILLS=1)
+gpurun_portable_kernel(sweep_fill sweep.kernel ENTRY sweep_fill DIALECT 2 GROUP 32 CONSTANTS FILLS=1)
 
 function(hierarchy name entry in_shared bytes)
     set(row DIALECT 2 SHARED "${bytes}" CONSTANTS FILLS=0 IN_SHARED=${in_shared})

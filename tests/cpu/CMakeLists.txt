@@ -4,7 +4,7 @@ target_link_libraries(cpu_parts PUBLIC gpurun_backend_common Threads::Threads)
 gpurun_add_tests(cpu_parts)
 
 add_executable(cpu.candidates candidates/check_candidates.c candidates/check_token.c
-               candidates/native_run.c)
+               candidates/check_hierarchy.c candidates/native_run.c)
 target_include_directories(cpu.candidates PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(cpu.candidates PRIVATE cpu_parts gpurun_kernels)
 foreach(isa avx512 avx2 scalar)

@@ -31,7 +31,7 @@ foreach(compiler NVCC CLANG GLSLANG)
 endforeach()
 add_subdirectory(${root}/kernels kernels)
 
-add_executable(check_candidates check_candidates.c check_token.c native_run.c
+add_executable(check_candidates check_candidates.c check_hierarchy.c check_token.c native_run.c
                ${root}/backends/common/plugin.c
                ${root}/backends/cpu/pool.c ${root}/backends/cpu/processor.c)
 gpurun_strict(check_candidates)

@@ -203,6 +203,7 @@ int main(int argc, char **argv)
     check_layers();
     check_streams();
     check_token();
+    check_hierarchy();
     check_other_rows(isa);
     require(ran_pieces, "some tile was cut into pieces");
     pool_destroy(pool);

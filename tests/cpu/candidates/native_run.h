@@ -35,5 +35,6 @@ void run_candidate(candidate *plan, const guarded *operands);
 
 /* check_token.c: the kernels between a model's matvecs. */
 void check_token(void);
+void check_hierarchy(void);
 
 #endif
