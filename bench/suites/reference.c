@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/vector.h"
@@ -13,7 +14,8 @@
 #include <math.h>
 #include <string.h>
 
-#define PIECE ((size_t)1 << 18)
+#define PIECE ((size_t)1 << 21)
+#define THREAD_ELEMENTS ((size_t)1 << 18)
 #define ROUNDOFF 0x1p-24
 /* A sum of K terms errs by about ROUNDOFF * sqrt(K) * its terms' norm; these multiples of that
  * allow every order of summing and still catch one element in a 2048 product that is 1% off. */
@@ -36,6 +38,14 @@ typedef struct float_stream {
     bool broken;
 } float_stream;
 
+static void make_values(const void *context, size_t first, size_t count)
+{
+    const float_stream *in = context;
+    const float_source *from = in->source;
+    element_random_values(from->type, from->stream, from->skipped + in->next + first, count,
+                          in->piece + first);
+}
+
 static void refill(float_stream *in)
 {
     in->used = 0;
@@ -44,8 +54,7 @@ static void refill(float_stream *in)
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a check reads only its own operands
     region part = region_part(from->held, in->next * sizeof(float), in->held * sizeof(float));
     if (from->type)
-        element_random_values(from->type, from->stream, from->skipped + in->next, in->held,
-                              in->piece);
+        parallel_for(in->held, THREAD_ELEMENTS, make_values, in);
     else
         in->broken = in->broken || !region_read(from->dev, part, in->piece, in->why);
     if (in->broken)

@@ -2,6 +2,7 @@
 
 #include "base/host.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -12,7 +13,8 @@
 
 #define GUARD_BYTES UINT64_C(4096) /* the largest alignment that a binding may need */
 #define GUARD_STREAM UINT64_C(0x6775617264)
-#define PIECE_ELEMENTS MIB
+#define PIECE_ELEMENTS (2 * MIB)
+#define THREAD_ELEMENTS (256 * KIB)
 #define COLD_BYTES (512 * MIB)
 #define WATCHED_BYTES (64 * MIB) /* that the slowest GPU moves long before its watchdog strikes */
 
@@ -64,11 +66,11 @@ bool region_set(device *dev, region target, uint8_t byte, fault *why)
     uint64_t words = target.span.bytes - odd;
     if (odd && !region_write(dev, region_part(target, words, odd), &pattern, why))
         return false;
-    command_list filling = {0};
+    command_list fills = {0};
     for (uint64_t at = 0, bytes; at < words; at += bytes) {
         bytes = size_min(words - at, batch_bytes(dev));
-        commands_fill(&filling, span_part(target.span, at, bytes), pattern);
-        if (!run_and_clear(dev, &filling, why))
+        commands_fill(&fills, span_part(target.span, at, bytes), pattern);
+        if (!run_and_clear(dev, &fills, why))
             return false;
     }
     return true;
@@ -97,13 +99,26 @@ static void *new_piece(const program_buffer *buffer, uint64_t bytes)
     return memory_resize(NULL, size_min(bytes, most) + buffer->type->block_bytes, 1);
 }
 
+typedef struct filling {
+    const program_buffer *buffer;
+    uint64_t first;
+    char *piece;
+} filling;
+
+static void fill_run(const void *context, size_t first, size_t count)
+{
+    const filling *job = context;
+    job->buffer->fill(job->buffer, job->first + first, count,
+                      job->piece + element_bytes(job->buffer->type, first));
+}
+
 /* Makes the bytes that belong from `at` toward `end`, and returns where they go. */
 static region make_piece(const program_buffer *buffer, uint64_t at, uint64_t end, void *piece)
 {
     const element_type *type = buffer->type;
     uint64_t length = size_min(end - at, element_bytes(type, PIECE_ELEMENTS));
-    buffer->fill(buffer, at / type->block_bytes * type->block_length,
-                 size_div_up(length, type->block_bytes) * type->block_length, piece);
+    parallel_for(size_div_up(length, type->block_bytes) * type->block_length, THREAD_ELEMENTS,
+                 fill_run, &(filling){buffer, at / type->block_bytes * type->block_length, piece});
     return region_part(buffer->region, at, length);
 }
 

@@ -25,7 +25,8 @@ void region_move(command_list *commands, region source, region target);
 #define POISON_BYTE 0xff /* all ones is a NaN as a half, a float and a double */
 
 typedef struct program_buffer program_buffer;
-/* Encodes elements `first` onward. It is a function of their place, so no host copy is kept. */
+/* Encodes elements `first` onward. It is a function of their place, so no host copy is kept.
+ * Several threads call it at once. */
 typedef void buffer_filler(const program_buffer *buffer, uint64_t first, size_t count, void *out);
 /* element_random of the buffer's `stream`, from its element `skipped` on. */
 buffer_filler fill_random;

@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -50,6 +51,26 @@ UNIT_TEST(any_part_of_a_random_stream_can_be_made_again)
         assert_true(whole[i] != 0 && fabsf(whole[i]) < 1);
 }
 
+enum { GRAIN = 16 };
+
+static void count_visits(const void *context, size_t first, size_t count)
+{
+    int *visits = *(int *const *)context;
+    for (size_t i = first; i < first + count; i++)
+        visits[i] += first % GRAIN == 0 ? 1 : 100;
+}
+
+UNIT_TEST(parallel_runs_take_each_item_once_and_start_on_the_grain)
+{
+    for (size_t count = 0; count < 200; count++) {
+        int *visits = memory_zeroed(count + 1, sizeof *visits);
+        parallel_for(count, GRAIN, count_visits, &visits);
+        for (size_t i = 0; i <= count; i++)
+            assert_int_equal(visits[i], i < count);
+        free(visits);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -58,6 +79,7 @@ int main(void)
         cmocka_unit_test(words_match_whole),
         cmocka_unit_test(size_overflow_sticks_at_the_maximum),
         cmocka_unit_test(any_part_of_a_random_stream_can_be_made_again),
+        cmocka_unit_test(parallel_runs_take_each_item_once_and_start_on_the_grain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

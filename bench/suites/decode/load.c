@@ -5,6 +5,7 @@
 #include "attention/attention.h"
 #include "base/host.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -18,7 +19,8 @@
 #define GPU_PIECE_BYTES GIB
 #define SOFTWARE_PIECE_BYTES (128 * MIB)
 #define BINDING_ALIGNMENT (4 * KIB)
-#define UPLOAD_BYTES (4 * MIB)
+#define UPLOAD_BYTES (16 * MIB)
+#define THREAD_BYTES (512 * KIB)
 #define MOST_STACKED 3
 #define CACHE_STREAMS UINT64_C(0x6361636865)
 
@@ -96,21 +98,41 @@ static uint64_t piece_bytes(const device_traits *traits)
                     traits->is_gpu ? GPU_PIECE_BYTES : SOFTWARE_PIECE_BYTES);
 }
 
+typedef struct packing {
+    const loader *in;
+    const tensor *of;
+    uint64_t first_row;
+    char *packed;
+} packing;
+
+/* A tile at a time, which stays in the core's cache. */
+static void pack_rows(const void *context, size_t first, size_t count)
+{
+    const packing *job = context;
+    uint64_t tile = matvec_tile_rows(job->in->traits);
+    void *plain = memory_resize(NULL, tile, tensor_row_bytes(job->of));
+    for (uint64_t row = first; row < first + count; row += tile) {
+        matvec_weights some = rows_of(job->in, job->of, size_min(tile, first + count - row));
+        some.data = plain;
+        tensor_read(job->of, job->first_row + row, some.rows, plain);
+        matvec_pack(&some, 0, matvec_packed_elements(&some),
+                    job->packed + packed_bytes(job->in, job->of, row));
+    }
+    free(plain);
+}
+
 static void upload_rows(loader *in, const tensor *of, uint64_t first_row, uint64_t rows, region to)
 {
     uint64_t each = size_min(rows_within(in, of, UPLOAD_BYTES), rows);
-    void *plain = memory_resize(NULL, each, tensor_row_bytes(of));
-    void *packed = memory_resize(NULL, packed_bytes(in, of, each), 1);
+    char *packed = memory_resize(NULL, packed_bytes(in, of, each), 1);
     for (uint64_t done = 0; in->ok && done < rows; done += each) {
-        matvec_weights some = rows_of(in, of, size_min(each, rows - done));
-        some.data = plain;
-        tensor_read(of, first_row + done, some.rows, plain);
+        uint64_t count = size_min(each, rows - done);
+        parallel_for(count, rows_within(in, of, THREAD_BYTES), pack_rows,
+                     &(packing){in, of, first_row + done, packed});
         model_drop_pages(&in->run->net);
-        matvec_pack(&some, 0, matvec_packed_elements(&some), packed);
-        region part = region_part(to, packed_bytes(in, of, done), packed_bytes(in, of, some.rows));
+        region part = region_part(to, packed_bytes(in, of, done), packed_bytes(in, of, count));
         in->ok = region_write(in->run->exp->device, part, packed, in->why);
     }
-    free(plain);
     free(packed);
 }
 
