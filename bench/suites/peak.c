@@ -40,8 +40,8 @@ static bool prepare(experiment *exp, fault *why)
                                             why))
         return false;
     exp->verify = verify;
-    if (catalog_constant(loop->launch.row, "PAIRED"))
-        exp->row.method = 2; /* the plain loop read half on RDNA3 */
+    if (catalog_constant(loop->launch.row, "PAIRED") || catalog_constant(loop->launch.row, "WORDS"))
+        exp->row.method = 2; /* on these devices the plain loop read half */
     exp->units = peak_loop_operations(loop) / UNIT_OPERATIONS;
     json_set_text(exp->row.chosen, "kernel", loop->launch.row->name);
     device_describe_kernel(exp->device, loop->launch.row, exp->row.chosen);

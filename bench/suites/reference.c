@@ -14,8 +14,8 @@
 #include <math.h>
 #include <string.h>
 
-#define PIECE ((size_t)1 << 21)
-#define THREAD_ELEMENTS ((size_t)1 << 18)
+#define PIECE ((size_t)1 << 20)
+#define THREAD_ELEMENTS ((size_t)1 << 17)
 #define ROUNDOFF 0x1p-24
 /* A sum of K terms errs by about ROUNDOFF * sqrt(K) * its terms' norm; these multiples of that
  * allow every order of summing and still catch one element in a 2048 product that is 1% off. */
