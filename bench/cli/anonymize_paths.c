@@ -111,13 +111,11 @@ static bool follows_path_option(const path_context *in, const char *at)
     return false;
 }
 
-/* Where a key's value starts, or the file of "arg.x = in FILE" or of "in f32[size] FILE". */
+/* Where a key's value starts, or the file of "arg.x = in FILE". */
 static bool starts_value(const path_context *in, const char *at)
 {
     static const char *const roles[] = {"inout", "in", "out", "constant"};
     const char *end = before_blanks(in, at);
-    if (end < at && follows(in, end, "]"))
-        return true;
     for (size_t i = 0; end < at && i < COUNT_OF(roles); i++) {
         if (follows(in, end, roles[i])) {
             end = before_blanks(in, end - strlen(roles[i]));

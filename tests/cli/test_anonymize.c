@@ -60,7 +60,6 @@ UNIT_TEST(paths_hosts_and_uuids_are_hidden_however_they_are_written)
         {"[kernel]\nexpect.y = ann/lr=3/y.npy", "[kernel]\nexpect.y = <path>/y.npy"},
         {"arg.x=in ann/lr=3/x.npy size=4", "arg.x=in <path>/x.npy size=4"},
         {"arg.x = constant Ann Lee/x.npy", "arg.x = constant <path>/x.npy"},
-        {"in f32[8] Ann Lee/x.npy", "in f32[8] <path>/x.npy"},
         {"error: ann/My Work/k.cl:1: oops", "error: <path>/k.cl:1: oops"},
         {"ann/k.wgsl has no function", "<path>/k.wgsl has no function"},
         {"in by=ann/x.npy", "in <path>/x.npy"},

@@ -158,7 +158,7 @@ class Searches(Case):
         tables, _ = self.search(keys, "--output=r.html")
         self.assertRegex(tables, r"\n +WORK +time.*\n +0 ")
         self.assertRegex(tables, r"\n +warm +\d.*\n +cold +\d")
-        self.assertIn("kernel k: define.WORK", (self.folder / "r.html").read_text())
+        self.assertRegex((self.folder / "r.html").read_text(), r'k: define.WORK(?s:.*)"x": ?0[,.]')
 
     def test_two_searches_that_come_to_the_same_cases_are_no_fault(self):
         keys = "define.WORK = 1\ndefine.FAULT = 0\narg.n = u32 1, u32 size\nbudget = 1\n"

@@ -44,7 +44,12 @@ static json_t *series_for(painter *in, const sweep_outcome *one, const char *sub
 static json_t *add_point(const painter *in, json_t *series, const outcome_entry *each, double x,
                          char *at)
 {
-    return series_add_time(series, in->of, x, at, (plotted_time){each->time, STAT_MEDIAN, 1, NULL});
+    json_t *point =
+        series_add_time(series, in->of, 1, at, (plotted_time){each->time, STAT_MEDIAN, 1, NULL});
+    /* Set afterwards, since a series takes only what a logarithmic axis could show. */
+    if (point)
+        json_set_real(point, "x", x);
+    return point;
 }
 
 static void plot_candidates(painter *in, const sweep_outcome *one)
