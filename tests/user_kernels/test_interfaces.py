@@ -90,20 +90,23 @@ class Vulkan(Case):
         self.write(
             "k.comp",
             "#version 450\nstruct One { float f; };\nlayout(binding = 0) buffer Y { float y[]; };\n"
+            "layout(constant_id = 0) const int N = 2;\n"
             "layout(binding = 1) uniform S {\n"
-            "    One one; float a[2]; layout(row_major) mat2 m; layout(offset = 256) int n; };\n"
+            "    One one; float a[N]; layout(row_major) mat2 m; layout(offset = 256) int n; };\n"
             "void main() {\n"
             "    float all[] = {one.f, a[0], a[1], m[0].x, m[0].y, m[1].x, m[1].y, n};\n"
             "    for (int i = 0; i < 8; i++) y[i] = all[i];\n}\n",
         )
         text = "".join(
             f"[kernel {last}]\nsource.vulkan = k.comp\n{EIGHT}"
-            f"arg.s = in struct(struct(f32 1), f32[2](2, 3), vec2[2]((4, 5), (6, 7)), {last} 8)\n"
-            for last in ("i32", "f32")
+            f"arg.s = in struct(struct(f32 1), f32[N]{array}, vec2[2]((4, 5), (6, 7)), {last} 8)\n"
+            f"define.N = {len(array)}\n"
+            for last, array in (("i32", (2, 3)), ("f32", (2, 3)), ("u32", (2, 3, 9)))
         )
         rows = self.rows(text, "vulkan", status=1)
         self.assert_right(rows["i32"])
         self.assert_fault(rows["f32"], "failed", "number 8, the kernel declares i32 here, not f32")
+        self.assert_fault(rows["u32"], "failed", "members of the kernel's block overlap")
 
     def test_constants_by_any_name_or_number_and_headers(self):
         self.write("own.h", "layout(constant_id = 4) const int A = 0;\nconst int alias = A;\n")

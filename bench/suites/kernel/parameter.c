@@ -278,11 +278,17 @@ static bool place_members(const gpurun_parameter *declared, argument *arg, value
     }
     unsigned char *placed = memory_zeroed(bytes, 1);
     compound_write(&layout, placed);
+    bool apart = true;
+    for (const placed_number *at = layout.numbers; at < layout.numbers + layout.count; at++)
+        apart &= !memcmp(placed + at->offset, at->number->value, at->number->type->block_bytes);
     free(layout.numbers);
     const bool same = !arg->placed || (bytes == arg->count && !memcmp(placed, arg->placed, bytes));
     free(arg->placed);
     arg->placed = placed;
     arg->count = bytes;
+    if (!apart)
+        return value_refuse(why, "members of the kernel's block overlap: an array's length was "
+                                 "specialized, which moves nothing after it");
     return same || value_refuse(why, "an earlier step lays this struct out differently: give each "
                                      "step an argument of its own");
 }
