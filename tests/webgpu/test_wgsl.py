@@ -94,7 +94,7 @@ class Wgsl(harness.TestCase):
     def test_arguments_and_defines_reach_their_places(self):
         second = "entry = second\narg.table = in u32[8] index\narg.more = u32 10\n"
         scalars = SCALE_KEYS[SCALE_KEYS.index("arg.count") :]
-        whole = "struct(u32 size, i32x3(1, 2, -3), u32 0, f32 5)\n"
+        whole = "struct(u32 size, i32x3(1, 2, -3), f32 5)\n"
         cases = [
             (
                 SCALE,
