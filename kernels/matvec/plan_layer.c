@@ -15,7 +15,6 @@
 #define THREADS_A_UNIT 1024
 #define STEP_BYTES 3400 /* of a row, that 256 threads take in one step, at most */
 #define FEWEST_LANES 4  /* as in the kernel */
-#define TRIED_ROWS 3    /* choices of rows that the search tries for each size of group */
 
 static uint32_t options_of(const matvec_layer *layer)
 {
@@ -104,7 +103,8 @@ static void add_portable(const device_traits *traits, const matvec_layer *layer,
 }
 
 /* First the fewest rows with which all groups run at once: a second wave would fetch x again, and
- * wait out memory's latency again. Then its neighbours, and the rest in reserve. */
+ * wait out memory's latency again. Then the others, the nearest first: many short
+ * waves can still win, since they share the work out more evenly. */
 static void plan_kernel(const device_traits *traits, const matvec_layer *layer,
                         const kernel_row *row, bool reserve, candidate_list *out)
 {
@@ -115,13 +115,11 @@ static void plan_kernel(const device_traits *traits, const matvec_layer *layer,
     while (likeliest < most && layer->rows * sides_of(layer) > wave * likeliest)
         likeliest *= 2;
     add_portable(traits, layer, row, likeliest, reserve, out);
-    uint32_t offered = 1;
     for (uint32_t apart = 2; apart <= MOST_ROWS / GPU_TILE_ROWS; apart *= 2) {
         const uint32_t choices[] = {likeliest / apart, likeliest * apart};
         for (size_t i = 0; i < 2; i++)
             if (choices[i] >= fewest && choices[i] <= most)
-                add_portable(traits, layer, row, choices[i],
-                             reserve || offered++ >= (traits->is_gpu ? TRIED_ROWS : 1), out);
+                add_portable(traits, layer, row, choices[i], reserve || !traits->is_gpu, out);
     }
 }
 
