@@ -12,7 +12,6 @@ from running import SOURCE, CannotRun, Json, execute, table
 
 APIS = ("cuda", "vulkan", "opencl")
 AGREEMENT = 0.05
-SAME_GAP = 0.3
 MOST_SECONDS = 20.0
 SIZE_FACTOR = 2.0
 ENERGY_AGREEMENT = 0.03
@@ -54,15 +53,6 @@ def parts_of(device: Json) -> dict[str, Json]:
     return parts | ({"shared": device["shared_memory"]} if "shared_memory" in device else {})
 
 
-def is_in_the_code(seen: list[dict[str, Json]]) -> bool:
-    """Whether L2's latencies differ by as many ns as L1's, which the report then explains."""
-    if not all("L1" in parts and "L2" in parts for parts in seen):
-        return False
-    near = [float(parts["L1"]["latency_ns"]) for parts in seen]
-    beyond = [float(parts["L2"]["latency_ns"]) - own for parts, own in zip(seen, near)]
-    return max(beyond) - min(beyond) < SAME_GAP * (max(near) - min(near))
-
-
 def check_apis(program: Path, backends: list[str]) -> bool:
     runs = {backend: measure(program, backend, "[hierarchy]") for backend in backends}
     seen = [parts_of(results["devices"][0]) for results, _ in runs.values()]
@@ -75,13 +65,9 @@ def check_apis(program: Path, backends: list[str]) -> bool:
         for key, unit in (("latency_ns", "ns"), ("bandwidth_gbs", "GB/s")):
             values = [parts.get(name, {}).get(key) or 0.0 for parts in seen]
             gap = max(values) / min(values) - 1 if min(values) else float("inf")
-            explained = (name, key) == ("L1", "latency_ns") and is_in_the_code(seen)
-            met &= gap <= AGREEMENT or explained
-            said = (
-                "the same ns in L2" if explained and gap > AGREEMENT else verdict(gap <= AGREEMENT)
-            )
+            met &= gap <= AGREEMENT
             figures = [f"{value:.1f}" for value in values]
-            rows.append([name, unit, *figures, f"{gap:.1%}", said])
+            rows.append([name, unit, *figures, f"{gap:.1%}", verdict(gap <= AGREEMENT)])
     each = [seconds / len(results["devices"]) for results, seconds in runs.values()]
     in_time = max(each) <= MOST_SECONDS
     rows.append(["defaults", "s", *(f"{seconds:.1f}" for seconds in each), "", verdict(in_time)])

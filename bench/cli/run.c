@@ -218,7 +218,8 @@ static int select_devices(invocation *call)
     if (!selected)
         text_complain("%s", why.text);
     /* A report that people read says so itself. */
-    for (size_t i = 0; (!selected || !call->format->render) && i < call->backends->count; i++) {
+    bool reported = selected && (call->format->render || call->format->is_anonymous);
+    for (size_t i = 0; !reported && i < call->backends->count; i++) {
         const backend_entry *backend = &call->backends->backends[i];
         if (backend->reason && !selection_names(&request, backend->name))
             text_complain("%s is unavailable: %s", backend->name, backend->reason);

@@ -29,6 +29,7 @@ typedef struct pairing {
     const collection *all;
     report_metric metric;
     omissions *omitted;
+    json_t *warnings;
     const result_row **rows; /* of one case, for each device of a pair; NULL if not to be used */
 } pairing;
 
@@ -179,6 +180,9 @@ static void add_case(pairing *work, gate_pair *pair, const compared_case *of, bo
         was_ok = work->rows[i] ? row : was_ok;
         known_fault |= row && now && row->status == now->status;
     }
+    if (was_ok && now && row_is_out_of_reach(now))
+        gate_say(work->warnings, text_format("%s: %s: was ok, and is now not compared: %s",
+                                             pair->title, now->case_name, row_reason(now)));
     if (now ? (!was_ok && now->status == OUTCOME_SKIPPED) || row_is_out_of_reach(now)
             : !was_ok || !may_be_missing)
         return;
@@ -239,7 +243,7 @@ static void tell_omissions(const pairing *work, gate *made)
 void gate_pair_up(const collection *all, gate *made)
 {
     pairing work = {all, made->rules.metric, memory_zeroed(all->device_count, sizeof(omissions)),
-                    memory_zeroed(all->device_count, sizeof(const result_row *))};
+                    made->warnings, memory_zeroed(all->device_count, sizeof(const result_row *))};
     size_t count = 0;
     device_history *devices = trace_devices(all, &count);
     for (size_t i = 0; i < count; i++) {

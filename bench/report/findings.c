@@ -53,15 +53,17 @@ static void add_timer_doubt(entries *into, const overview *of, const overview_de
 }
 
 /* A GPU of the same machine, if the device's own API has none. */
-static const overview_device *gpu_missed_by(const overview *of, const overview_device *software)
+static const json_t *gpu_missed_by(const results *record, const overview_device *software)
 {
-    const overview_device *missed = NULL;
-    for (const overview_device *on = of->devices; on < of->devices + of->device_count; on++) {
-        if (!overview_is_gpu(on) || !devices_are_of_one_file(on->id, software->id))
+    const json_t *missed = NULL, *each;
+    size_t index;
+    json_array_foreach (record->devices, index, each) {
+        if (!json_text_is(each, "kind", "gpu") ||
+            !devices_are_of_one_file(json_get_text(each, "id"), software->id))
             continue;
-        if (json_text_is(on->about, "backend", json_get_text(software->about, "backend")))
+        if (json_text_is(each, "backend", json_get_text(software->about, "backend")))
             return NULL;
-        missed = on;
+        missed = each;
     }
     return missed;
 }
@@ -72,13 +74,13 @@ static void add_software(entries *into, const overview *of)
     for (const overview_device *on = of->devices; on < of->devices + of->device_count; on++) {
         if (!device_is_software(on->about))
             continue;
-        const overview_device *missed = gpu_missed_by(of, on);
+        const json_t *missed = gpu_missed_by(of->record, on);
         if (missed)
             entries_add(
                 into, text_copy("Caution"),
                 text_format("%s ran as software on the CPU, not on the %s. Unless you chose "
                             "that, the GPU's driver for this API is missing.",
-                            on->name, device_product(missed->about)),
+                            on->name, device_product(missed)),
                 TONE_WARNING);
         else
             list_append(&names, ", ", text_copy(on->name));

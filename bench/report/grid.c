@@ -13,12 +13,13 @@ static const char *text_or(const json_t *object, const char *key, const char *fa
     return text ? text : fallback;
 }
 
-char *variant_name(const result_row *row)
+char *variant_name(const result_row *row, const char *params)
 {
     char *name = text_copy(text_or(row->params, "variant", ""));
     const char *type = text_or(row->params, "type", "f32");
     const char *tile = text_or(row->params, "tile", "auto");
-    list_append(&name, " ", text_equal(type, "f32") ? NULL : text_copy(type));
+    if (text_has_word(params, "type") && !text_equal(type, "f32"))
+        list_append(&name, " ", text_copy(type));
     list_append(&name, " ", text_equal(tile, "auto") ? NULL : text_copy(tile));
     return name;
 }
@@ -49,12 +50,12 @@ const result_row *grid_baseline(const grid *in, const result_row *row)
 
 static char *line_key(const grid *in, const result_row *row)
 {
-    return in->by_variant ? params_key(row->params, VARIANT_PARAMS) : text_copy(row->case_name);
+    return in->slot_params ? params_key(row->params, in->slot_params) : text_copy(row->case_name);
 }
 
 static char *slot_key(const grid *in, const result_row *row)
 {
-    return in->by_variant ? variant_name(row) : text_copy(row->device);
+    return in->slot_params ? variant_name(row, in->slot_params) : text_copy(row->device);
 }
 
 static bool is_side_by_side(const grid *in)
@@ -71,6 +72,21 @@ static bool is_side_by_side(const grid *in)
     return in->view->variants_side_by_side && several_variants && !in->has_baselines;
 }
 
+/* Each type then gets a line, since their columns would multiply. */
+static bool has_variant_of_several_types(const grid *in)
+{
+    row_index variants = {0};
+    bool several = false;
+    for (size_t i = 0; !several && i < in->rows.count; i++) {
+        const result_row *row = in->rows.rows[i];
+        size_t first = row_index_add(&variants, variant_name(row, NULL), row);
+        several = !text_equal(json_get_text(variants.rows[first]->params, "type"),
+                              json_get_text(row->params, "type"));
+    }
+    row_index_clear(&variants);
+    return several;
+}
+
 /* A row that is there only as a baseline stands beside others: it opens no line or slot. */
 static void open_lines_and_slots(grid *in)
 {
@@ -81,7 +97,8 @@ static void open_lines_and_slots(grid *in)
             row_index_add(&baselines, row_key(baseline->device, baseline->case_name), baseline);
     }
     in->has_baselines = baselines.count > 0;
-    in->by_variant = is_side_by_side(in);
+    if (is_side_by_side(in))
+        in->slot_params = has_variant_of_several_types(in) ? "variant tile" : VARIANT_PARAMS;
     for (size_t i = 0; i < in->rows.count; i++) {
         const result_row *row = in->rows.rows[i];
         if (row_index_find(&baselines, row_key(row->device, row->case_name)) &&
@@ -174,7 +191,7 @@ const result_row *grid_library(const grid *in, const result_row *row)
         return NULL;
     const result_row *own = grid_variant(in, row, row->device, "library"), *best = NULL;
     const json_t *device = results_device(in->record, row->device);
-    for (size_t slot = 0; !own && !in->by_variant && slot < in->slots.count; slot++) {
+    for (size_t slot = 0; !own && !in->slot_params && slot < in->slots.count; slot++) {
         const char *id = in->slots.rows[slot]->device;
         const result_row *rival = grid_variant(in, row, id, "library");
         if (rival && devices_are_one_gpu(device, results_device(in->record, id)) &&

@@ -15,7 +15,8 @@ typedef struct grid {
     row_index lines, slots;      /* the first row of each */
     row_index variants;          /* the ok rows, by device, variant and problem */
     const result_row **cells;
-    bool by_variant, has_baselines, has_libraries;
+    const char *slot_params; /* where variants stand side by side, what tells them apart; or NULL */
+    bool has_baselines, has_libraries;
 } grid;
 
 /* The params that tell variants of one problem apart. */
@@ -41,7 +42,7 @@ typedef struct grid_figure {
 
 grid_figure grid_figure_of(const grid *in, const view_column *wanted, const result_row *row);
 
-/* "tuned", "tensor f16", "tuned 128x128". The caller frees it. */
-char *variant_name(const result_row *row);
+/* "tuned", "tensor f16", "tuned 128x128", by those of VARIANT_PARAMS. The caller frees it. */
+char *variant_name(const result_row *row, const char *params);
 
 #endif

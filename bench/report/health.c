@@ -15,6 +15,7 @@
 #define LEAST_OF_LANES 0.6 /* at the clock of the moment */
 #define LEAST_OF_LINK 0.4
 #define LEAST_OF_CLOCK 0.4 /* a low-power card holds about half its highest clock under load */
+#define LEAST_AT_LIMIT 0.3 /* and less at its default power limit */
 #define HELD_CLOCK 0.85    /* under which a lowered power limit, or heat, is to blame */
 #define LOWERED_POWER 0.9
 #define NARROW_LINK 0.26 /* of the card's best. Half is common: many cards wire only 8 lanes. */
@@ -126,7 +127,7 @@ static char *clock_cause(const checkup *gpu, const result_row *row)
         return text_copy("it is throttled for heat, so check its cooling");
     if (share < HELD_CLOCK && watts < LOWERED_POWER * usual)
         return text_format("its power limit is %.0f W, and by default %.0f W", watts, usual);
-    if (share < LEAST_OF_CLOCK)
+    if (share < (drop && strstr(drop, "power limit") ? LEAST_AT_LIMIT : LEAST_OF_CLOCK))
         return text_format("it ran at %.0f of %.0f MHz, so it is throttled or its clock is locked",
                            metric_beside(row, "clock", 1), number(gpu, "max_clock_mhz"));
     return NULL;
@@ -193,6 +194,18 @@ static void check_link(checkup *gpu)
     conclude(gpu, text_format("transfers reach %.0f%% of %s", 100 * found.share, link), cause);
 }
 
+static bool has_judged_suite(const checkup *gpu)
+{
+    for (size_t i = 0; i < gpu->of->rows.count; i++) {
+        const result_row *row = gpu->of->rows.rows[i];
+        roofline_role role = view_of(row->suite)->roofline;
+        if ((role == ROOFLINE_BANDWIDTH || role == ROOFLINE_COMPUTE) &&
+            overview_find_device(gpu->of, row->device)->hardware == gpu->hardware)
+            return true;
+    }
+    return false;
+}
+
 void health_add_findings(entries *into, const overview *of)
 {
     for (size_t i = 0; i < of->device_count; i++) {
@@ -212,6 +225,11 @@ void health_add_findings(entries *into, const overview *of)
             entries_add(into, text_copy("Health"),
                         text_format("%s (%s) is normal: %s.", model, first->id, gpu.normal),
                         TONE_GOOD);
+        else if (has_judged_suite(&gpu) && !property(&gpu, "memory_clock_mhz"))
+            entries_add(into, text_copy("Health"),
+                        text_format("%s (%s) is not judged: its clocks and bus are not known.",
+                                    model, first->id),
+                        TONE_PLAIN);
         free(gpu.normal);
         free(gpu.faults);
     }

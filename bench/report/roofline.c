@@ -50,8 +50,9 @@ size_t level_holding(const json_t *device, double bytes)
 {
     const json_t *levels = json_object_get(device, "levels");
     /* A GPU empties its nearest cache between launches. */
-    size_t place = json_text_is(device, "kind", "gpu") &&
-                   json_get_real(json_array_get(levels, 1), "bytes") > 0;
+    const json_t *next = json_array_get(levels, 1);
+    size_t place =
+        json_text_is(device, "kind", "gpu") && (!next || json_get_real(next, "bytes") > 0);
     for (double size; (size = json_get_real(json_array_get(levels, place), "bytes")) > 0; place++)
         if (bytes <= size)
             break;

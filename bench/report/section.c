@@ -206,8 +206,8 @@ static void fill_cell(builder *build, cell *into, const view_column *shown, doub
 static char *slot_name(const builder *build, size_t slot)
 {
     const result_row *first = build->grid->slots.rows[slot];
-    if (build->grid->by_variant)
-        return variant_name(first);
+    if (build->grid->slot_params)
+        return variant_name(first, build->grid->slot_params);
     return text_copy(device_short_name(build->grid->record, first->device));
 }
 
@@ -421,7 +421,7 @@ static char *where_and_how(const builder *build)
 {
     const grid *in = build->grid;
     char *text = NULL;
-    if ((in->by_variant || in->slots.count == 1) && json_array_size(in->record->devices) > 1)
+    if ((in->slot_params || in->slots.count == 1) && json_array_size(in->record->devices) > 1)
         text = text_copy(in->slots.rows[0]->device);
     if (build->columns[0].what != SHOW_HOST_TIME)
         list_append(&text, ", ", text_format("%s clock", clock_name(build->grid->clock)));
@@ -438,7 +438,7 @@ void section_table(page *into, const grid *in)
     choose_columns(&build);
     build.unit = table_unit(&build);
     build.table->subtitle = where_and_how(&build);
-    name_lines(build.table, in->lines.rows, in->by_variant ? VARIANT_PARAMS : NULL);
+    name_lines(build.table, in->lines.rows, in->slot_params);
     if (in->view->caption)
         entries_add(&build.table->notes, NULL, text_copy(in->view->caption), TONE_PLAIN);
     if (in->view->names_waits)

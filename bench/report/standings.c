@@ -10,12 +10,13 @@
 #include <math.h>
 #include <string.h>
 
-#define MARGIN 1.03     /* a smaller lead is no reason to choose an API */
-#define TIED_WITHIN 1.1 /* figures further apart, or less sure, are not known to be alike */
+#define MARGIN 1.03      /* a smaller lead is no reason to choose an API */
+#define TIED_WITHIN 1.1  /* figures further apart, or less sure, are not known to be alike */
+#define LONGEST_TITLE 72 /* with its aside, so that a device's figures fit beside it */
 
 /* ---- The table ---- */
 
-/* The aside that most entries share. */
+/* The aside that most entries share, if it fits in the title. */
 static const char *usual_aside(const score_card *card)
 {
     const char *usual = NULL;
@@ -29,7 +30,7 @@ static const char *usual_aside(const score_card *card)
             usual = card->entries[i].aside;
         }
     }
-    return usual;
+    return usual && strlen(card->score->title) + strlen(usual) < LONGEST_TITLE ? usual : NULL;
 }
 
 static char *hardware_name(const overview_device *first)
@@ -147,15 +148,24 @@ static time_range medians_of(const field *some)
     return range;
 }
 
-/* Behind are those that the fastest surely beats, and ahead those that surely beat all of them. */
+static field beaten_by(const score_entry *one, const field *all)
+{
+    field beaten = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        if (is_ahead(one, all->entries[i]))
+            beaten.entries[beaten.count++] = all->entries[i];
+    }
+    return beaten;
+}
+
+/* Behind are the most that any one surely beats, which need not be the one with the best median.
+ * Ahead are those that surely beat all of them. */
 static void split(const field *all, field *ahead, field *behind)
 {
-    const score_entry *best = all->entries[0];
-    for (size_t i = 1; i < all->count; i++)
-        best = all->entries[i]->cost.median < best->cost.median ? all->entries[i] : best;
     for (size_t i = 0; i < all->count; i++) {
-        if (is_ahead(best, all->entries[i]))
-            behind->entries[behind->count++] = all->entries[i];
+        field beaten = beaten_by(all->entries[i], all);
+        if (beaten.count > behind->count)
+            *behind = beaten;
     }
     for (size_t i = 0; i < all->count; i++) {
         bool beats_all = true;
@@ -178,15 +188,20 @@ static char *lead_text(const field *ahead, const field *behind)
     return text;
 }
 
-static bool are_tied(const field *all)
+/* Of a field in which none is ahead. */
+static char *likeness_of(const field *all)
 {
     time_range range = medians_of(all);
-    bool tied = range.most <= TIED_WITHIN * range.least;
+    bool sure = range.most <= TIED_WITHIN * range.least, apart = false;
     for (size_t i = 0; i < all->count; i++) {
         const time_summary *cost = &all->entries[i]->cost;
-        tied = tied && time_has_interval(cost) && cost->ci_high <= TIED_WITHIN * cost->median;
+        sure = sure && time_has_interval(cost) && cost->ci_high <= TIED_WITHIN * cost->median;
+        for (size_t j = 0; j < all->count; j++)
+            apart |= time_surely_less(cost, &all->entries[j]->cost);
     }
-    return tied;
+    if (sure && apart && range.most <= MARGIN * range.least)
+        return text_format("are within %.0f%% of each other", 100 * (MARGIN - 1));
+    return text_copy(sure && !apart ? "are tied" : "are too close to call");
 }
 
 /* `leads` and `ties` are {the start of a sentence: its list of scores}. */
@@ -203,7 +218,7 @@ static void judge(json_t *leads, json_t *ties, const score_card *card, const fie
             text_append(&item, " (%s)", lead);
         free(lead);
     } else {
-        text_append(&start, are_tied(all) ? " are tied" : " are too close to call");
+        list_append(&start, " ", likeness_of(all));
     }
     json_t *said = behind.count ? leads : ties;
     char *list = text_copy(json_get_text(said, start));
@@ -235,7 +250,7 @@ void standings_add_findings(entries *into, const overview *of)
         json_t *leads = json_object(), *ties = json_object();
         for (size_t i = 0; i < cards.count; i++) {
             field all = field_of(&cards.items[i], hardware);
-            if (all.count > 1)
+            if (all.count > 1 && !cards.items[i].score->unranked)
                 judge(leads, ties, &cards.items[i], &all);
         }
         add_sentences(into, leads);

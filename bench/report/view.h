@@ -74,6 +74,7 @@ typedef struct view_score {
      * Devices are then compared only if the `stated` params agree. */
     bool of_largest;
     bool avoids_cache; /* a row that may have run from cache counts only if there is no other */
+    bool unranked;     /* it is no reason to choose an API, so no sentence compares it */
 } view_score;
 
 /* Bars that show the parts of each row's host time. */

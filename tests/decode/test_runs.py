@@ -108,14 +108,16 @@ class Runs(harness.TestCase):
                 self.assertAlmostEqual(value(decode, "bandwidth_share") / share, 100, places=2)
 
     def test_the_finding_names_the_largest_part(self):
-        page = self.folder / "page.html"
-        (row,) = self.rows("cpu", "model = tiny\ncontext = 0", f"--output={page}")
+        saved = self.folder / "run.json"
+        (row,) = self.rows("cpu", "model = tiny\ncontext = 0", f"--output={saved}")
+        renamed = saved.read_text().replace("tiny", "real")
+        page = harness.gpurun("compare", "--format=html", config=renamed).stdout
         parts = {"weights": "the weights", "attention": "attention"}
         parts["launch_and_wait"] = "12 launches and the wait"
         largest = max(parts, key=lambda part: value(row, part))
         share = 100 * value(row, largest) / row["host_us"]["median"]
         sentence = f"(context 0, fused, direct), limited by {parts[largest]}, at {share:.0f}%"
-        self.assertIn(sentence, page.read_text())
+        self.assertIn(sentence, page)
 
     def test_rows_that_a_type_does_not_divide_fall_back_with_a_note(self):
         config = {

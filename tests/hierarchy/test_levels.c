@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
+#include "report/roofline.h"
 #include "report/section.h"
 #include "suites/hierarchy/levels.h"
 #include "suites/registry.h"
@@ -187,6 +188,13 @@ UNIT_TEST(a_gpus_nearest_cache_keeps_nothing_and_streams_rate_is_memorys)
     assert_rated(large, 40, NULL, false);
 }
 
+UNIT_TEST(a_gpus_nearest_cache_is_no_roof_where_the_curve_ends_early)
+{
+    json_t *gpu = json_pack("{sss[{si}]}", "kind", "gpu", "levels", "bytes", 65536);
+    assert_int_equal(level_holding(gpu, 4096), 1);
+    json_decref(gpu);
+}
+
 UNIT_TEST(without_levels_a_chain_is_not_rated)
 {
     add_device("a", "gpu");
@@ -229,6 +237,7 @@ int main(void)
         TEST(a_warm_row_is_rated_against_its_cache),
         TEST(a_gpus_nearest_cache_keeps_nothing_and_streams_rate_is_memorys),
         TEST(without_levels_a_chain_is_not_rated),
+        TEST(a_gpus_nearest_cache_is_no_roof_where_the_curve_ends_early),
         TEST(the_apis_of_one_gpu_are_held_against_the_first),
     };
     suites_register_views();

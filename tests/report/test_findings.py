@@ -66,13 +66,34 @@ class Findings(samples.TestCase):
             ((5, 10, 20), 0.01, f"cuda beats vulkan and opencl in {LAUNCH} (2.00× to 4.00×)."),
             ((10, 5, 5.01), 0.01, f"vulkan and opencl beat cuda in {LAUNCH} (2.00×)."),
             ((10, 11, 12), 0.06, f"APIs cuda beats opencl in {LAUNCH} (1.20×)."),
-            ((10, 10.1, 10.15), 0.001, "cuda, vulkan and opencl are tied in one launch"),
+            ((10, 10.1, 10.15), 0.01, "cuda, vulkan and opencl are tied in one launch"),
+            ((10, 10.1, 10.15), 0.001, "opencl are within 3% of each other in one launch"),
             ((10, 10, 10), 0.3, "too close to call"),
             ((10, 12, 14), 0.3, "cuda, vulkan and opencl are too close to call in one launch"),
         ):  # fmt: skip
             said = self.said([launch(on, each, spread) for on, each in zip(APIS, times)])
             self.assertIn(sentence, said)
             self.assertEqual(said.count("APIs"), 1, said)
+
+    def test_an_unsure_leader_hides_no_lead_among_the_others(self):
+        rows = [launch(APIS[0], 10, 0.09), launch(APIS[1], 10.1, 0), launch(APIS[2], 10.8, 0)]
+        self.assertIn(f"vulkan beats opencl in {LAUNCH} (1.07×).", self.said(rows))
+
+    def test_the_toy_model_ranks_nothing_and_a_long_name_keeps_to_the_width(self):
+        def rows(model):
+            params = {"model": model, "type": "q4_0", "context": 48}
+            return [row("decode", params, took, on) for on, took in zip(APIS, (50, 100))]
+
+        said = self.said(rows("tiny"))
+        self.assertIn("Decode of a toy model (q4_0, context 48) tokens/s 20000", said)
+        self.assertIn("run: gpurun decode", said)
+        self.assertNotIn("APIs", said)
+        said = self.said(rows("tiny") + rows("large"))
+        self.assertIn("cuda beats vulkan in decode (2.00×).", said)
+        self.assertNotIn("run: gpurun", said)
+        text = self.show(record(rows("m" * 90), card())).split("Findings")[1]
+        self.assertIn("m" * 90, text)
+        self.assertLessEqual(max(map(len, text.splitlines())), 120)
 
     def test_other_gpus_and_other_sizes_are_not_compared(self):
         two = [device(api, pci=f"0000:0{place}:00.0") for place, api in enumerate(APIS)]
@@ -100,8 +121,10 @@ class Findings(samples.TestCase):
             said,
         )
         cached = [{"code": "in_cache", "text": "may fit"}]
+        capped = [{"code": "clocks_dropped", "text": "the clock dropped at its power limit"}]
         for rows, changed in (
             ([peak(20000, mhz=1050)], {}),  # a low-power card at its own limit
+            ([peak(14000, mhz=720, notes=capped)], {}),
             ([upload(12)], {"pcie_link": "PCIe 4 x8"}),
             ([upload(400)], {"pcie_link": "PCIe 4 x1"}),  # another interconnect
             ([stream(850)], {"busy_percent": "99", "power_limit_watts": "100"}),
@@ -110,6 +133,10 @@ class Findings(samples.TestCase):
             ([stream(100), peak(100)], {"memory_bus_bits": "?", "f32_lanes": "0"}),
         ):
             self.assertNotIn("falls short", self.said(rows, card(**changed)))
+
+    def test_a_card_with_no_properties_is_said_not_to_be_judged(self):
+        self.assertIn("Model X (cuda:0) is not judged", self.said([stream(850)], [device(APIS[0])]))
+        self.assertNotIn("Health", self.said([launch(APIS[0], 5)], [device(APIS[0])]))
 
     def test_a_shortfall_names_its_cause(self):
         hot = [{"code": "clocks_dropped", "text": "the device's clock dropped for heat"}]
@@ -132,6 +159,8 @@ class Findings(samples.TestCase):
         rows = [launch(APIS[0], 5), launch("opencl:1", 50)]
         self.assertIn("not on the Model X", self.said(rows, [card()[0], soft]))
         self.assertNotIn("is missing", self.said(rows, [*card(), soft]))
+        many = [soft, *(device(f"cuda:{place}") for place in range(12)), card()[2]]
+        self.assertNotIn("is missing", self.said(rows, many))
 
     def test_the_summary_is_the_findings_alone_and_names_no_host_or_path(self):
         broken = row("peak", {}, on=APIS[1], status="failed", reason="/home/ann/a/x.cl on node17")
@@ -150,7 +179,8 @@ class Findings(samples.TestCase):
         self.assertNotRegex(
             self.compare(new) + self.compare(new, "--label=new.json=x"), "2048|skip"
         )
-        self.compare(f"--baseline={old}", new)
+        self.assertIn("was ok, and is now not compared", self.compare(f"--baseline={old}", new))
+        self.assertNotIn("2048", self.compare(f"--baseline={new}", new))
 
     def test_a_slow_device_leaves_out_the_upper_rung(self):
         config = "[peak]\ntype=f32\n[gemm]\nvariant=tuned\nsize=16, 16384\nskip_over=10ms"

@@ -43,6 +43,16 @@ class Layouts(samples.TestCase):
         )
         self.assert_line(text, "Library for vulkan: someBLAS 1.2")
 
+    def test_a_variant_of_several_types_has_a_line_for_each(self):
+        rows = [
+            row("gemm", {"size": "8x8x8", "variant": variant, "type": kind}, took * slower)
+            for kind, took in (("f16", 40), ("i8", 20))
+            for variant, slower in (("tensor", 1), ("library", 2))
+        ]
+        text = self.show(record(rows))
+        self.assert_line(text, "type tensor library tensor")
+        self.assert_line(text, "i8 20.0 ±1.0% 40.0 ±1.0% 2.00×")
+
     def test_rates_and_shares_follow_the_clock_and_the_stat(self):
         share = {"roofline": {"value": 50, "unit": "%", "clock": "device"}}
         content = record([gemm("tuned", 100, metrics=share)])

@@ -93,7 +93,7 @@ static json_t *series_of(sweeper *work, json_t *plot, const result_row *row)
 {
     const overview_device *device = overview_find_device(work->of, row->device);
     if (work->sweep->by_variant) {
-        char *name = variant_name(row);
+        char *name = variant_name(row, VARIANT_PARAMS);
         int shade = 1 + (int)place_of(work->shades, name);
         json_t *series = plot_series(plot, (series_look){name, .hue = device->hue, .shade = shade});
         free(name);

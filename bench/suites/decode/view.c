@@ -18,6 +18,17 @@ static bool is_measured(const result_row *row)
     return text_equal(row->suite, "decode") && row_time(row, METRIC_HOST);
 }
 
+/* A model from a file has a hash. */
+static bool is_toy(const result_row *row)
+{
+    return json_text_is(row->params, "model", "tiny") && !json_object_get(row->params, "hash");
+}
+
+static bool is_real(const result_row *row)
+{
+    return !is_toy(row);
+}
+
 /* Tables show metrics in the order in which they were set. */
 static void set_last(result_row *row, const char *name, double value, const char *unit,
                      const char *clock)
@@ -74,7 +85,7 @@ static const result_row *headline(const overview *of, const char *device_id)
     const result_row *best = NULL;
     for (size_t i = 0; i < of->rows.count; i++) {
         const result_row *row = of->rows.rows[i];
-        if (!is_measured(row) || !text_equal(row->device, device_id) ||
+        if (!is_measured(row) || is_toy(row) || !text_equal(row->device, device_id) ||
             !isfinite(metric(row, "weights")))
             continue;
         if (!best || precedes(row, best))
@@ -114,8 +125,23 @@ static char *limit_of(const result_row *row)
     return text;
 }
 
+static bool has_only_toys(const overview *of)
+{
+    size_t toys = 0, all = 0;
+    for (size_t i = 0; i < of->rows.count; i++) {
+        all += is_measured(of->rows.rows[i]);
+        toys += is_measured(of->rows.rows[i]) && is_toy(of->rows.rows[i]);
+    }
+    return toys && toys == all;
+}
+
 static void add_findings(entries *into, const overview *of)
 {
+    if (has_only_toys(of))
+        entries_add(into, text_copy("Decode"),
+                    text_copy("The toy model shows only that decoding works. For a real model's "
+                              "speed, run: gpurun decode"),
+                    TONE_PLAIN);
     for (size_t i = 0; i < of->device_count; i++) {
         const result_row *row = headline(of, of->devices[i].id);
         if (!row || (of->brief && i != leader(of)))
@@ -146,8 +172,10 @@ static const view_column columns[] = {
 };
 
 static const view_score scores[] = {
-    {"Decode", SHOW_TIME, .stated = "model type context", .per_second = "tokens/s",
-     .of_largest = true},
+    {"Decode", SHOW_TIME, .takes = is_real, .stated = "model type context",
+     .per_second = "tokens/s", .of_largest = true},
+    {"Decode of a toy model", SHOW_TIME, .takes = is_toy, .stated = "type context",
+     .per_second = "tokens/s", .of_largest = true, .unranked = true},
     {0},
 };
 

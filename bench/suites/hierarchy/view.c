@@ -11,7 +11,6 @@
 #include <math.h>
 
 #define AGREEMENT 1.05
-#define SAME_GAP 0.3
 #define SIZE_AGREEMENT 1.25 /* the gap between the sizes that place a step */
 
 static const json_t *levels_of(const json_t *described)
@@ -82,25 +81,6 @@ static char *gaps_between(const json_t *first, const json_t *second)
     return gaps;
 }
 
-static double latency_gap(const json_t *first, const json_t *second, size_t level)
-{
-    return figure_of(part_at(second, level), "latency_ns") -
-           figure_of(part_at(first, level), "latency_ns");
-}
-
-/* What every load costs more, whichever cache answers it, is not the caches' doing. */
-static void explain_latency(char **text, const json_t *first, const json_t *second)
-{
-    double near = latency_gap(first, second, 0), next = latency_gap(first, second, 1);
-    if (json_array_size(levels_of(first)) > 1 &&
-        fabs(near) > (AGREEMENT - 1) * figure_of(part_at(first, 0), "latency_ns") &&
-        fabs(next - near) < SAME_GAP * fabs(near))
-        text_append(text,
-                    " That is %.1f ns a load, and %.1f in the next level, so it likely lies in the "
-                    "code that each compiler makes for a load, not in the cache.",
-                    fabs(near), fabs(next));
-}
-
 static char *agreement_of(const results *record, const json_t *first, const json_t *second)
 {
     const char *known = device_short_name(record, json_get_text(first, "id"));
@@ -111,9 +91,9 @@ static char *agreement_of(const results *record, const json_t *first, const json
                            counts[0]);
     char *gaps = gaps_between(first, second);
     char *text = gaps ? text_format("Against %s on the same GPU, %s has %s.", known, other, gaps)
-                      : text_format("%s sees the same memory as %s, within 5%% at every level.",
+                      : text_format("%s sees the same memory as %s: speeds are within 5%% and "
+                                    "sizes within 25%%.",
                                     other, known);
-    explain_latency(&text, first, second);
     free(gaps);
     return text;
 }
@@ -139,9 +119,10 @@ static void add_tables(page *into, const results *record)
 {
     size_t index, lines = 0;
     const json_t *described, *part;
+    double highest = 0;
     json_array_foreach (record->devices, index, described)
-        for (size_t i = 0; levels_of(described) && part_at(described, i); i++)
-            lines++;
+        for (size_t i = 0; levels_of(described) && (part = part_at(described, i)); i++, lines++)
+            highest = fmax(highest, figure_of(part, "bandwidth_gbs"));
     if (!lines)
         return;
     table *made = page_add_table(into, text_copy("memory levels"), lines);
@@ -149,7 +130,8 @@ static void add_tables(page *into, const results *record)
     cell *names = table_add_cells(made, "level", COLUMN_KEY);
     cell *sizes = table_add_cells(made, "size", COLUMN_FIGURE);
     cell *latencies = table_add_cells(made, "latency (ns)", COLUMN_FIGURE);
-    cell *rates = table_add_cells(made, "GB/s", COLUMN_FIGURE);
+    rate_unit unit = rate_unit_for("GB/s", highest);
+    cell *rates = table_add_cells(made, unit.symbol, COLUMN_FIGURE);
     size_t line = 0;
     json_array_foreach (record->devices, index, described) {
         for (size_t i = 0; levels_of(described) && (part = part_at(described, i)); i++, line++) {
@@ -158,7 +140,7 @@ static void add_tables(page *into, const results *record)
             names[line].text = part_name(described, i);
             sizes[line].text = size_of(part);
             latencies[line].text = figure_text(figure_of(part, "latency_ns"));
-            rates[line].text = figure_text(figure_of(part, "bandwidth_gbs"));
+            rates[line].text = figure_text(figure_of(part, "bandwidth_gbs") / unit.billions);
         }
     }
     table_drop_if_empty(made);
