@@ -250,6 +250,7 @@ typedef struct suite_mean {
     bool *present; /* by device: it has a time in the suite */
     double *sums;  /* by device, of logarithms */
     size_t present_count, common, cases;
+    const char *on_cpu; /* what a CPU's mean is of, if it is set aside; or NULL */
 } suite_mean;
 
 static void note_presence(suite_mean *mean, const compared_case *rows)
@@ -272,8 +273,11 @@ static void add_if_common(const comparison *of, suite_mean *mean, const compared
     if (timed == 0 || timed < mean->present_count || line.difference)
         return;
     mean->common++;
-    for (size_t i = 0; i < rows->count; i++)
-        mean->sums[rows->rows[i].device] += log(figure_of(of, &line, rows->rows[i].row));
+    for (const case_row *each = rows->rows; each < rows->rows + rows->count; each++) {
+        mean->sums[each->device] += log(figure_of(of, &line, each->row));
+        if (is_aside(of->all, rows, each))
+            mean->on_cpu = view_of(each->row->suite)->on_cpu;
+    }
 }
 
 static double mean_of(const suite_mean *mean, const device_column *at)
@@ -294,8 +298,13 @@ static void add_mean_columns(const comparison *of, table *into, const suite_mean
         text_format("time in %s, over the cases that all who ran the suite have", unit->symbol);
     for (const device_column *at = columns->items; at < columns->items + columns->count; at++) {
         cell *cells = add_column(into, at, at->title);
-        for (size_t line = 0; line < into->line_count; line++)
+        bool is_cpu = json_text_is(of->all->devices[at->device].about, "kind", "cpu");
+        for (size_t line = 0; line < into->line_count; line++) {
             cells[line].text = figure_text(mean_of(&means[line], at) / unit->microseconds);
+            if (is_cpu && means[line].on_cpu && cells[line].text)
+                table_footnote(into, &cells[line], text_format("only %s", means[line].on_cpu),
+                               TONE_PLAIN);
+        }
         if (!columns->reference || at == columns->reference)
             continue;
         cells = add_column(into, at, "speed");

@@ -125,6 +125,20 @@ UNIT_TEST(a_short_curve_names_no_memory_and_a_late_one_no_level)
     assert_null(json_object_get(late, "levels"));
 }
 
+UNIT_TEST(a_cpus_tlb_splits_no_cache)
+{
+    /* KiB and ns, as measured on a processor with caches of 32 and 512 KiB. */
+    static const double points[][2] = {{4, 1.57},   {16, 1.58},   {32, 1.65},   {44, 4.21},
+                                       {128, 4.2},  {256, 4.27},  {304, 4.87},  {364, 5.71},
+                                       {512, 5.91}, {724, 11.79}, {1024, 13.06}};
+    const json_t *cpu = add_device("a", "cpu");
+    for (size_t i = 0; i < COUNT_OF(points); i++)
+        add_point("a", "latency", points[i][0] * KIB, 1e-3 * points[i][1]);
+    report_annotate(record);
+    assert_int_equal(level_count(cpu), 2);
+    assert_level(cpu, 1, 512 * KIB, 724 * KIB, 4.57, 0);
+}
+
 UNIT_TEST(a_disturbed_size_and_the_tlb_make_no_level)
 {
     const json_t *cpu = add_device("a", "cpu");
@@ -233,6 +247,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(probes_place_each_edge_within_a_fifth),
         TEST(a_short_curve_names_no_memory_and_a_late_one_no_level),
+        TEST(a_cpus_tlb_splits_no_cache),
         TEST(a_disturbed_size_and_the_tlb_make_no_level),
         TEST(a_warm_row_is_rated_against_its_cache),
         TEST(a_gpus_nearest_cache_keeps_nothing_and_streams_rate_is_memorys),

@@ -111,7 +111,9 @@ class Findings(samples.TestCase):
         self.assertRegex(text, r"×  cuda\b")
         self.assertIn("On the CPU this is only a function call.", text)
         self.assertNotIn("cpu", text.split("Findings")[1])
-        self.assertRegex(self.show(run, "--label=run.json=x"), r"5\.00 +±1.0% \*")
+        text = self.show(run, "--label=run.json=x")
+        self.assertRegex(text, r"5\.00 +±1.0% \*")
+        self.assertRegex(text, r"(?s)geometric mean.*0\.00300 a.*only a function call")
 
     def test_sound_cards_raise_no_alarm(self):
         said = self.said([stream(300, APIS[1]), stream(850), peak(39000), upload(25)])

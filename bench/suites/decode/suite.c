@@ -36,7 +36,7 @@ static bool check_prompt(const char *text, value_error *why)
 }
 
 static const key_spec keys[] = {
-    {"model", KEY_TEXT, KEY_LABELLED, .fallback = "qwen2.5-0.5b",
+    {"model", KEY_TEXT, .fallback = "qwen2.5-0.5b",
      .help = "a .gguf file, a config.json or its folder, or a preset: " MODEL_PRESETS},
     {"type", KEY_CHOICE, .choices = MATVEC_TYPES, .fallback = "q4_0",
      .help = "of a preset's or a config.json's seeded weights; a .gguf file has its own"},

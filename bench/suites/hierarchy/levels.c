@@ -18,6 +18,7 @@
 #define FLAT_POWER 0.25     /* of the size, by which a plateau may rise as TLB misses grow */
 #define LEAST_SPAN 1.35     /* of a plateau's sizes */
 #define LEAST_STEP 1.2      /* between two levels */
+#define LEAST_CPU_STEP 1.6  /* whose TLB makes smaller ones within a cache */
 #define LEAVING 1.5         /* a level ends where its latency has risen so much, or half way */
 #define FINEST_GAP 1.25     /* that is worth another size */
 #define CLEAR_OF_NEARER 8.0 /* times a cache's size, where few reads still hit it */
@@ -102,13 +103,19 @@ static bool is_flat_after(const curve_point *at)
     return at[1].least / at->least <= FLAT_NOISE * pow(at[1].bytes / at->bytes, FLAT_POWER);
 }
 
+typedef struct level_rules {
+    double least_step;
+    double memory_bytes; /* from which on a working set is surely in no cache */
+} level_rules;
+
 /* Past the largest cache, a step is the TLB's. */
-static bool is_one_level(plateau near, plateau far, double memory_bytes)
+static bool is_one_level(plateau near, plateau far, level_rules rules)
 {
-    return far.first->least < LEAST_STEP * near.last->least || near.last->bytes >= memory_bytes;
+    return far.first->least < rules.least_step * near.last->least ||
+           near.last->bytes >= rules.memory_bytes;
 }
 
-static plateau *find_plateaus(curve shape, double memory_bytes, size_t *count)
+static plateau *find_plateaus(curve shape, level_rules rules, size_t *count)
 {
     plateau *found = NULL;
     *count = 0;
@@ -120,7 +127,7 @@ static plateau *find_plateaus(curve shape, double memory_bytes, size_t *count)
         if (next.last->bytes < LEAST_SPAN * next.first->bytes && first > 0 &&
             last + 1 < shape.count)
             continue;
-        if (*count && is_one_level(found[*count - 1], next, memory_bytes))
+        if (*count && is_one_level(found[*count - 1], next, rules))
             found[*count - 1].last = next.last;
         else
             *ARRAY_PUSH(found, *count) = next;
@@ -165,17 +172,18 @@ static json_t *figures_of(double load_us, double sweep_us)
     return figures;
 }
 
-json_t *levels_find(curve latency, curve bandwidth, double memory_bytes)
+/* NULL if the curve shows none. */
+static json_t *find_levels(curve latency, curve bandwidth, level_rules rules)
 {
     curve shape = shape_of(latency);
     size_t count;
-    plateau *found = find_plateaus(shape, memory_bytes, &count);
+    plateau *found = find_plateaus(shape, rules, &count);
     json_t *levels = json_array();
     double nearer = 0;
     for (size_t i = 0; i < count; i++) {
         double from = found[i].first->bytes, to = found[i].last->bytes;
         bool is_last = i + 1 == count;
-        if (is_last && to < memory_bytes)
+        if (is_last && to < rules.memory_bytes)
             break;
         double bytes = is_last ? NAN : bytes_of(found[i], found[i + 1]);
         json_t *level =
@@ -196,14 +204,15 @@ json_t *levels_find(curve latency, curve bandwidth, double memory_bytes)
 
 /* ---- The record ---- */
 
-static double memory_bytes_of(const json_t *described)
+static level_rules rules_of(const json_t *described)
 {
     json_t *properties = json_deep_copy(json_object_get(described, "properties"));
     json_set_text(properties, "kind", json_get_text(described, "kind"));
     device_traits traits = device_traits_of(properties);
-    double bytes = 2 * (double)device_largest_cache(&traits);
+    level_rules rules = {traits.is_gpu ? LEAST_STEP : LEAST_CPU_STEP,
+                         2 * (double)device_largest_cache(&traits)};
     json_decref(properties);
-    return bytes;
+    return rules;
 }
 
 static void describe_memory(const results *record, json_t *described)
@@ -211,8 +220,7 @@ static void describe_memory(const results *record, json_t *described)
     const char *id = json_get_text(described, "id");
     curve latency = curve_of(record, id, "latency", "global");
     curve bandwidth = curve_of(record, id, "bandwidth", "global");
-    json_t *levels =
-        latency.count ? levels_find(latency, bandwidth, memory_bytes_of(described)) : NULL;
+    json_t *levels = latency.count ? find_levels(latency, bandwidth, rules_of(described)) : NULL;
     if (levels)
         json_object_set_new(described, "levels", levels);
     free(latency.points);

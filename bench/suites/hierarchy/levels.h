@@ -20,9 +20,6 @@ curve curve_of(const results *record, const char *device, const char *op, const 
 
 /* A size that would place a step in the latency better, and is none of the curve's; else 0. */
 uint64_t levels_next_probe(curve latency);
-/* An array as a device's `levels`, or NULL if the curve shows none. From `memory_bytes` on, a
- * working set is surely in no cache. */
-json_t *levels_find(curve latency, curve bandwidth, double memory_bytes);
 
 /* Gives each device its levels, and settles by them which rows ran from a cache. */
 void levels_annotate(results *record);

@@ -70,7 +70,7 @@ static char *gaps_between(const json_t *first, const json_t *second)
         for (size_t j = 0; j < COUNT_OF(compared); j++) {
             double ratio = figure_of(part_at(second, i), compared[j].key) /
                            figure_of(part_at(first, i), compared[j].key);
-            if (!(fmax(ratio, 1 / ratio) > compared[j].allowed))
+            if (!isfinite(100 * ratio) || fmax(ratio, 1 / ratio) <= compared[j].allowed)
                 continue;
             char *name = part_name(first, i);
             list_append(&gaps, ", ",
