@@ -1,6 +1,5 @@
 """`gpurun NAME`, and messages that point the right way."""
 
-import re
 import subprocess
 
 import harness
@@ -32,15 +31,6 @@ class Names(harness.TestCase):
             self.assertIn("expected one of", refusal(key, value))
         self.assertIn("did you mean 'f16'", refusal("type", "fp16"))
         self.assertIn("did you mean 'ms'", refusal("unit", "msec"))
-
-    def test_an_unavailable_backend_is_named_once(self):
-        (self.folder / "libgpurun-broken.so").write_text("no library")
-        env = {"GPURUN_PLUGIN_PATH": str(self.folder)}
-        for name in ("table", "summary", "csv"):
-            flags = [f"--format={name}", "--device=cpu:0", *harness.BRIEF]
-            done = harness.gpurun(*flags, config="[dispatch]\nbatch = 1", env=env)
-            said = re.findall(r"broken\W+(?:is )?unavailable", done.stdout + done.stderr)
-            self.assertEqual(len(said), 1, done.stdout + done.stderr)
 
     def test_a_full_disk_on_standard_output_is_named(self):
         with open("/dev/full", "w") as full:

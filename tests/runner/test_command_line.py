@@ -109,6 +109,10 @@ class Selection(harness.TestCase):
         self.assertEqual([row["device"] for row in results["results"]], ["cpu:0"])
         built = {path.stem.split("-")[1] for path in harness.BUILD.glob("libgpurun-*.so")}
         self.assertEqual({each["backend"] for each in results["unavailable"]}, built - {"cpu"})
+        for name in ("table", "summary", "csv"):
+            done = harness.gpurun(f"--format={name}", *harness.BRIEF, config=ONE_CASE, env=env)
+            said = (done.stdout + done.stderr).count("unavailable")
+            self.assertEqual(said, len(results["unavailable"]), done.stdout + done.stderr)
 
     def test_plugins_come_from_the_path_and_never_the_current_folder(self):
         shutil.copy(PLUGIN.split("=")[1], self.folder)
