@@ -19,7 +19,8 @@ static bool was_read;
 
 static bool meter_is(const char *name)
 {
-    return getenv("METER") && strcmp(getenv("METER"), name) == 0;
+    const char *meter = getenv("METER");
+    return meter && strcmp(meter, name) == 0;
 }
 
 static double now(void)
