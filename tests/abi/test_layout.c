@@ -89,6 +89,7 @@ UNIT_TEST(every_field_keeps_its_offset_and_width)
     FIELD(gpurun_parameter, type, 24, 8);
     FIELD(gpurun_parameter, members, 32, 8);
     FIELD(gpurun_parameter, member_count, 40, 4);
+    FIELD(gpurun_parameter, reserved, 44, 4);
     FIELD(gpurun_member, offset, 0, 4);
     FIELD(gpurun_member, number, 4, 4);
     FIELD(gpurun_member, number_bytes, 8, 4);
