@@ -16,6 +16,12 @@ typedef struct part {
     bool started;
 } part;
 
+size_t parallel_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (size_t)CPU_COUNT(&allowed);
+}
+
 static void *run_part(void *argument)
 {
     const part *own = argument;
@@ -25,10 +31,7 @@ static void *run_part(void *argument)
 
 void parallel_for(size_t count, size_t grain, parallel_work *work, const void *context)
 {
-    cpu_set_t allowed;
-    size_t cores = count <= grain || sched_getaffinity(0, sizeof allowed, &allowed)
-                       ? 1
-                       : size_min((size_t)CPU_COUNT(&allowed), MOST_THREADS);
+    size_t cores = count <= grain ? 1 : size_min(parallel_cores(), MOST_THREADS);
     size_t each = size_round_up(size_div_up(count, cores), grain), used = 0;
     part parts[MOST_THREADS];
     for (size_t first = 0; first < count; first += each) {

@@ -4,6 +4,9 @@
 
 #include <stddef.h>
 
+/* That this thread may run on. */
+size_t parallel_cores(void);
+
 typedef void parallel_work(const void *context, size_t first, size_t count);
 
 /* Cuts `count` items into runs that start at multiples of `grain`, which should be worth a thread.

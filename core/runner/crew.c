@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/host.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/sizes.h"
 #include "base/text.h"
 #include "plugin/device.h"
@@ -10,7 +11,6 @@
 #include "runner/session.h"
 
 #include <math.h>
-#include <sched.h>
 
 #define WORKER_BYTES (768 * MIB) /* of a driver's context and its compiler */
 #define SETUP_GRACE_S 2.0
@@ -43,12 +43,10 @@ struct crew {
 
 size_t crew_room(const target *on, uint64_t bytes)
 {
-    cpu_set_t allowed;
-    uint64_t room =
-        sched_getaffinity(0, sizeof allowed, &allowed) ? 1 : (uint64_t)CPU_COUNT(&allowed);
     const uint64_t memory =
         size_min(host_free_bytes("/"), device_traits_of(on->properties).memory_bytes);
-    room = size_min(room, memory / 2 / size_add(size_mul(2, bytes), WORKER_BYTES));
+    uint64_t room =
+        size_min(parallel_cores(), memory / 2 / size_add(size_mul(2, bytes), WORKER_BYTES));
     return size_max(1, size_min(room, CREW_MOST_WORKERS));
 }
 
