@@ -71,11 +71,6 @@ static void add_argument(json_t *identity, const json_t *params, const argument 
     free(key);
 }
 
-static char *extents_text(const uint64_t sides[3])
-{
-    return text_format("%" PRIu64 "x%" PRIu64 "x%" PRIu64, sides[0], sides[1], sides[2]);
-}
-
 json_t *identity_of(const json_t *params, const kernel_launch *launch, work_count work,
                     json_t *hashes)
 {

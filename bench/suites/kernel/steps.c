@@ -239,7 +239,7 @@ static void set_own(json_t *identity, const char *kind, const launch_step *step,
     free(text);
 }
 
-static char *sides_text(const uint64_t sides[3])
+char *extents_text(const uint64_t sides[3])
 {
     return text_format("%" PRIu64 "x%" PRIu64 "x%" PRIu64, sides[0], sides[1], sides[2]);
 }
@@ -265,8 +265,8 @@ void steps_identify(const kernel_launch *launch, json_t *identity)
         if (!step->name)
             continue;
         set_own(identity, "step", step, call_text(launch, step, identity));
-        set_own(identity, "threads", step, sides_text(step->threads));
-        set_own(identity, "group", step, sides_text(step->group));
+        set_own(identity, "threads", step, extents_text(step->threads));
+        set_own(identity, "group", step, extents_text(step->group));
         set_own(identity, "shared", step, text_format("%" PRIu64, step->shared_bytes));
     }
 }

@@ -23,5 +23,7 @@ const char *step_source_key(const json_t *params, const char *step, const char *
 bool steps_use_source(const json_t *params, const char *key, const char *backend);
 /* The backend that a source's key names, or NULL. */
 const char *source_key_backend(const json_t *params, const char *key);
+/* Threads or a group, as an identity spells them. The caller frees it. */
+char *extents_text(const uint64_t sides[3]);
 
 #endif
