@@ -257,8 +257,11 @@ static void follow_sections(loader *in, suite_section *from, bool has_defaults)
         suite_section *other = find_sibling(in, from, key);
         from->faulty = !other || other->faulty;
         if (!from->faulty && has_defaults) {
+            const size_t errors = in->log.errors;
             json_decref(key->items->value);
-            key->items->value = named_section(other->section, other->suite->keys, &other->keys);
+            key->items->value =
+                named_section(other->section, other->suite->keys, &other->keys, &in->log);
+            from->faulty = other->faulty = in->log.errors > errors;
         } else if (other && other->section->dropped) {
             other->section->dropped = false;
             follow_sections(in, other, has_defaults);

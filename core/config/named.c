@@ -50,26 +50,33 @@ const char *named_check_part(const scope *keys, const setting *key, const char *
     return dot ? dot + 1 : is_backend ? own : NULL;
 }
 
-static void add_values(json_t *values, const setting *key)
+static void add_values(json_t *values, const setting *key, complaints *log)
 {
+    if (key && key->value_count > MOST_VALUES) {
+        complain(log, key->at,
+                 "%.80s: in a section that another names, a key has at most %d values", key->name,
+                 MOST_VALUES);
+        return;
+    }
     json_t *list = key ? json_ensure(values, key->name, JSON_ARRAY) : NULL;
     for (size_t i = 0; key && i < key->item_count; i++) {
         const setting_item *item = &key->items[i];
-        for (uint64_t n = 0; n < item->count && json_array_size(list) < MOST_VALUES; n++)
+        for (uint64_t n = 0; n < item->count; n++)
             json_array_append_new(list, json_pack("{sosbsb}", "value", setting_value(key, item, n),
                                                   "quoted", item->quoted, "given", key->given));
     }
 }
 
-json_t *named_section(const document_section *section, const key_spec *table, const scope *keys)
+json_t *named_section(const document_section *section, const key_spec *table, const scope *keys,
+                      complaints *log)
 {
     json_t *values = json_object();
     for (const key_spec *spec = table; spec->name; spec++) {
         if (!(spec->flags & (KEY_PREFIX | KEY_SECTION)))
-            add_values(values, scope_find(keys, spec->name));
+            add_values(values, scope_find(keys, spec->name), log);
         for (size_t i = 0; spec->flags & KEY_PREFIX && i < keys->count; i++)
             if (keys->settings[i].spec == spec)
-                add_values(values, &keys->settings[i]);
+                add_values(values, &keys->settings[i], log);
     }
     return json_pack("{sososo}", "section", json_text(section->name), "name",
                      json_text(ascii_skip_spaces(section->name + strlen(section->kind))), "keys",

@@ -9,6 +9,7 @@
 const char *named_check_part(const scope *keys, const setting *key, const char *backends,
                              complaints *log);
 /* What a KEY_SECTION stands for, as a new object. */
-json_t *named_section(const document_section *section, const key_spec *table, const scope *keys);
+json_t *named_section(const document_section *section, const key_spec *table, const scope *keys,
+                      complaints *log);
 
 #endif

@@ -167,6 +167,10 @@ class References(Case):
             with self.subTest(new):
                 self.assert_error(FUSED + PLAIN.replace(old, new), "reference", message)
 
+    def test_a_list_too_long_to_pair_with_is_refused(self):
+        plain = PLAIN.replace("ERROR = 0", "ERROR = 0..1024+1")
+        self.assert_error(FUSED + plain, "define.ERROR", "at most 1024 values")
+
 
 if __name__ == "__main__":
     harness.main()
