@@ -173,8 +173,26 @@ bool backend_set_open(backend_set *all, target *on, fault *why)
     return target_start(on, why);
 }
 
+/* So that they end together, since a driver takes a while to. */
+static void hang_up(backend_set *all)
+{
+    for (size_t i = 0; i < all->count; i++)
+        for (size_t j = 0; j < all->backends[i].target_count; j++)
+            child_hang_up(all->backends[i].targets[j].worker);
+}
+
+void backend_set_hand_over(backend_set *all, target *next)
+{
+    hang_up(all);
+    child *successor = target_successor(next);
+    backend_set_stop_workers(all, true);
+    next->worker = successor;
+}
+
 void backend_set_stop_workers(backend_set *all, bool open_ones_too)
 {
+    if (open_ones_too)
+        hang_up(all);
     for (size_t i = 0; i < all->count; i++) {
         backend_entry *backend = &all->backends[i];
         child_stop(backend->spare);

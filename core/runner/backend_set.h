@@ -41,5 +41,7 @@ target *backend_set_best(backend_entry *backend);
 bool backend_set_open(backend_set *all, target *on, fault *why);
 /* Ends the workers that hold no open device, or all of them. */
 void backend_set_stop_workers(backend_set *all, bool open_ones_too);
+/* Stops them all, while a fresh worker for `next` loads its driver. It opens the device later. */
+void backend_set_hand_over(backend_set *all, target *next);
 
 #endif

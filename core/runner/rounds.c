@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "runner/backend_set.h"
 #include "runner/measurement.h"
 
 static bool take(run *session, share *part, bool *started, fault *why)
@@ -62,7 +63,10 @@ static void run_rounds(run *session, lane *lanes, size_t count, bool recorded)
     const lane *end = lanes + count;
     for (lane *one; (one = first_due(lanes, end)) && run_tick(session);) {
         size_t round = measurement_round(&one->row);
-        run_stop_workers(session);
+        if (one->item->suite->take_share)
+            run_stop_workers(session);
+        else
+            backend_set_hand_over(session->options->backends, one->target);
         for (lane *next; one && !run_stopped(session); one = next) {
             next = next_due(one, end, round);
             session->more_on_device = next != NULL;

@@ -2,6 +2,7 @@
 #include "runner/session.h"
 
 #include "base/text.h"
+#include "runner/backend_set.h"
 #include "runner/forecast.h"
 #include "runner/measurement.h"
 
@@ -109,7 +110,7 @@ void session_first_round(run *session, const plan_section *sections, size_t coun
     for (size_t i = 0; (on = run_target_at(session, i)) && !run_stopped(session); i++) {
         /* As in the later rounds, a GPU's worker starts and works with no other beside it. */
         if (target_is_gpu(on) && session->target_count > 1)
-            run_stop_workers(session);
+            backend_set_hand_over(session->options->backends, on);
         for (const plan_section *section = sections; section < sections + count; section++) {
             session_enter(session, section);
             run_with_baselines(session, on, section->cases, section->case_count);

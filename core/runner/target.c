@@ -40,6 +40,17 @@ static bool relist(target *on, fault *why)
     return same;
 }
 
+child *target_successor(const target *on)
+{
+    target fresh = *on;
+    fresh.worker = NULL;
+    fault ignored;
+    if (on->retired || relist(&fresh, &ignored))
+        return fresh.worker;
+    child_stop(fresh.worker);
+    return NULL;
+}
+
 static bool open_device(target *on, fault *why)
 {
     json_t *request = json_pack("{sssIsO*}", "do", "open", "index", (json_int_t)on->index,

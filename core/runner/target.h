@@ -26,6 +26,8 @@ bool target_enumerate(const char *plugin_path, double patience, child **worker, 
                       fault *why);
 /* Whether such a reply still has the device in its place. */
 bool target_is_listed(const target *on, const json_t *reply, fault *why);
+/* Another worker that has listed the device and not opened it; NULL if none would. */
+child *target_successor(const target *on);
 /* Makes sure of a live worker with the device open. A device that can't have one is retired. */
 bool target_start(target *on, fault *why);
 void target_stop(target *on);
