@@ -85,6 +85,7 @@ static void describe_abilities(int ordinal, const gpurun_properties *out)
     plugin_set(out, "timer_sources", "marker");
     plugin_set_number(out, "timer_resolution_ns", 500); /* as documented; there is no query */
     plugin_set(out, "cache_variables", "CUDA_CACHE_PATH");
+    plugin_set_number(out, "caches_kernels", 1);
     /* Once launches have alternated between streams, each kernel of any graph takes 0.2 µs longer
      * until the context is destroyed (driver 580). */
     plugin_set_number(out, "overlap_lingers", 1);

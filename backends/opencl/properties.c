@@ -226,6 +226,8 @@ static void report_abilities(const device_facts *facts, const gpurun_properties 
     plugin_set(out, "cache_variables",
                "POCL_CACHE_DIR CUDA_CACHE_PATH MESA_SHADER_CACHE_DIR NEO_CACHE_DIR "
                "AMD_COMGR_CACHE_DIR");
+    if (facts->nvidia)
+        plugin_set_number(out, "caches_kernels", 1);
     if (facts->has_clock) {
         plugin_set(out, "timer_sources", "command marker");
         set_known(out, "timer_resolution_ns",

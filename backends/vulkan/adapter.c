@@ -185,6 +185,7 @@ static void describe_identity(const adapter *gpu, const gpurun_properties *out)
                device->vendorID == VENDOR_NVIDIA
                    ? "__GL_SHADER_DISK_CACHE_PATH MESA_SHADER_CACHE_DIR"
                    : "MESA_SHADER_CACHE_DIR AMD_VK_PIPELINE_CACHE_PATH");
+    plugin_set_number(out, "caches_kernels", 1);
 }
 
 static void describe_limits(const adapter *gpu, const gpurun_properties *out)

@@ -63,6 +63,11 @@ static bool fits(const device_traits *traits, const json_t *params, fault *why)
     return op_fits(traits, &problem, why);
 }
 
+static void list_candidates(experiment *exp)
+{
+    operands_list_candidates(exp, problem_of(exp->params));
+}
+
 static bool prepare(experiment *exp, fault *why)
 {
     if (operands_variant(exp->params) == VARIANT_TENSOR)
@@ -148,4 +153,5 @@ const suite suite_gemm = {
     .fits = fits,
     .shrink = operands_shrink,
     .prepare = prepare,
+    .list_candidates = list_candidates,
 };

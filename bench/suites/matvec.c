@@ -55,6 +55,11 @@ static bool fits(const device_traits *traits, const json_t *params, fault *why)
     return op_fits(traits, &problem, why);
 }
 
+static void list_candidates(experiment *exp)
+{
+    operands_list_candidates(exp, problem_of(exp->params));
+}
+
 static bool prepare(experiment *exp, fault *why)
 {
     operands set = {problem_of(exp->params), .cold = json_text_is(exp->params, "cache", "cold"),
@@ -165,4 +170,5 @@ const suite suite_matvec = {
     .fits = fits,
     .shrink = operands_shrink,
     .prepare = prepare,
+    .list_candidates = list_candidates,
 };

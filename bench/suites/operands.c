@@ -31,6 +31,14 @@ bool operands_plan(experiment *exp, const op_problem *problem, fault *why)
     return found;
 }
 
+void operands_list_candidates(experiment *exp, op_problem problem)
+{
+    fault ignored;
+    if (problem.variant != VARIANT_LIBRARY && !json_object_get(exp->params, "tile") &&
+        op_fits(&exp->device->traits, &problem, &ignored))
+        op_candidates(&exp->device->traits, &problem, &exp->candidates, &ignored);
+}
+
 program_buffer operands_buffer(const experiment *exp, const op_problem *problem, size_t operand)
 {
     return (program_buffer){

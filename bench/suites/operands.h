@@ -19,6 +19,8 @@ typedef struct operands {
 
 /* Lists the experiment's candidates, or says why the device has none. Ask before allocating. */
 bool operands_plan(experiment *exp, const op_problem *problem, fault *why);
+/* For a suite's hook of that name: those of a trial, if the case will hold one. */
+void operands_list_candidates(experiment *exp, op_problem problem);
 /* A buffer for that operand, to be added: seeded if it is an input. */
 program_buffer operands_buffer(const experiment *exp, const op_problem *problem, size_t operand);
 /* The same, but packed if the kernels take it so. `set` must outlive it. */

@@ -142,7 +142,7 @@ static bool size_launch(experiment *exp, peak_launch *launch, const program_buff
     if (!groups || !trips) {
         peak_plan_sizes(traits, *launch, &exp->candidates);
         const candidate *sized =
-            tune(exp->device, &exp->candidates, (tuning){&seeds, NULL, ENOUGH_NS}, why);
+            tune(exp->device, &exp->candidates, (tuning){&seeds, .enough_ns = ENOUGH_NS}, why);
         if (!sized)
             return false;
         groups = sized->program.steps[0].groups[0];

@@ -46,6 +46,11 @@ static bool fits(const device_traits *traits, const json_t *params, fault *why)
     return op_fits(traits, &problem, why);
 }
 
+static void list_candidates(experiment *exp)
+{
+    operands_list_candidates(exp, problem_of(exp->params));
+}
+
 static bool prepare(experiment *exp, fault *why)
 {
     op_problem problem = problem_of(exp->params);
@@ -104,4 +109,5 @@ const suite suite_stream = {
     .fits = fits,
     .shrink = operands_shrink_count,
     .prepare = prepare,
+    .list_candidates = list_candidates,
 };

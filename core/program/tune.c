@@ -169,7 +169,7 @@ static bool needs_trial(device *dev, candidate_list *candidates)
 candidate *tune(device *dev, candidate_list *candidates, tuning how, fault *why)
 {
     trial race = {.dev = dev, .candidates = candidates, .how = how, .why = why};
-    if (!needs_trial(dev, candidates))
+    if (how.hasty || !needs_trial(dev, candidates))
         return first_that_loads(&race);
     double start = clock_seconds();
     bool sizing = how.enough_ns > 0;

@@ -12,6 +12,7 @@ typedef struct tuning {
     /* 0: the fastest wins. Else the candidates do ever more work, and the winner is the first that
      * takes this long on the host's clock. */
     double enough_ns;
+    bool hasty; /* the first that loads wins, with no trial */
 } tuning;
 
 /* NULL with the first one's fault if none runs. */

@@ -80,7 +80,9 @@ const program *experiment_choose(experiment *exp, const char *pin,
     if (!choice && pin)
         explain_missing_pin(&exp->candidates, pin, why);
     if (!choice && !pin) {
-        choice = tune(exp->device, &exp->candidates, (tuning){operands, exp->waker, 0}, why);
+        const bool hasty = json_is_true(json_object_get(exp->request, "untuned"));
+        choice = tune(exp->device, &exp->candidates, (tuning){operands, exp->waker, .hasty = hasty},
+                      why);
         note_refusal(exp);
     }
     if (!choice)

@@ -46,9 +46,10 @@ void forecast_learn(json_t *evidence, const target *on, const plan_case *item, d
     free(family);
 }
 
-static void probe(run *session, json_t *evidence, target *on, const plan_case *item)
+static void probe(run *session, json_t *evidence, target *on, const plan_case *item, bool first)
 {
-    share part = {on, item, .samples = 1, .host_only = true};
+    /* On a fast device the first settles it, however poor its kernel. */
+    share part = {on, item, .samples = 1, .host_only = true, .untuned = first};
     fault ignored;
     if (target_start(on, &ignored) && share_take(session, &part, &ignored))
         forecast_learn(evidence, on, item, series_median(&part.host) * 1e-6);
@@ -85,7 +86,7 @@ static bool has_time(run *session, json_t *evidence, target *on, const plan_case
         /* What was learnt on the way down may settle it. */
         seconds = predict(evidence, on, item, &ratio);
         if (seconds == 0 || seconds * CACHE_CLIFF >= allowed)
-            probe(session, evidence, on, &smaller);
+            probe(session, evidence, on, &smaller, seconds == 0);
     }
     json_decref(smaller.params);
 

@@ -295,6 +295,7 @@ bool run_plan(const run_options *options)
         session.progress.total += (double)(todo->sections[i].case_count * session.target_count);
 
     child_set_heartbeat(beat, &session);
+    session_compile_ahead(&session);
     const plan_section *end = todo->sections + todo->section_count;
     for (const plan_section *next = todo->sections; next < end && run_tick(&session);)
         next = begin_sections(&session, next, end);

@@ -59,6 +59,7 @@ json_t *share_request(const share *part)
     json_set_count(request, "seed", part->item->sampling.seed);
     json_set_real(request, "timeout", part->item->sampling.timeout);
     json_set_text(request, "hint", part->hint);
+    json_object_set_new(request, "untuned", json_boolean(part->untuned));
     return request;
 }
 

@@ -23,6 +23,7 @@ struct share {
     const char *hint;      /* the tile to use; or NULL */
     const json_t *decided; /* the first worker's `chosen`; or NULL */
     bool host_only;
+    bool untuned;        /* any kernel will do, so there is no trial */
     bool energy;         /* in place of times; it comes in `remarks` */
     bool more_on_device; /* the next share is for the same worker */
 

@@ -39,6 +39,8 @@ struct suite {
 
     /* In the worker: allocates, compiles, and sets the experiment's hooks. */
     bool (*prepare)(experiment *exp, fault *why);
+    /* Optional: only lists the experiment's candidates, so that they can be compiled ahead. */
+    void (*list_candidates)(experiment *exp);
     /* Optional: frees what it keeps between cases, as the worker ends. The next section of another
      * suite gets fresh workers, so neither that memory nor a fault in freeing it is its concern. */
     void (*forget)(void);

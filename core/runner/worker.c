@@ -4,6 +4,7 @@
 #include "base/interrupts.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "program/entrants.h"
 #include "program/resources.h"
 #include "runner/child.h"
 #include "runner/completion.h"
@@ -117,6 +118,19 @@ static bool do_prepare(const exchange *call, fault *why)
     state->taker = sampler_create(state->exp);
     json_object_set_new(call->reply, "device_clock",
                         json_boolean(sampler_has_device_clock(state->taker)));
+    return true;
+}
+
+static bool do_compile(const exchange *call, fault *why)
+{
+    const suite *workload = call->state->setup->find_suite(json_get_text(call->request, "suite"));
+    if (!workload || !workload->list_candidates)
+        return fault_fail(why, "protocol", "a worker has no such suite");
+    experiment *exp = experiment_create(call->state->dev, NULL, call->request);
+    workload->list_candidates(exp);
+    if (!candidates_find(&exp->candidates, exp->hint))
+        free(entrants_compile(exp->device, &exp->candidates).items);
+    experiment_destroy(exp);
     return true;
 }
 
@@ -245,6 +259,7 @@ static const struct {
     {"open", NEEDS_NOTHING, do_open},
     {"ping", NEEDS_DEVICE, do_ping},
     {"prepare", NEEDS_DEVICE, do_prepare},
+    {"compile", NEEDS_DEVICE, do_compile},
     {"first", NEEDS_EXPERIMENT, do_first},
     {"begin", NEEDS_EXPERIMENT, do_begin},
     {"sample", NEEDS_EXPERIMENT, do_sample},

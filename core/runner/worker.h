@@ -3,7 +3,8 @@
  *   enumerate {plugin}                     -> {backend, devices or reason}
  *   open {index, options}                  -> {properties}; follows enumerate
  *   ping                                   runs a launch
- *   prepare {suite, params, attachment, seed, hint, decided, brief} -> {device_clock}
+ *   prepare {suite, params, attachment, seed, hint, decided, brief, untuned} -> {device_clock}
+ *   compile {as for prepare}               only the kernels of its trial
  *   first                                  -> {seconds}
  *   begin {clock}
  *   sample {count, seconds, wake, lead_in, watch}

@@ -1,11 +1,12 @@
 /* The CPU plugin posing as a GPU that misbehaves as the environment says:
  *
  *   SCRIPT_FAULT   what goes wrong; see misbehave, timestamps, upload and download
- *   SCRIPT_AT      load, enumerate, open, exit, shared (such a buffer is made), or, once a
+ *   SCRIPT_AT      load, enumerate, open, exit, compile, shared (such a buffer is made), or, once a
  *                  buffer of SCRIPT_BYTES is made, case (a dispatch) or free
  *   SCRIPT_LATCH   a file; once the fault has struck, every later worker fails at open
  *   SCRIPT_LOG     a file that takes lines for each opening and each large allocation
  *   SCRIPT_PACE    a file that takes the microsecond of each dispatch on the host's clock
+ *   SCRIPT_KERNELS a file that takes the process of each compilation, which it says it caches
  *   SCRIPT_GPUS    "KIND@PCI ..." of the devices to list
  */
 #include <gpurun/backend.h>
@@ -138,6 +139,7 @@ static gpurun_status enumerate(const gpurun_device_list *list, gpurun_error *err
             device->set(device->context, "unusable", "the driver is too old");
         if (fault_is("caching"))
             device->set(device->context, "caches_uploads", "1");
+        device->set(device->context, "caches_kernels", getenv("SCRIPT_KERNELS") ? "1" : "0");
         if (fault_is("lingering"))
             device->set(device->context, "overlap_lingers", "1");
     }
@@ -254,6 +256,15 @@ static gpurun_status batch_create(gpurun_device *device, const gpurun_batch_desc
     changed.commands = &nothing;
     changed.command_count = 1;
     return cpu->batch_create(device, &changed, batch, error);
+}
+
+static gpurun_status kernel_create(gpurun_device *device, const gpurun_kernel_desc *desc,
+                                   gpurun_kernel **kernel, gpurun_error *error)
+{
+    append("SCRIPT_KERNELS", desc->entry, (uint64_t)getpid());
+    if (!last_buffer && strstr(desc->entry, "gemm"))
+        misbehave("compile", NULL);
+    return cpu->kernel_create(device, desc, kernel, error);
 }
 
 static void free_buffer(gpurun_device *device, gpurun_buffer *buffer)
@@ -384,6 +395,7 @@ const gpurun_backend *gpurun_backend_v1(const gpurun_host *host)
     table.open = open_device;
     table.alloc = alloc;
     table.free = free_buffer;
+    table.kernel_create = kernel_create;
     table.upload = upload;
     table.download = download;
     table.batch_create = batch_create;

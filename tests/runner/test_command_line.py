@@ -152,6 +152,26 @@ class Running(harness.TestCase):
         # Each is opened once more at the start, to be described.
         self.assertEqual([index for what, index in words if what == "device"], ["0", "1"] * 5)
 
+    def compile_on_two_gpus(self, **env):
+        """The workers in the order of their opening, and each one's kernels."""
+        log, compiled = self.folder / "log", self.folder / "kernels"
+        env |= {"SCRIPT_LOG": str(log), "SCRIPT_KERNELS": str(compiled)}
+        env["SCRIPT_GPUS"] = "discrete@0000:01:00.0 discrete@0000:02:00.0"
+        config = "[gemm]\nsize = 64\nvariant = tuned\nsamples = 1"
+        results = self.results(config, PLUGIN, "--backend=scripted", "--device=all", env=env)
+        self.assertEqual([row["status"] for row in results["results"]], ["ok", "ok"])
+        made = [line.split() for line in compiled.read_text().splitlines()]
+        opened = [line.split()[1] for line in log.read_text().splitlines() if "open" in line]
+        return [[entry for entry, by in made if by == worker] for worker in opened]
+
+    def test_the_workers_that_describe_the_gpus_compile_what_the_trials_will_need(self):
+        first, second, *measuring = self.compile_on_two_gpus()
+        self.assertTrue(first)
+        self.assertEqual([second, *measuring], [first] * 3)
+
+    def test_a_crash_in_compiling_ahead_costs_no_row(self):
+        self.compile_on_two_gpus(SCRIPT_FAULT="crash", SCRIPT_AT="compile")
+
     def test_ranks_that_share_their_cores_measure_no_cpu_baseline(self):
         if len(os.sched_getaffinity(0)) < os.cpu_count():
             self.skipTest("this process is bound to some of the cores")

@@ -91,6 +91,7 @@ typedef struct gpurun_host {
  *   timer_sources         of: marker command, the default first; absent: no device clock
  *   timer_resolution_ns   may have a fraction
  *   cache_variables       environment variables that name the driver's disk cache folder
+ *   caches_kernels        1 when the driver is known to keep compiled kernels there
  *   unusable              why `open` will refuse this device, which is then never a default
  *   no_replay             why `modes` lacks replay, where that is not the device's doing
  *   watchdog_ms           after which the system may reset a device that is still at work on one
