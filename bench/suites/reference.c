@@ -12,6 +12,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #define PIECE ((size_t)1 << 20)
@@ -42,24 +43,30 @@ static void make_values(const void *context, size_t first, size_t count)
 {
     const float_stream *in = context;
     const float_source *from = in->source;
-    element_random_values(from->type, from->stream, from->skipped + in->next + first, count,
-                          in->piece + first);
+    element_random_values(from->type, from->stream, from->skipped + in->next - in->held + first,
+                          count, in->piece + first);
 }
 
-static void refill(float_stream *in)
+/* Moves on to the next piece, but leaves seeded values to make_values. */
+static void advance(float_stream *in)
 {
     in->used = 0;
     in->held = size_min(PIECE, in->total - in->next);
     const float_source *from = in->source;
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a check reads only its own operands
     region part = region_part(from->held, in->next * sizeof(float), in->held * sizeof(float));
-    if (from->type)
-        parallel_for(in->held, THREAD_ELEMENTS, make_values, in);
-    else
+    if (!from->type)
         in->broken = in->broken || !region_read(from->dev, part, in->piece, in->why);
     if (in->broken)
         memset(in->piece, 0xff, in->held * sizeof *in->piece);
     in->next += in->held;
+}
+
+static void refill(float_stream *in)
+{
+    advance(in);
+    if (in->source->type)
+        parallel_for(in->held, THREAD_ELEMENTS, make_values, in);
 }
 
 static inline double next(float_stream *in)
@@ -114,6 +121,23 @@ VECTOR_CLONES static size_t first_miss(blend rule, const float *a, const float *
     return at;
 }
 
+typedef struct blending {
+    blend rule;
+    const float_stream *a, *b, *result;
+    atomic_bool *missed;
+} blending;
+
+static void check_run(const void *context, size_t first, size_t count)
+{
+    const blending *job = context;
+    for (const float_stream *in = job->a; in <= job->b; in++)
+        if (in->source->type)
+            make_values(in, first, count);
+    if (first_miss(job->rule, job->a->piece + first, job->b->piece + first,
+                   job->result->piece + first, count) < count)
+        *job->missed = true;
+}
+
 static bool check_elementwise(const op_problem *problem, float_stream *in, fault *why)
 {
     const operation *op = problem->op;
@@ -127,11 +151,15 @@ static bool check_elementwise(const op_problem *problem, float_stream *in, fault
     const float *b = in[two_inputs].piece;
     for (uint64_t first = 0; first < problem->n; first += result->held) {
         for (float_stream *each = in; each <= result; each++)
-            refill(each);
+            advance(each);
+        atomic_bool missed = false;
+        parallel_for(result->held, THREAD_ELEMENTS, check_run,
+                     &(blending){rule, in, &in[two_inputs], result, &missed});
+        if (!missed)
+            continue;
         size_t at = first_miss(rule, a, b, result->piece, result->held);
-        if (at < result->held)
-            return differs("c", first + at, result->piece[at],
-                           rule.a_scale * a[at] + rule.b_scale * b[at], why);
+        return differs("c", first + at, result->piece[at],
+                       rule.a_scale * a[at] + rule.b_scale * b[at], why);
     }
     return true;
 }
