@@ -102,6 +102,21 @@ typedef struct time_table {
     remarks remarks;
 } time_table;
 
+/* What the suite's own table leads with, if that is a rate; else SHOW_TIME. */
+static quantity shown_as(const result_row *row)
+{
+    const quantity lead = view_lead_column(view_of(row->suite), row)->what;
+    return quantity_rate_unit(lead) ? lead : SHOW_TIME;
+}
+
+static char *time_or_rate(const result_row *row, double microseconds, const time_unit *unit)
+{
+    const quantity what = row ? shown_as(row) : SHOW_TIME;
+    return what == SHOW_TIME ? figure_text(microseconds / unit->microseconds)
+                             : rate_text(rate_figure(quantity_amount(what, row), microseconds),
+                                         row_rate_unit(what, row));
+}
+
 static void fill_time(const comparison *of, time_table *in, cell *into, const case_line *line,
                       size_t who)
 {
@@ -110,7 +125,7 @@ static void fill_time(const comparison *of, time_table *in, cell *into, const ca
         cell_set_status(in->table, into, row);
         return;
     }
-    into->text = figure_text(figure_of(of, line, row) / in->unit->microseconds);
+    into->text = time_or_rate(row, figure_of(of, line, row), in->unit);
     if (!row || !into->text) {
         bool complete = of->all->files[of->all->devices[who].file].complete;
         table_footnote(
@@ -190,16 +205,21 @@ static void add_section(const comparison *of, page *into, const row_index *cases
         .remarks = {.unshown = "roofline"},
     };
     time_range range = {0};
-    size_t on_device = 0;
+    size_t on_device = 0, times = 0;
     for (size_t line = 0; line < cases->count; line++) {
         case_line each = in.lines[line] = line_of(of, collection_case(of->all, cases->rows[line]));
         on_device += each.clock == METRIC_DEVICE;
+        if (shown_as(cases->rows[line]) != SHOW_TIME)
+            continue;
+        times++;
         for (size_t i = 0; i < each.compared->count; i++)
             time_range_add(&range, figure_of(of, &each, each.compared->rows[i].row));
     }
     in.clock = 2 * on_device > cases->count ? METRIC_DEVICE : METRIC_HOST;
     in.unit = time_unit_for(of->all->record->unit, range);
-    in.table->subtitle = text_format("time in %s, %s clock", in.unit->symbol, clock_name(in.clock));
+    in.table->subtitle =
+        times ? text_format("time in %s, %s clock", in.unit->symbol, clock_name(in.clock))
+              : text_format("%s clock", clock_name(in.clock));
     name_lines(in.table, cases->rows, NULL);
 
     char *absent = NULL;

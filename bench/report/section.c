@@ -38,30 +38,15 @@ static void want_column(builder *build, view_column wanted)
     *ARRAY_PUSH(build->columns, build->column_count) = wanted;
 }
 
-static bool is_for_table(const grid *in, const view_column *shown)
-{
-    return !shown->table ||
-           json_text_is(in->rows.rows[0]->params, in->view->tables_by, shown->table);
-}
-
 static void choose_columns(builder *build)
 {
-    static const view_column usual[] = {
-        {"time", .what = SHOW_TIME},
-        {"GFLOP/s", .what = SHOW_COMPUTE},
-        {"GB/s", .what = SHOW_BANDWIDTH},
-        {0},
-    };
     const grid *in = build->grid;
-    const view_column *listed = in->view->columns ? in->view->columns : usual;
-    /* The last stands in if the table has none of its own. */
-    while (listed[1].title && !is_for_table(in, listed))
-        listed++;
+    const view_column *listed = view_lead_column(in->view, in->rows.rows[0]);
     want_column(build, *listed);
     if (in->has_baselines)
         want_column(build, (view_column){"speed-up", .what = SHOW_OVER_BASELINE});
     for (const view_column *each = listed + 1; each->title; each++) {
-        if (is_for_table(in, each))
+        if (view_shows(in->view, each, in->rows.rows[0]))
             want_column(build, *each);
     }
     bool has_verdicts = false;
@@ -120,7 +105,10 @@ static rate_unit rate_unit_of(const builder *build, const view_column *shown)
 {
     time_range range = {0};
     widen_range(build, shown, &range);
-    return rate_unit_for(quantity_rate_unit(shown->what), range.most);
+    const char *unit = quantity_rate_unit(shown->what), *floats = unit;
+    for (size_t i = 0; text_equal(unit, floats) && i < build->grid->rows.count; i++)
+        unit = row_rate_unit(shown->what, build->grid->rows.rows[i]);
+    return rate_unit_for(unit, range.most);
 }
 
 static char *heading(const builder *build, const view_column *shown)

@@ -5,6 +5,7 @@
 #include "report/figures.h"
 
 #include <limits.h>
+#include <string.h>
 
 static listed_view *views;
 static size_t view_count;
@@ -54,6 +55,33 @@ double quantity_amount(quantity what, const result_row *row)
 const char *quantity_rate_unit(quantity what)
 {
     return what == SHOW_COMPUTE ? "GFLOP/s" : what == SHOW_BANDWIDTH ? "GB/s" : NULL;
+}
+
+const char *row_rate_unit(quantity what, const result_row *row)
+{
+    const char *type = json_get_text(row->params, "type");
+    const char *element = type && strchr(type, '_') ? strchr(type, '_') + 1 : type;
+    return what == SHOW_COMPUTE && element && *element == 'i' ? "GOP/s" : quantity_rate_unit(what);
+}
+
+bool view_shows(const suite_view *view, const view_column *shown, const result_row *row)
+{
+    return !shown->table || json_text_is(row->params, view->tables_by, shown->table);
+}
+
+const view_column *view_lead_column(const suite_view *view, const result_row *row)
+{
+    static const view_column usual[] = {
+        {"time", .what = SHOW_TIME},
+        {"GFLOP/s", .what = SHOW_COMPUTE},
+        {"GB/s", .what = SHOW_BANDWIDTH},
+        {0},
+    };
+    const view_column *listed = view->columns ? view->columns : usual;
+    /* The last stands in if the table has none of its own. */
+    while (listed[1].title && !view_shows(view, listed, row))
+        listed++;
+    return listed;
 }
 
 report_metric view_clock(const suite_view *view, const report_options *options)

@@ -31,6 +31,8 @@ typedef enum quantity {
 double quantity_amount(quantity what, const result_row *row);
 /* NULL if it is no rate. */
 const char *quantity_rate_unit(quantity what);
+/* The same, but "GOP/s" for the arithmetic of a row whose `type` is an integer. */
+const char *row_rate_unit(quantity what, const result_row *row);
 
 typedef struct view_column {
     const char *title; /* a time's unit is added */
@@ -151,6 +153,10 @@ void view_register(const char *suite, const suite_view *view);
 const listed_view *view_at(size_t index);
 /* A suite that has none, or that this build lacks, gets the defaults. */
 const suite_view *view_of(const char *suite);
+/* The first column of the row's table. */
+const view_column *view_lead_column(const suite_view *view, const result_row *row);
+/* Whether a column belongs in the row's table. */
+bool view_shows(const suite_view *view, const view_column *shown, const result_row *row);
 /* Whether `on_cpu` applies to the row, which ran on that device. */
 bool row_is_stand_in(const result_row *row, const json_t *device);
 /* The clock that was asked for, else the view's. */

@@ -23,6 +23,14 @@ class SideBySide(samples.TestCase):
         self.assert_line(text, "1 10.0 ±1.0% 10.1 ±1.0%")
         self.assert_line(text, "2 40.0 ±1.0% 10.0 ±1.0% *")
 
+    def test_a_suite_that_leads_with_a_rate_is_compared_by_it(self):
+        for name, us in (("a.json", 20), ("b.json", 10)):
+            rows = [row("peak", {"type": t}, us, work={"flops": 1e9}) for t in ("f32", "tensor_i8")]
+            self.save(name, record(rows))
+        text = self.compare("a.json", "b.json", "--relative-to=a")
+        self.assert_line(text, "f32 50.0 TFLOP/s ±1.0% 100 TFLOP/s ±1.0% * 2.00×")
+        self.assert_line(text, "tensor_i8 50.0 TOP/s ±1.0% 100 TOP/s ±1.0% * 2.00×")
+
     def test_a_missing_case_is_a_blank_with_a_reason_and_is_in_no_mean(self):
         text = self.compare("a.json", "b.json")
         self.assert_line(text, "3 5.00 ±1.0% – a")

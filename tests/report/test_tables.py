@@ -35,6 +35,10 @@ class Layouts(samples.TestCase):
         self.assert_line(text, "100 250 ±1.0% 2.50")
         self.assert_line(text, "Waits: vulkan spin is f")
 
+    def test_integer_operations_are_not_called_flops(self):
+        exact = {**gemm("tensor", 100), "params": {"size": "100x100x100", "type": "i8"}}
+        self.assertRegex(self.show(record([exact])), r"time \(µs\) +GOP/s")
+
     def test_gemm_variants_stand_side_by_side_on_the_device_clock(self):
         text = self.show(record(LADDER))
         self.assert_line(text, "time (µs) GFLOP/s vs naive vs library")
