@@ -31,6 +31,24 @@ k_split_sum k_split_begin(program *prog, uint32_t result, uint64_t elements, uin
     return sum;
 }
 
+/* False unless they give the device threads enough. */
+static bool add_sum_of_quads(const device_traits *traits, program *prog, const k_split_sum *sum)
+{
+    const kernel_row *row = catalog_find("sum_quads");
+    const uint64_t quads = sum->elements / 4;
+    if (!traits->is_gpu || !plan_allows(traits, row) || sum->elements % 4 ||
+        quads < plan_units(traits) * THREADS_A_UNIT / 4)
+        return false;
+    program_step step = {
+        .kernel = row,
+        .groups = {size_div_up(quads, row->group[0])},
+        .loop_iterations = sum->count,
+        STEP_ARGS(sum->terms, sum->result, arg_word(quads), arg_word(sum->count)),
+    };
+    program_add_step(prog, plan_folded(traits, step));
+    return true;
+}
+
 static void add_portable_sum(const device_traits *traits, program *prog, const k_split_sum *sum)
 {
     const kernel_row *row = catalog_find("sum_slabs_256");
@@ -62,6 +80,6 @@ void k_split_finish(const device_traits *traits, program *prog, const k_split_su
     };
     if (plan_is_native(traits))
         program_add_step(prog, native);
-    else
+    else if (!add_sum_of_quads(traits, prog, sum))
         add_portable_sum(traits, prog, sum);
 }

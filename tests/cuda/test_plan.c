@@ -136,6 +136,17 @@ UNIT_TEST(the_check_allows_for_truncation_and_still_catches_an_error)
     assert_false(reference_check(&problem, sources, 1, &why));
 }
 
+/* clang may leave an array there that nvcc keeps in registers. */
+UNIT_TEST(no_ptx_has_an_array_in_local_memory)
+{
+    const kernel_row *row;
+    for (size_t i = 0; (row = catalog_at(i)); i++)
+        for (const kernel_image *image = row->images; image->format; image++)
+            if (strncmp(image->format, "ptx", 3) == 0 &&
+                memmem(image->code, *image->code_bytes, ".local ", strlen(".local ")))
+                fail_msg("%s, from %s", row->name, image->toolchain);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -143,6 +154,7 @@ int main(void)
         cmocka_unit_test(
             opencl_is_offered_inline_ptx_only_with_its_feature_and_within_its_shared_memory),
         cmocka_unit_test(hopper_keeps_mma_in_reserve_unless_wgmma_was_not_built),
+        cmocka_unit_test(no_ptx_has_an_array_in_local_memory),
         cmocka_unit_test(only_an_unaligned_operand_is_padded),
         cmocka_unit_test(a_long_sum_into_a_small_result_is_split),
         cmocka_unit_test(the_check_allows_for_truncation_and_still_catches_an_error),

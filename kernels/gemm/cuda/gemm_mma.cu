@@ -44,7 +44,7 @@ template <uint ROWS, uint COLUMNS> struct tile {
     }
 
     /* Starts on the tile with that corner. Past the edges it has zeros. */
-    __device__ void fetch(uint top, uint left)
+    __device__ __attribute__((always_inline)) void fetch(uint top, uint left)
     {
         const uint column = left + LOCAL_X % (COLUMNS / 8) * 8;
         const uint count = column < columns ? MIN(8U, columns - column) : 0;
