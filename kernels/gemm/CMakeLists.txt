@@ -15,7 +15,6 @@ function(tuned_gemm m n k item_m item_n threads resident)
 endfunction()
 
 #          tile        item  threads  resident  widths
-tuned_gemm(128 256  8  8 16  256       1        4)   # large products
 tuned_gemm(128 128 16  8  8  256       2        4 1)
 tuned_gemm( 64 128 16  8  8  128       3        4 1)
 tuned_gemm( 64  64 16  8  8  128       3        4 1)
@@ -27,9 +26,18 @@ tuned_gemm( 32 128  8  8  4  128       6          1) # short sums
 tuned_gemm( 64  64  8  8  8   64       6        4)   # devices with 64 threads and 16 KiB
 tuned_gemm( 32  32 16  4  4   64      12        4 1)
 
-# NVIDIA's Vulkan runs the first of those 3% faster in this form.
-gpurun_portable_kernel(gemm_128x256x8_carried gemm_tuned.kernel GROUP 256 SHARED 24832
-    CONSTANTS TILE_M=128 TILE_N=256 TILE_K=8 ITEM_M=8 ITEM_N=16 WIDTH=4 RESIDENT_GROUPS=1 CARRIED=1)
+# For large products. Which form gives the fewest clashes of registers depends on the compiler.
+function(balanced_gemm compiler item_m item_n steps order carried stash warp)
+    gpurun_portable_kernel(gemm_balanced_${compiler} gemm_balanced.kernel
+        GROUP 256 SHARED 24832
+        CONSTANTS TILE_M=128 TILE_N=256 TILE_K=8 ITEM_M=${item_m} ITEM_N=${item_n} WIDTH=4
+                  RESIDENT_GROUPS=1 BALANCED=1 STEPS=${steps} ORDER=${order} CARRIED=${carried}
+                  STASH=${stash} WARP=${warp})
+endfunction()
+
+balanced_gemm(ptx 16 8 2 1 1 5 1)
+balanced_gemm(spirv 16 8 2 1 1 5 1)
+balanced_gemm(source 16 8 2 1 1 5 1)
 
 # With few sums a thread, for compilers that spill the large tiles above. NVIDIA is not offered them.
 set(lean LEAN=1)

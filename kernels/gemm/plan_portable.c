@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/sizes.h"
+#include "base/text.h"
 #include "matvec/matvec.h"
 
 #include <math.h>
@@ -18,6 +19,7 @@
 #define FLOATS_A_CYCLE 6.0 /* from the last cache */
 #define LATENCY 700.0      /* of a step that waits for its loads */
 #define LAUNCH 3000.0
+#define TERMS_A_TILE_COSTS UINT64_C(32) /* to start and to store */
 
 /* The textbook kernels keep the textbook 16 x 16 wherever it fits. */
 static void plan_simple(const device_traits *traits, const op_problem *problem, candidate_list *out)
@@ -77,6 +79,21 @@ static bool has_better_twin(const op_problem *problem, const kernel_row *row)
     return problem->n % 4 == 0 && wide && catalog_constant(row, "WIDTH") != 4;
 }
 
+/* The last wave of tiles leaves units idle. They can take the first terms of one more wave, which
+ * then follows as a launch of its own. This gives how many terms; 0 if there is nothing to gain. */
+static uint64_t head_of(const device_traits *traits, const op_problem *problem,
+                        const kernel_row *row, uint64_t tiles)
+{
+    const uint64_t units = plan_units(traits), idle = units - tiles % units;
+    const uint64_t turn =
+        (uint64_t)catalog_constant(row, "TILE_K") * catalog_constant(row, "STEPS");
+    const uint64_t affordable = problem->k / size_div_up(units, idle);
+    if (tiles < units || idle == units || tiles > traits->max_groups[0] ||
+        affordable < 2 * TERMS_A_TILE_COSTS)
+        return 0;
+    return (affordable - TERMS_A_TILE_COSTS) / turn * turn;
+}
+
 static void add_options(const device_traits *traits, const op_problem *problem,
                         const kernel_row *row, gemm_options *list)
 {
@@ -91,7 +108,7 @@ static void add_options(const device_traits *traits, const op_problem *problem,
     const uint64_t wanted[] = {
         1, 2, 3, 4, units / tiles, 2 * units / tiles, 4 * units / tiles, 8 * units / tiles};
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        if (i > 0 && (!gemm_may_split(problem, wanted[i]) || catalog_constant(row, "CARRIED")))
+        if (i > 0 && !gemm_may_split(problem, wanted[i]))
             continue;
         k_split split = k_split_of(traits, problem->k, catalog_constant(row, "TILE_K"), wanted[i]);
         *ARRAY_PUSH(list->items, list->count) = (gemm_option){
@@ -100,6 +117,14 @@ static void add_options(const device_traits *traits, const op_problem *problem,
             .cycles = estimate_cycles(traits, problem, row, split),
             .reserve = reserve || (!traits->is_gpu && i > 0),
         };
+    }
+    const uint64_t head =
+        catalog_constant(row, "BALANCED") ? head_of(traits, problem, row, tiles) : 0;
+    const k_split whole = k_split_of(traits, problem->k, catalog_constant(row, "TILE_K"), 1);
+    if (head && whole.count == 1) {
+        const double saved = (double)head / (double)problem->k / (double)size_div_up(tiles, units);
+        *ARRAY_PUSH(list->items, list->count) = (gemm_option){
+            row, whole, (1 - saved) * estimate_cycles(traits, problem, row, whole), reserve, head};
     }
 }
 
@@ -112,21 +137,34 @@ static candidate *add_tuned(const device_traits *traits, const op_problem *probl
     uint32_t tile_k = catalog_constant(choice->row, "TILE_K");
     char shape[32];
     snprintf(shape, sizeof shape, "%ux%ux%u%s", tile_m, tile_n, tile_k,
-             catalog_constant(choice->row, "CARRIED") ? "-carried" : "");
+             choice->head ? "-balanced" : "");
     candidate *added = k_split_candidate(out, shape, choice->split.count);
     if (!added)
         return NULL;
     k_split_sum sum = gemm_begin_sum(problem, &added->program, choice->split.count);
     uint64_t across = size_div_up(problem->n, tile_n);
-    program_step step = {
-        .kernel = choice->row,
-        .groups = {size_div_up(problem->m, tile_m) * across, 1, choice->split.count},
-        .loop_iterations = size_div_up(choice->split.span, tile_k) + 1,
-        STEP_ARGS(arg_operand(0), arg_operand(1), sum.terms, arg_word(problem->m),
-                  arg_word(problem->n), arg_word(problem->k), arg_word(across),
-                  arg_word(choice->split.span)),
+    const uint64_t tiles = size_div_up(problem->m, tile_m) * across;
+    const uint64_t whole = choice->head ? tiles - plan_units(traits) : 0;
+    const struct {
+        uint64_t tiles, span, first_tile, whole_tiles, skipped;
+    } launches[] = {
+        {tiles, choice->head ? choice->head : choice->split.span, 0, whole, 0},
+        {tiles - whole, problem->k - choice->head, whole, 0, choice->head},
     };
-    program_add_step(&added->program, plan_folded(traits, step));
+    for (size_t i = 0; i < (choice->head ? 2 : 1); i++) {
+        program_step step = {
+            .kernel = choice->row,
+            .groups = {launches[i].tiles, 1, choice->split.count},
+            .loop_iterations = size_div_up(choice->split.span, tile_k) + 1,
+            STEP_ARGS(arg_operand(0), arg_operand(1), sum.terms, arg_word(problem->m),
+                      arg_word(problem->n), arg_word(problem->k), arg_word(across),
+                      arg_word(launches[i].span), arg_word(launches[i].first_tile),
+                      arg_word(launches[i].whole_tiles), arg_word(launches[i].skipped)),
+        };
+        if (!catalog_constant(choice->row, "BALANCED"))
+            step.arg_count -= 3;
+        program_add_step(&added->program, plan_folded(traits, step));
+    }
     k_split_finish(traits, &added->program, &sum);
     return added;
 }
@@ -143,7 +181,12 @@ static size_t count_entrants(const candidate_list *list, size_t first, const ker
 static void plan_tuned(const device_traits *traits, const op_problem *problem, candidate_list *out)
 {
     gemm_options list = {0};
-    const kernel_row *row;
+    const kernel_row *row =
+        catalog_find(text_has_word(traits->formats, "ptx")     ? "gemm_balanced_ptx"
+                     : text_has_word(traits->formats, "spirv") ? "gemm_balanced_spirv"
+                                                               : "gemm_balanced_source");
+    if (plan_serves(row, "gemm_balanced", problem->n))
+        add_options(traits, problem, row, &list);
     for (size_t index = 0; (row = catalog_at(index)); index++) {
         if (plan_serves(row, "gemm_tuned", problem->n) && !has_better_twin(problem, row) &&
             (plan_may_spill(traits) || !catalog_constant(row, "LEAN")))

@@ -19,6 +19,7 @@ typedef struct gemm_option {
     k_split split;
     double cycles;
     bool reserve;
+    uint64_t head; /* terms of the last wave's tiles that a launch before it sums; or 0 */
 } gemm_option;
 
 typedef struct gemm_options {

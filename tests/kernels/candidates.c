@@ -142,6 +142,20 @@ UNIT_TEST(every_product_candidate_is_right_at_the_edges_of_its_tiles)
     }
 }
 
+static bool is_balanced(const candidate *plan)
+{
+    return strstr(plan->name, "-balanced");
+}
+
+/* Four tiles on three units: the first launch leaves three of them to be finished. */
+UNIT_TEST(a_product_is_right_with_its_last_wave_in_two_parts)
+{
+    device_traits traits = dev->traits;
+    traits.is_gpu = true;
+    traits.compute_units = 3;
+    check(traits, (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 131, 260, 149}, is_balanced);
+}
+
 UNIT_TEST(every_matvec_candidate_is_right_for_any_row_length)
 {
     const uint64_t sizes[][2] = {{1, 1}, {307, 4}, {131, 67}, {13, 1000}, {3, 9001}, {1, 70000}};
@@ -355,6 +369,7 @@ int main(int argc, char **argv)
     printf("on %s\n", device_property(dev, "name"));
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_product_candidate_is_right_at_the_edges_of_its_tiles),
+        cmocka_unit_test(a_product_is_right_with_its_last_wave_in_two_parts),
         cmocka_unit_test(every_matvec_candidate_is_right_for_any_row_length),
         cmocka_unit_test(every_layer_candidate_is_right_for_every_type_and_option),
         cmocka_unit_test(every_array_candidate_is_right_for_any_length),

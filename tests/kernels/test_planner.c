@@ -125,9 +125,26 @@ static program_step likeliest(device_traits traits, op_problem problem, size_t s
 UNIT_TEST(a_large_product_gets_a_large_tile_and_no_split)
 {
     program_step first = likeliest(
-        large_gpu(), (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 8000, 8000, 8000}, 1);
+        large_gpu(), (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 8000, 8000, 8000}, 2);
+    assert_int_equal(first.groups[2], 1);
     assert_true(catalog_constant(first.kernel, "TILE_M") >= 128);
     assert_int_equal(catalog_constant(first.kernel, "WIDTH"), 4);
+}
+
+/* 512 tiles leave 88 of 100 units idle, so each of those can take half of two tiles. */
+UNIT_TEST(idle_units_of_the_last_wave_take_the_start_of_its_sums)
+{
+    candidate_list list = candidates_for(
+        large_gpu(), (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 4096, 4096, 4096});
+    const candidate *balanced = candidates_find(&list, "128x256x8-balanced");
+    assert_true(balanced && !balanced->reserve && balanced->program.step_count == 2);
+    assert_int_equal(balanced->program.steps[0].groups[0], 512);
+    assert_int_equal(balanced->program.steps[1].groups[0], 100);
+    candidates_clear(&list);
+    list = candidates_for(large_gpu(),
+                          (op_problem){&op_gemm, ELEMENT_F32, VARIANT_TUNED, 2560, 2560, 4096});
+    assert_null(candidates_find(&list, "128x256x8-balanced"));
+    candidates_clear(&list);
 }
 
 static size_t lean_candidates(uint64_t vendor_id, bool reserves_too)
@@ -193,6 +210,7 @@ int main(void)
         cmocka_unit_test(a_long_sum_with_few_results_is_split_over_the_device),
         cmocka_unit_test(a_naive_sum_past_the_loop_limit_is_refused),
         cmocka_unit_test(a_device_with_native_kernels_gets_no_portable_ones),
+        cmocka_unit_test(idle_units_of_the_last_wave_take_the_start_of_its_sums),
         cmocka_unit_test(lean_tiles_enter_the_trial_on_every_gpu_but_nvidias),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -102,8 +102,8 @@ static void add_options(const device_traits *traits, const op_problem *problem, 
         if (i > 0 && !gemm_may_split(problem, wanted[i]))
             continue;
         k_split split = k_split_of(traits, problem->k, tile->k, wanted[i]);
-        *ARRAY_PUSH(list->items, list->count) =
-            (gemm_option){tile->row, split, estimate_cycles(traits, problem, tile, split), reserve};
+        *ARRAY_PUSH(list->items, list->count) = (gemm_option){
+            tile->row, split, estimate_cycles(traits, problem, tile, split), .reserve = reserve};
     }
 }
 
