@@ -35,9 +35,9 @@ function(balanced_gemm compiler item_m item_n steps order carried stash warp)
                   STASH=${stash} WARP=${warp})
 endfunction()
 
-balanced_gemm(ptx 16 8 2 1 1 5 1)
+balanced_gemm(ptx 8 16 2 1 0 6 0)
 balanced_gemm(spirv 16 8 2 1 1 5 1)
-balanced_gemm(source 16 8 2 1 1 5 1)
+balanced_gemm(source 16 8 2 1 0 0 0)
 
 # With few sums a thread, for compilers that spill the large tiles above. NVIDIA is not offered them.
 set(lean LEAN=1)
