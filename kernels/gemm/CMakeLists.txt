@@ -26,18 +26,18 @@ tuned_gemm( 32 128  8  8  4  128       6          1) # short sums
 tuned_gemm( 64  64  8  8  8   64       6        4)   # devices with 64 threads and 16 KiB
 tuned_gemm( 32  32 16  4  4   64      12        4 1)
 
-# For large products. Which form gives the fewest clashes of registers depends on the compiler.
-function(balanced_gemm compiler item_m item_n steps order carried stash warp)
-    gpurun_portable_kernel(gemm_balanced_${compiler} gemm_balanced.kernel
+# For large products, in the form that NVIDIA's compiler of each format makes the most of.
+function(balanced_gemm format item_m item_n stash)
+    gpurun_portable_kernel(gemm_balanced_${format} gemm_tuned.kernel ENTRY gemm_balanced
         GROUP 256 SHARED 24832
         CONSTANTS TILE_M=128 TILE_N=256 TILE_K=8 ITEM_M=${item_m} ITEM_N=${item_n} WIDTH=4
-                  RESIDENT_GROUPS=1 BALANCED=1 STEPS=${steps} ORDER=${order} CARRIED=${carried}
-                  STASH=${stash} WARP=${warp})
+                  RESIDENT_GROUPS=1 BALANCED=1 STASH=${stash} ${ARGN})
 endfunction()
 
-balanced_gemm(ptx 8 16 2 1 0 6 0)
-balanced_gemm(spirv 16 8 2 1 1 5 1)
-balanced_gemm(source 16 8 2 1 0 0 0)
+#             format  item   the term after which the next step is staged
+balanced_gemm(ptx      8 16  6)
+balanced_gemm(spirv   16  8  5 CARRIED=1)
+balanced_gemm(source  16  8  0)
 
 # With few sums a thread, for compilers that spill the large tiles above. NVIDIA is not offered them.
 set(lean LEAN=1)

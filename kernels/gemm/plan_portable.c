@@ -79,14 +79,25 @@ static bool has_better_twin(const op_problem *problem, const kernel_row *row)
     return problem->n % 4 == 0 && wide && catalog_constant(row, "WIDTH") != 4;
 }
 
+static const kernel_row *balanced_row(const device_traits *traits)
+{
+    return catalog_find(text_has_word(traits->formats, "ptx")     ? "gemm_balanced_ptx"
+                        : text_has_word(traits->formats, "spirv") ? "gemm_balanced_spirv"
+                                                                  : "gemm_balanced_source");
+}
+
+static bool is_balanced(const kernel_row *row)
+{
+    return text_equal(row->entry, "gemm_balanced");
+}
+
 /* The last wave of tiles leaves units idle. They can take the first terms of one more wave, which
  * then follows as a launch of its own. This gives how many terms; 0 if there is nothing to gain. */
 static uint64_t head_of(const device_traits *traits, const op_problem *problem,
                         const kernel_row *row, uint64_t tiles)
 {
     const uint64_t units = plan_units(traits), idle = units - tiles % units;
-    const uint64_t turn =
-        (uint64_t)catalog_constant(row, "TILE_K") * catalog_constant(row, "STEPS");
+    const uint64_t turn = 2 * (uint64_t)catalog_constant(row, "TILE_K");
     const uint64_t affordable = problem->k / size_div_up(units, idle);
     if (tiles < units || idle == units || tiles > traits->max_groups[0] ||
         affordable < 2 * TERMS_A_TILE_COSTS)
@@ -118,8 +129,7 @@ static void add_options(const device_traits *traits, const op_problem *problem,
             .reserve = reserve || (!traits->is_gpu && i > 0),
         };
     }
-    const uint64_t head =
-        catalog_constant(row, "BALANCED") ? head_of(traits, problem, row, tiles) : 0;
+    const uint64_t head = is_balanced(row) ? head_of(traits, problem, row, tiles) : 0;
     const k_split whole = k_split_of(traits, problem->k, catalog_constant(row, "TILE_K"), 1);
     if (head && whole.count == 1) {
         const double saved = (double)head / (double)problem->k / (double)size_div_up(tiles, units);
@@ -161,8 +171,8 @@ static candidate *add_tuned(const device_traits *traits, const op_problem *probl
                       arg_word(launches[i].span), arg_word(launches[i].first_tile),
                       arg_word(launches[i].whole_tiles), arg_word(launches[i].skipped)),
         };
-        if (!catalog_constant(choice->row, "BALANCED"))
-            step.arg_count -= 3;
+        if (!is_balanced(choice->row))
+            step.arg_count -= 3; /* gemm_tuned's end with the span */
         program_add_step(&added->program, plan_folded(traits, step));
     }
     k_split_finish(traits, &added->program, &sum);
@@ -181,10 +191,7 @@ static size_t count_entrants(const candidate_list *list, size_t first, const ker
 static void plan_tuned(const device_traits *traits, const op_problem *problem, candidate_list *out)
 {
     gemm_options list = {0};
-    const kernel_row *row =
-        catalog_find(text_has_word(traits->formats, "ptx")     ? "gemm_balanced_ptx"
-                     : text_has_word(traits->formats, "spirv") ? "gemm_balanced_spirv"
-                                                               : "gemm_balanced_source");
+    const kernel_row *row = balanced_row(traits);
     if (plan_serves(row, "gemm_balanced", problem->n))
         add_options(traits, problem, row, &list);
     for (size_t index = 0; (row = catalog_at(index)); index++) {
