@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+#define CASES_A_REQUEST 256
+
 static bool keeps_kernels(const target *on)
 {
     return target_is_gpu(on) && json_text_is(on->properties, "caches_kernels", "1");
@@ -19,25 +21,46 @@ static void drop(target **member)
     *member = NULL;
 }
 
-static void compile_case(run *session, target **team, size_t count, const plan_case *item)
+/* A new request for so many of the plan's cases, from number `first` on; NULL past its end. */
+static json_t *request_for(const run *session, target *on, size_t first)
 {
-    bool *told = memory_zeroed(count, sizeof *told);
-    fault ignored;
-    for (size_t i = 0; i < count; i++) {
-        if (!team[i] || run_find(session, team[i], item))
-            continue;
-        json_t *request = share_request(
-            &(share){team[i], item, .hint = session_earlier_tile(session, team[i], item)});
-        json_set_text(request, "do", "compile");
-        told[i] = child_tell(team[i]->worker, request, &ignored);
-        if (!told[i])
-            drop(&team[i]);
+    const plan *todo = session->options->plan;
+    json_t *cases = json_array();
+    size_t number = 0;
+    for (const plan_section *in = todo->sections; in < todo->sections + todo->section_count; in++) {
+        for (size_t i = 0; in->suite->list_candidates && i < in->case_count; i++, number++) {
+            const plan_case *item = &in->cases[i];
+            if (number < first || number >= first + CASES_A_REQUEST || run_find(session, on, item))
+                continue;
+            const share part = {on, item, .hint = session_earlier_tile(session, on, item)};
+            json_array_append_new(cases, share_request(&part));
+        }
     }
-    for (size_t i = 0; i < count; i++)
-        if (told[i] && (run_stopped(session) ||
-                        !child_await(team[i]->worker, item->sampling.timeout, NULL, &ignored)))
-            drop(&team[i]);
-    free(told);
+    if (number > first)
+        return json_pack("{ssso}", "do", "compile", "cases", cases);
+    json_decref(cases);
+    return NULL;
+}
+
+/* False once there was nothing to ask. */
+static bool compile_some(run *session, target **team, size_t count, size_t first)
+{
+    fault ignored;
+    for (target **member = team; member < team + count; member++) {
+        json_t *request = *member ? request_for(session, *member, first) : NULL;
+        if (*member && !request)
+            return false;
+        if (*member && !child_tell((*member)->worker, request, &ignored))
+            drop(member);
+    }
+    bool answered = false;
+    for (target **member = team; member < team + count; member++) {
+        if (*member && (run_stopped(session) ||
+                        !child_await((*member)->worker, (*member)->patience, NULL, &ignored)))
+            drop(member);
+        answered |= *member != NULL;
+    }
+    return answered;
 }
 
 void session_compile_ahead(run *session)
@@ -47,12 +70,7 @@ void session_compile_ahead(run *session)
     for (size_t i = 0; (on = run_target_at(session, i)); i++)
         if (on->open && keeps_kernels(on))
             *ARRAY_PUSH(team, count) = on;
-    const plan *todo = session->options->plan;
-    for (size_t i = 0; count > 1 && i < todo->section_count; i++) {
-        const plan_section *section = &todo->sections[i];
-        for (size_t n = 0; section->suite->list_candidates && n < section->case_count; n++)
-            if (run_tick(session))
-                compile_case(session, team, count, &section->cases[n]);
-    }
+    for (size_t first = 0; count > 1 && compile_some(session, team, count, first);)
+        first += CASES_A_REQUEST;
     free((void *)team);
 }

@@ -123,14 +123,19 @@ static bool do_prepare(const exchange *call, fault *why)
 
 static bool do_compile(const exchange *call, fault *why)
 {
-    const suite *workload = call->state->setup->find_suite(json_get_text(call->request, "suite"));
-    if (!workload || !workload->list_candidates)
-        return fault_fail(why, "protocol", "a worker has no such suite");
-    experiment *exp = experiment_create(call->state->dev, NULL, call->request);
-    workload->list_candidates(exp);
-    if (!candidates_find(&exp->candidates, exp->hint))
-        free(entrants_compile(exp->device, &exp->candidates).items);
-    experiment_destroy(exp);
+    size_t index;
+    const json_t *request;
+    json_array_foreach (json_object_get(call->request, "cases"), index, request) {
+        const suite *workload = call->state->setup->find_suite(json_get_text(request, "suite"));
+        if (!workload || !workload->list_candidates)
+            return fault_fail(why, "protocol", "a worker has no such suite");
+        experiment *exp = experiment_create(call->state->dev, NULL, request);
+        workload->list_candidates(exp);
+        if (!candidates_find(&exp->candidates, exp->hint))
+            free(entrants_compile(exp->device, &exp->candidates).items);
+        experiment_destroy(exp);
+        child_renew_timeout();
+    }
     return true;
 }
 

@@ -4,7 +4,7 @@
  *   open {index, options}                  -> {properties}; follows enumerate
  *   ping                                   runs a launch
  *   prepare {suite, params, attachment, seed, hint, decided, brief, untuned} -> {device_clock}
- *   compile {as for prepare}               only the kernels of its trial
+ *   compile {cases: [as for prepare]}      only the kernels of their trials
  *   first                                  -> {seconds}
  *   begin {clock}
  *   sample {count, seconds, wake, lead_in, watch}

@@ -16,6 +16,7 @@ typedef struct prompt {
 bool prompt_read(const char *text, prompt *out);
 
 bool decode_prepare(experiment *exp, fault *why);
+void decode_list_candidates(experiment *exp);
 extern const suite_view decode_view;
 
 #endif

@@ -1,6 +1,7 @@
 /* A decode case in its worker. */
 #include "suites/decode/decode.h"
 
+#include "attention/attention.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 #include "base/text.h"
@@ -136,6 +137,24 @@ static bool open_model(experiment *exp, model *net, fault *why)
         row_note(&exp->row, "fallback", "%s", changes);
     free(changes);
     return true;
+}
+
+/* Those of one layer and of attention, which have most of a token's kernels. */
+void decode_list_candidates(experiment *exp)
+{
+    model net = {0};
+    fault ignored;
+    if (open_model(exp, &net, &ignored)) {
+        const model_shape *shape = &net.shape;
+        const uint64_t context = json_get_count(exp->params, "context");
+        const matvec_layer layer = {net.tensors[EMBEDDING].type, shape->inner,
+                                    .columns = shape->hidden};
+        const attention_problem attention = {shape->heads, shape->kv_heads, shape->head_size,
+                                             context, .capacity = context + 1};
+        matvec_plan_layer(&exp->device->traits, &layer, &exp->candidates);
+        attention_plan(&exp->device->traits, &attention, &exp->candidates);
+    }
+    model_close(&net);
 }
 
 /* Each weight once, in its format, but only a row of the embedding; and the cache that it sees. */

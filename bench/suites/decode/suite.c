@@ -171,4 +171,5 @@ const suite suite_decode = {
     .refine = refine,
     .work = work,
     .prepare = decode_prepare,
+    .list_candidates = decode_list_candidates,
 };
