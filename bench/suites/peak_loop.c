@@ -116,7 +116,7 @@ bool peak_loop_check(device *dev, const peak_loop *loop, region sums, fault *why
     uint32_t expected[PEAK_SEED_LANES];
     expect(loop, expected);
     uint64_t lanes = sums.span.bytes / sizeof *expected;
-    uint32_t *found = memory_zeroed(size_min(lanes, PIECE_LANES), sizeof *found);
+    uint32_t *found = memory_scratch(size_min(lanes, PIECE_LANES) * sizeof *found);
     bool ok = true;
     for (uint64_t first = 0; ok && first < lanes; first += PIECE_LANES) {
         size_t count = size_min(lanes - first, PIECE_LANES);
@@ -129,7 +129,6 @@ bool peak_loop_check(device *dev, const peak_loop *loop, region sums, fault *why
                                  ", not %" PRIu32,
                                  first + i, found[i], expected[i % PEAK_SEED_LANES]);
     }
-    free(found);
     return ok;
 }
 

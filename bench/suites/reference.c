@@ -196,60 +196,108 @@ void reference_round_x(double *x, double *doubt, uint64_t count)
     }
 }
 
+/* What each element of a row is multiplied by, in the sums of a projection. */
+typedef struct factors {
+    double *along[PROBES], *squared;
+} factors;
+
+/* A row's products with two vectors, and that of its squares with a third. */
+typedef struct projection {
+    double along[PROBES];
+    double squares;
+    double spread; /* of its magnitudes with the second */
+} projection;
+
+/* Zeroed. The caller frees along[0]. */
+static bool make_factors(uint64_t length, factors *made, fault *why)
+{
+    if (!host_has_room(3 * length * sizeof(double), why))
+        return false;
+    double *all = memory_zeroed(3 * length, sizeof *all);
+    *made = (factors){{all, all + length}, all + 2 * length};
+    return true;
+}
+
+/* Sums side by side, which a compiler can vectorise. Gives how many it took: whole blocks. */
+VECTOR_CLONES static size_t project_blocks(const float *values, size_t count, const double *first,
+                                           const double *second, const double *squared,
+                                           projection *row)
+{
+    enum { BLOCK = 8 };
+    double sums[4][BLOCK] = {{0}};
+    size_t at = 0;
+    for (; at + BLOCK <= count; at += BLOCK) {
+        for (size_t i = 0; i < BLOCK; i++) {
+            const double value = values[at + i];
+            sums[0][i] += value * first[at + i];
+            sums[1][i] += value * second[at + i];
+            sums[2][i] += value * value * squared[at + i];
+            sums[3][i] += fabs(value) * second[at + i];
+        }
+    }
+    for (size_t i = 0; i < BLOCK && at; i++)
+        *row = (projection){{row->along[0] + sums[0][i], row->along[1] + sums[1][i]},
+                            row->squares + sums[2][i],
+                            row->spread + sums[3][i]};
+    return at;
+}
+
+static projection project_row(float_stream *in, uint64_t length, const factors *by)
+{
+    projection row = {0};
+    for (uint64_t j = 0; j < length; j++) {
+        const size_t taken =
+            project_blocks(in->piece + in->used, size_min(in->held - in->used, length - j),
+                           by->along[0] + j, by->along[1] + j, by->squared + j, &row);
+        in->used += taken;
+        j += taken;
+        if (j == length)
+            break;
+        const double value = next(in);
+        row.along[0] += value * by->along[0][j];
+        row.along[1] += value * by->along[1][j];
+        row.squares += value * value * by->squared[j];
+        row.spread += fabs(value) * by->along[1][j];
+    }
+    return row;
+}
+
 static bool check_matvec(const op_problem *problem, float_stream *in, fault *why)
 {
-    if (!host_has_room(2 * problem->k * sizeof(double), why))
+    factors by;
+    if (!make_factors(problem->k, &by, why))
         return false;
-    double *x = memory_zeroed(2 * problem->k, sizeof *x), *doubt = x + problem->k;
+    double *x = by.along[0], *doubt = by.along[1];
     for (uint64_t p = 0; p < problem->k; p++)
         x[p] = next(&in[1]);
     if (problem->type->format)
         reference_round_x(x, doubt, problem->k);
+    for (uint64_t p = 0; p < problem->k; p++)
+        by.squared[p] = x[p] * x[p];
     bool right = true;
     for (uint64_t i = 0; right && i < problem->m; i++) {
-        double sum = next(&in[2]);
-        double squares = sum * sum, ties = 0;
-        for (uint64_t p = 0; p < problem->k; p++) {
-            double weight = next(&in[0]), term = weight * x[p];
-            sum += term;
-            squares += term * term;
-            ties += fabs(weight) * doubt[p];
-        }
+        const projection row = project_row(&in[0], problem->k, &by);
+        const double bias = next(&in[2]), sum = bias + row.along[0];
+        const double squares = bias * bias + row.squares + sum * sum;
         double found = next(&in[3]);
-        double bound = FP32_FACTOR * ROUNDOFF * sqrt((double)problem->k * (squares + sum * sum));
-        right = is_close(found, sum, bound + ties) || differs("y", i, found, sum, why);
+        double bound = FP32_FACTOR * ROUNDOFF * sqrt((double)problem->k * squares);
+        right = is_close(found, sum, bound + row.spread) || differs("y", i, found, sum, why);
     }
     free(x);
     return right;
 }
 
-/* A row's products with the probe vectors, and its squared norm. */
-typedef struct projection {
-    double along[PROBES];
-    double squares;
-} projection;
-
-static projection project_row(float_stream *in, uint64_t length, const float *probes)
-{
-    projection row = {{0}, 0};
-    for (uint64_t j = 0; j < length; j++) {
-        double value = next(in);
-        for (int probe = 0; probe < PROBES; probe++)
-            row.along[probe] += value * probes[PROBES * j + (uint64_t)probe];
-        row.squares += value * value;
-    }
-    return row;
-}
-
 /* The first probe is of ±1. The second has magnitudes from 0.5 to 1, since two columns that
  * changed places get past the first half of the time. */
-static float *make_probes(uint64_t length, uint64_t seed)
+static void set_probes(const factors *probes, uint64_t length, uint64_t seed)
 {
-    float *probes = memory_resize(NULL, PROBES * length, sizeof *probes);
-    random_floats(random_stream(seed, PROBE_STREAM), 0, PROBES * length, probes);
-    for (uint64_t j = 0; j < PROBES * length; j++)
-        probes[j] = copysignf(j % PROBES ? 0.5F + fabsf(probes[j]) / 2 : 1, probes[j]);
-    return probes;
+    for (uint64_t j = 0; j < length; j++) {
+        float drawn[PROBES];
+        random_floats(random_stream(seed, PROBE_STREAM), PROBES * j, PROBES, drawn);
+        probes->along[0][j] = copysignf(1, drawn[0]);
+        probes->along[1][j] = copysignf(0.5F + fabsf(drawn[1]) / 2, drawn[1]);
+        probes->squared[j] = 1;
+    }
 }
 
 static bool check_gemm_row(const op_problem *problem, uint64_t i, projection expected,
@@ -277,25 +325,22 @@ static bool check_gemm_row(const op_problem *problem, uint64_t i, projection exp
 /* In O(n²): for random x, C x must equal A (B x). */
 static bool check_gemm(const op_problem *problem, float_stream *in, uint64_t seed, fault *why)
 {
-    if (!host_has_room(problem->k * sizeof(projection) + problem->n * PROBES * sizeof(float), why))
-        return false;
-    float *probes = make_probes(problem->n, seed);
-    projection *b_rows = memory_resize(NULL, problem->k, sizeof *b_rows);
-    for (uint64_t p = 0; p < problem->k; p++)
-        b_rows[p] = project_row(&in[1], problem->n, probes);
-    bool right = true;
-    for (uint64_t i = 0; right && i < problem->m; i++) {
-        projection expected = {{0}, 0};
-        for (uint64_t p = 0; p < problem->k; p++) {
-            double a = next(&in[0]);
-            for (int probe = 0; probe < PROBES; probe++)
-                expected.along[probe] += a * b_rows[p].along[probe];
-            expected.squares += a * a * b_rows[p].squares;
-        }
-        right = check_gemm_row(problem, i, expected, project_row(&in[2], problem->n, probes), why);
+    factors probes = {0}, b_rows = {0};
+    bool right = make_factors(problem->n, &probes, why) && make_factors(problem->k, &b_rows, why);
+    if (right)
+        set_probes(&probes, problem->n, seed);
+    for (uint64_t p = 0; right && p < problem->k; p++) {
+        const projection row = project_row(&in[1], problem->n, &probes);
+        for (int probe = 0; probe < PROBES; probe++)
+            b_rows.along[probe][p] = row.along[probe];
+        b_rows.squared[p] = row.squares;
     }
-    free(b_rows);
-    free(probes);
+    for (uint64_t i = 0; right && i < problem->m; i++) {
+        const projection expected = project_row(&in[0], problem->k, &b_rows);
+        right = check_gemm_row(problem, i, expected, project_row(&in[2], problem->n, &probes), why);
+    }
+    free(b_rows.along[0]);
+    free(probes.along[0]);
     return right;
 }
 
@@ -363,18 +408,16 @@ bool reference_check(const op_problem *problem, const float_source *sources, uin
     size_t count = op_operand_count(problem->op);
     fault unread;
     float_stream in[OP_MAX_OPERANDS] = {{0}};
-    for (size_t i = 0; i < count; i++) {
-        uint64_t total = op_operand_elements(problem, i);
-        in[i] = (float_stream){&sources[i], &unread, total,
-                               .piece = memory_resize(NULL, size_min(total, PIECE), sizeof(float))};
-    }
+    float *pieces = memory_scratch(count * PIECE * sizeof *pieces);
+    for (size_t i = 0; i < count; i++)
+        in[i] = (float_stream){&sources[i], &unread, op_operand_elements(problem, i),
+                               .piece = pieces + i * PIECE};
     bool right = check(problem, in, seed, why);
     for (size_t i = 0; i < count; i++) {
         if (in[i].broken) {
             *why = unread;
             right = false;
         }
-        free(in[i].piece);
     }
     return right;
 }

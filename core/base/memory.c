@@ -25,6 +25,17 @@ void *memory_resize(void *old, size_t count, size_t size)
     return block;
 }
 
+void *memory_scratch(size_t bytes)
+{
+    static void *block;
+    static size_t capacity;
+    if (!block || bytes > capacity) {
+        block = memory_resize(block, bytes, 1);
+        capacity = bytes;
+    }
+    return block;
+}
+
 void *memory_grow(void *items, size_t count, size_t size)
 {
     /* The capacity is never stored: it is the next power of two. */

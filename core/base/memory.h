@@ -12,6 +12,9 @@ __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_resize(void *old, size_t count, size_t size);
 /* Room for item `count` of an array that only this function has allocated; that item is zeroed. */
 __attribute__((returns_nonnull)) void *memory_grow(void *items, size_t count, size_t size);
+/* For a few megabytes that are soon done with: the same block each time, since fresh pages cost
+ * more than most checks. It is the main thread's, until its next call. */
+__attribute__((returns_nonnull)) void *memory_scratch(size_t bytes);
 _Noreturn void memory_exhausted(void);
 
 /* Adds a zeroed item to the array `items` of `count`, and yields its address. */

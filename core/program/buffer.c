@@ -93,10 +93,11 @@ void fill_random(const program_buffer *buffer, uint64_t first, size_t count, voi
     element_random(buffer->type, buffer->stream, buffer->skipped + first, count, out);
 }
 
-static void *new_piece(const program_buffer *buffer, uint64_t bytes)
+/* With room for a last block that the buffer holds only part of, and in whole cache lines. */
+static uint64_t piece_bytes(const program_buffer *buffer, uint64_t bytes)
 {
     uint64_t most = element_bytes(buffer->type, PIECE_ELEMENTS);
-    return memory_resize(NULL, size_min(bytes, most) + buffer->type->block_bytes, 1);
+    return size_round_up(size_min(bytes, most) + buffer->type->block_bytes, 64);
 }
 
 typedef struct filling {
@@ -125,14 +126,13 @@ static region make_piece(const program_buffer *buffer, uint64_t at, uint64_t end
 bool buffer_fill(device *dev, const program_buffer *buffer, uint64_t offset, uint64_t bytes,
                  fault *why)
 {
-    void *piece = new_piece(buffer, bytes);
+    void *piece = memory_scratch(piece_bytes(buffer, bytes));
     bool written = true;
     for (uint64_t at = offset; written && at < offset + bytes;) {
         region part = make_piece(buffer, at, offset + bytes, piece);
         written = region_write(dev, part, piece, why);
         at += part.span.bytes;
     }
-    free(piece);
     return written;
 }
 
@@ -152,16 +152,15 @@ static bool same_bytes(const program_buffer *buffer, const uint8_t *found, const
 bool buffer_check_part(device *dev, const program_buffer *buffer, uint64_t offset, uint64_t bytes,
                        uint64_t *at, fault *why)
 {
-    void *found = new_piece(buffer, bytes);
-    void *expected = new_piece(buffer, bytes);
+    /* The start of the scratch may still hold what filled the buffer, so nothing is read there. */
+    uint8_t *expected = memory_scratch(2 * piece_bytes(buffer, bytes));
+    uint8_t *found = expected + piece_bytes(buffer, bytes);
     bool same = true;
     for (*at = offset; same && *at < offset + bytes;) {
         region part = make_piece(buffer, *at, offset + bytes, expected);
         same = region_read(dev, part, found, why) &&
                same_bytes(buffer, found, expected, part.span.bytes, at, why);
     }
-    free(found);
-    free(expected);
     return same;
 }
 
