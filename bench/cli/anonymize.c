@@ -19,7 +19,8 @@ typedef struct secrets {
     size_t count;
     const char *config;
     bool from_vendor;
-    bool spare_keys; /* the words before a '=' in a case's name */
+    bool spare_keys;          /* the words before a '=' in a case's name */
+    const char *clean_config; /* for a compiler's messages: see folder_to_hide; else NULL */
 } secrets;
 
 static bool is_word_byte(char byte)
@@ -52,6 +53,31 @@ static size_t word_to_hide(const char *text, const secrets *known, const char **
     return uuid_length(text);
 }
 
+static bool has_identifier(const char *text, const char *name, size_t length)
+{
+    for (const char *at = text; (at = memmem(at, strlen(at), name, length)); at++)
+        if (!is_word_byte(at[length]) && (at == text || !is_word_byte(at[-1])))
+            return true;
+    return false;
+}
+
+/* A compiler takes a define's path apart, and quotes each folder as an unknown name. This gives the
+ * length of such a name, which the config has only in its paths; else 0. */
+static size_t folder_to_hide(const char *text, const char *at, const secrets *known)
+{
+    if (!known->clean_config || at == text ||
+        !(strchr("'\"`", at[-1]) || (at - text >= 3 && strncmp(at - 3, "‘", 3) == 0)))
+        return 0;
+    size_t length = 0;
+    while ((is_word_byte(at[length]) && strncmp(at + length, "’", strlen("’")) != 0) ||
+           at[length] == '_')
+        length++;
+    return length && has_identifier(known->config, at, length) &&
+                   !has_identifier(known->clean_config, at, length)
+               ? length
+               : 0;
+}
+
 static bool may_tell(const char *text, const secrets *known)
 {
     for (size_t i = 0; i < known->count; i++) {
@@ -59,7 +85,7 @@ static bool may_tell(const char *text, const secrets *known)
             return true;
     }
     /* In a config's lines, a folder needs no slash. */
-    return strpbrk(text, "/\\-\n");
+    return known->clean_config || strpbrk(text, "/\\-\n");
 }
 
 static char *scrubbed(const char *text, const secrets *known)
@@ -72,6 +98,7 @@ static char *scrubbed(const char *text, const secrets *known)
     for (const char *at = text; *at;) {
         const char *stand_in = "<path>";
         size_t hidden = path_to_hide(&in, at);
+        hidden = hidden ? hidden : folder_to_hide(text, at, known);
         if (!hidden && (at == text || !is_word_byte(at[-1])))
             hidden = word_to_hide(at, known, &stand_in);
         if (hidden) {
@@ -163,8 +190,15 @@ static void scrub_row(result_row *row, const secrets *known)
     scrub_json(&row->params, &joined);
     scrub_text(&row->section, known);
     scrub_text(&row->label, known);
-    scrub_text(&row->reason, known);
-    scrub_json(&row->notes, known);
+    secrets compiled = *known;
+    const bool has_messages = row->reason || json_array_size(row->notes);
+    char *clean_config = json_object_get(row->params, "hash") && has_messages && known->config
+                             ? scrubbed(known->config, known)
+                             : NULL;
+    compiled.clean_config = clean_config;
+    scrub_text(&row->reason, &compiled);
+    scrub_json(&row->notes, &compiled);
+    free(clean_config);
     scrub_json(&row->chosen, known);
     drop_unknown(&row->unknown);
 }

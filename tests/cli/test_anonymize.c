@@ -85,6 +85,19 @@ UNIT_TEST(expressions_units_and_options_stay)
         assert_becomes(texts[i], texts[i]);
 }
 
+UNIT_TEST(a_compiler_does_not_tell_the_folders_of_a_define)
+{
+    results *record = sample_record("node7");
+    text_append(&record->config, "define.ROOT = /home/ann_lee/Acme Corp/tile\n");
+    result_row row = {.params = json_pack("{ss}", "hash", "1"),
+                      .reason = text_copy("unknown: 'ann_lee' \"Acme\" ‘Corp’ 'tile' 'y' home")};
+    result_row clean = row_anonymized(record, &row);
+    assert_string_equal(clean.reason, "unknown: '<path>' \"<path>\" ‘<path>’ 'tile' 'y' home");
+    row_clear(&clean);
+    row_clear(&row);
+    results_destroy(record);
+}
+
 UNIT_TEST(a_host_named_like_a_keyword_spoils_no_join)
 {
     results *record = sample_record("cuda");
@@ -112,6 +125,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(paths_hosts_and_uuids_are_hidden_however_they_are_written),
         cmocka_unit_test(expressions_units_and_options_stay),
+        cmocka_unit_test(a_compiler_does_not_tell_the_folders_of_a_define),
         cmocka_unit_test(a_host_named_like_a_keyword_spoils_no_join),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
