@@ -82,8 +82,10 @@ static void settle_workers(result_row *row, const share *part)
         return;
     double allowance = fmax(LEAST_ALLOWANCE_S, SETUP_ALLOWANCE * settings->time);
     double afforded = allowance / fmax(part->setup_seconds, 1e-6);
+    /* A software device's runs may take seconds, and its figures only stand in for a GPU's. */
+    double fewest = FEWEST_WORKERS - json_text_is(part->on->properties, "kind", "software");
     json_set_count(row->unfinished, "workers",
-                   (uint64_t)fmin(fmax(afforded, FEWEST_WORKERS), MEASUREMENT_WORKERS));
+                   (uint64_t)fmin(fmax(afforded, fewest), MEASUREMENT_WORKERS));
 }
 
 /* ---- What the workers say beside their times ---- */

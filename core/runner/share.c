@@ -112,6 +112,18 @@ static bool ask_samples(visit *now, uint64_t count, double seconds, bool counted
     return true;
 }
 
+/* Takes over `reply`. */
+static void count_samples(visit *now, json_t *reply)
+{
+    share *part = now->part;
+    now->spent += json_get_real(reply, "spent");
+    now->taken += size_max(1, json_get_count(reply, "taken"));
+    series_add_json(&part->host, json_object_get(reply, "host"));
+    series_add_json(&part->submit, json_object_get(reply, "submit"));
+    series_add_json(&part->device, json_object_get(reply, "device"));
+    json_decref(reply);
+}
+
 static bool warm_up_by_count(visit *now)
 {
     for (uint64_t left = (uint64_t)now->settings->warmup; left;) {
@@ -139,6 +151,7 @@ static bool warm_up_until_settled(visit *now)
 {
     if (now->unit_s > (now->on_device ? CLOCK_RISE_S : 5 * CLOCK_RISE_S))
         return true;
+    const double first_s = now->unit_s;
     double start = clock_seconds();
     double least = least_warm_up(now);
     double most = least + budget(now) / 2;
@@ -146,6 +159,11 @@ static bool warm_up_until_settled(visit *now)
         json_t *reply = NULL;
         if (!ask_samples(now, MAX_SAMPLES / 2, fmin(budget(now) / 8, 0.005), false, &reply))
             return false;
+        /* A CPU is warm after one run so long, and the first was that. */
+        if (!target_is_gpu(now->part->on) && now->unit_s > CLOCK_RISE_S && first_s > CLOCK_RISE_S) {
+            count_samples(now, reply);
+            return true;
+        }
         series times = {0};
         series_add_json(&times, json_object_get(reply, now->on_device ? "device" : "host"));
         double median = series_median(&times);
@@ -191,12 +209,7 @@ static bool take_turn(visit *now)
     json_t *reply = NULL;
     if (!ask_samples(now, size_min(wanted, MAX_SAMPLES), seconds, true, &reply))
         return false;
-    now->spent += json_get_real(reply, "spent");
-    now->taken += size_max(1, json_get_count(reply, "taken"));
-    series_add_json(&part->host, json_object_get(reply, "host"));
-    series_add_json(&part->submit, json_object_get(reply, "submit"));
-    series_add_json(&part->device, json_object_get(reply, "device"));
-    json_decref(reply);
+    count_samples(now, reply);
     return true;
 }
 

@@ -63,8 +63,9 @@ UNIT_TEST(workers_share_the_time)
     row_clear(&one.row);
 }
 
-UNIT_TEST(a_case_that_is_dear_to_set_up_has_few_workers_from_the_first_round_to_the_last)
+static uint64_t workers_of_a_dear_case(const char *kind)
 {
+    some_device.properties = json_pack("{ss}", "kind", kind);
     lane one = begin(&(plan_case){&plain, .sampling = {.time = 0.1, .noise = 0.01}}, 1);
     size_t round = 0;
     while (one.row.unfinished) {
@@ -73,9 +74,19 @@ UNIT_TEST(a_case_that_is_dear_to_set_up_has_few_workers_from_the_first_round_to_
         part.setup_seconds = 5;
         add(&one, part);
     }
-    assert_int_equal(one.row.host_us.workers, 4);
     assert_int_equal(round, MEASUREMENT_WORKERS - 1);
+    const uint64_t workers = one.row.host_us.workers;
     row_clear(&one.row);
+    json_decref(some_device.properties);
+    some_device.properties = NULL;
+    return workers;
+}
+
+UNIT_TEST(a_case_that_is_dear_to_set_up_has_few_workers_from_the_first_round_to_the_last)
+{
+    assert_int_equal(workers_of_a_dear_case("gpu"), 4);
+    assert_int_equal(workers_of_a_dear_case("cpu"), 4);
+    assert_int_equal(workers_of_a_dear_case("software"), 3);
 }
 
 int main(void)
