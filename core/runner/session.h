@@ -30,8 +30,7 @@ const plan_section *session_section(const run *session, const char *name);
 bool session_find_case(const run *session, const plan_section *chosen, json_t *indexes,
                        const result_row *row, plan_case *item);
 
-/* Has the workers that are open fill their drivers' caches with the kernels that trials will need.
- */
+/* Has the open workers fill their drivers' caches with the kernels that trials will need. */
 void session_compile_ahead(run *session);
 /* Before measuring any of its cases. */
 void session_enter(run *session, const plan_section *section);
