@@ -34,8 +34,7 @@ bool operands_plan(experiment *exp, const op_problem *problem, fault *why)
 void operands_list_candidates(experiment *exp, op_problem problem)
 {
     fault ignored;
-    if (problem.variant != VARIANT_LIBRARY && !json_object_get(exp->params, "tile") &&
-        op_fits(&exp->device->traits, &problem, &ignored))
+    if (problem.variant != VARIANT_LIBRARY && !json_object_get(exp->params, "tile"))
         op_candidates(&exp->device->traits, &problem, &exp->candidates, &ignored);
 }
 

@@ -89,8 +89,7 @@ const suite suite_peak = {
         "it. Times are scaled to one unit of work, 10^9 operations, so that they compare between "
         "devices and runs. A multiply-add counts as two operations, and a table with integers "
         "says GOP/s for GFLOP/s. The metric clock, where it can be read, is the device's clock "
-        "under this "
-        "load.\n"
+        "under this load.\n"
         "\n"
         "With `stream`, the f32 row sets the roofline that gemm and matvec rows are measured "
         "against, and a tensor_ row that of gemm's rows of its type.",

@@ -124,7 +124,7 @@ static void pack_rows(const void *context, size_t first, size_t count)
 static void upload_rows(loader *in, const tensor *of, uint64_t first_row, uint64_t rows, region to)
 {
     uint64_t each = size_min(rows_within(in, of, UPLOAD_BYTES), rows);
-    char *packed = memory_resize(NULL, packed_bytes(in, of, each), 1);
+    char *packed = memory_scratch(packed_bytes(in, of, each));
     for (uint64_t done = 0; in->ok && done < rows; done += each) {
         uint64_t count = size_min(each, rows - done);
         parallel_for(count, rows_within(in, of, THREAD_BYTES), pack_rows,
@@ -133,7 +133,6 @@ static void upload_rows(loader *in, const tensor *of, uint64_t first_row, uint64
         region part = region_part(to, packed_bytes(in, of, done), packed_bytes(in, of, count));
         in->ok = region_write(in->run->exp->device, part, packed, in->why);
     }
-    free(packed);
 }
 
 static void add_piece(loader *in, projection *to, stack of, bool gated, uint64_t offset)
