@@ -88,8 +88,7 @@ static gpurun_status compile(const gpurun_device *device, const gpurun_kernel_de
         return loader_check(code, "clCreateProgramWithSource", error);
     char include[PATH_MAX + 8];
     const int folder = include_option(desc, include, sizeof include);
-    /* With this option, NVIDIA can't compile a file that has a kernel without arguments. */
-    const char *info = device->facts.nvidia && !described ? "" : "-cl-kernel-arg-info";
+    const char *info = described ? "-cl-kernel-arg-info" : "";
     char *options = NULL;
     if (asprintf(&options, "%s%s %s", include, info, device->build_options) < 0)
         options = NULL;

@@ -1,4 +1,5 @@
 /* Making kernels, and setting their arguments. */
+#include "common/parameter.h"
 #include "opencl/opencl.h"
 
 #include <inttypes.h>
@@ -123,6 +124,19 @@ static gpurun_status learn_limits(const gpurun_device *device, gpurun_kernel *ke
     return GPURUN_OK;
 }
 
+/* NVIDIA can't describe a file that has a kernel without arguments, so there it is only tried. */
+static gpurun_status build(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                           cl_program *program, gpurun_error *error)
+{
+    const bool tried = device->facts.nvidia && parameter_wanted(desc) && desc->arg_count;
+    if (tried && compile_source(device, desc, NULL, true, program, error) == GPURUN_OK)
+        return GPURUN_OK;
+    if (*program)
+        cl.ReleaseProgram(*program);
+    *program = NULL;
+    return compile_source(device, desc, NULL, !device->facts.nvidia, program, error);
+}
+
 gpurun_status opencl_kernel_create(gpurun_device *device, const gpurun_kernel_desc *desc,
                                    gpurun_kernel **made, gpurun_error *error)
 {
@@ -135,7 +149,7 @@ gpurun_status opencl_kernel_create(gpurun_device *device, const gpurun_kernel_de
     kernel->arg_count = desc->arg_count;
 
     cl_program program = NULL;
-    status = compile_source(device, desc, NULL, false, &program, error);
+    status = build(device, desc, &program, error);
     if (!status)
         status = find_entry(program, desc->entry, &kernel->handle, error);
     if (!status)

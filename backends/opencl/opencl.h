@@ -134,8 +134,8 @@ gpurun_status opencl_kernel_create(gpurun_device *device, const gpurun_kernel_de
 gpurun_status opencl_kernel_info(gpurun_device *device, gpurun_kernel *kernel,
                                  gpurun_kernel_info *info, gpurun_error *error);
 void opencl_kernel_destroy(gpurun_device *device, gpurun_kernel *kernel);
-/* `tail` follows the source, and may be NULL. `described` asks for argument info even where that
- * may fail the build. `*program` may be set even if this fails. */
+/* `tail` follows the source, and may be NULL. `described` asks for argument info.
+ * `*program` may be set even if this fails. */
 gpurun_status compile_source(const gpurun_device *device, const gpurun_kernel_desc *desc,
                              const char *tail, bool described, cl_program *program,
                              gpurun_error *error);

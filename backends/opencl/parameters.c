@@ -34,13 +34,14 @@ static bool read_builtin(declaration *one)
     return strcmp(one->type, "void*") == 0;
 }
 
-static bool read_declaration(cl_kernel handle, uint32_t index, declaration *one)
+/* Leaves it unknown if the build has no argument info. */
+static void read_declaration(cl_kernel handle, uint32_t index, declaration *one)
 {
     cl_kernel_arg_address_qualifier space = 0;
     cl_kernel_arg_access_qualifier access = CL_KERNEL_ARG_ACCESS_NONE;
     if (cl.GetKernelArgInfo(handle, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
                             NULL) != CL_SUCCESS)
-        return false;
+        return;
     cl.GetKernelArgInfo(handle, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof access, &access,
                         NULL);
     cl.GetKernelArgInfo(handle, index, CL_KERNEL_ARG_TYPE_NAME, sizeof one->type - 1, one->type,
@@ -52,33 +53,24 @@ static bool read_declaration(cl_kernel handle, uint32_t index, declaration *one)
                             access == CL_KERNEL_ARG_ACCESS_READ_WRITE;
     if ((has_access && !strchr(one->type, '*')) || strcmp(one->type, "sampler_t") == 0) {
         one->facts.kind = GPURUN_PARAMETER_OPAQUE;
-        return true;
+        return;
     }
     one->facts.kind = space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? GPURUN_PARAMETER_VALUE
                       : space == CL_KERNEL_ARG_ADDRESS_LOCAL ? GPURUN_PARAMETER_LOCAL
                                                              : GPURUN_PARAMETER_BUFFER;
     one->is_derived = *one->type && !read_builtin(one);
-    return true;
-}
-
-static bool read_declarations(cl_kernel handle, uint32_t count, declaration *all)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (!read_declaration(handle, i, &all[i]))
-            return false;
-    return true;
 }
 
 /* NULL if it can't be built: the kernel is then not checked that far. */
-static cl_kernel build_aside(const gpurun_device *device, const gpurun_kernel_desc *desc,
-                             const char *tail, const char *entry)
+static cl_kernel build_probe(const gpurun_device *device, const gpurun_kernel_desc *desc,
+                             const char *tail)
 {
     char text[1];
     gpurun_error ignored = {text, sizeof text};
     cl_program program = NULL;
     cl_kernel handle = NULL;
-    if (compile_source(device, desc, tail, !tail, &program, &ignored) == GPURUN_OK)
-        handle = cl.CreateKernel(program, entry, NULL);
+    if (compile_source(device, desc, tail, false, &program, &ignored) == GPURUN_OK)
+        handle = cl.CreateKernel(program, "gpurun_probe", NULL);
     if (program)
         cl.ReleaseProgram(program);
     return handle;
@@ -145,7 +137,7 @@ static void resolve_derived(const gpurun_device *device, const gpurun_kernel_des
     for (uint32_t i = 0; i < desc->arg_count; i++)
         needed |= all[i].is_derived;
     char *source = needed ? probe_source(all, desc->arg_count) : NULL;
-    cl_kernel probe = source ? build_aside(device, desc, source, "gpurun_probe") : NULL;
+    cl_kernel probe = source ? build_probe(device, desc, source) : NULL;
     free(source);
     if (!probe)
         return;
@@ -169,13 +161,8 @@ gpurun_status parameters_check(const gpurun_device *device, const gpurun_kernel_
     declaration *all = calloc(desc->arg_count, sizeof *all);
     if (!all)
         return plugin_no_host_memory(error);
-    cl_kernel described = read_declarations(handle, desc->arg_count, all)
-                              ? NULL
-                              : build_aside(device, desc, NULL, desc->entry);
-    if (described) {
-        read_declarations(described, desc->arg_count, all);
-        cl.ReleaseKernel(described);
-    }
+    for (uint32_t i = 0; i < desc->arg_count; i++)
+        read_declaration(handle, i, &all[i]);
     resolve_derived(device, desc, all);
     gpurun_status status = GPURUN_OK;
     for (uint32_t i = 0; !status && i < desc->arg_count; i++) {

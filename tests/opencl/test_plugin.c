@@ -196,24 +196,16 @@ UNIT_TEST(a_wrong_signature_or_entry_is_named)
 }
 
 static __typeof__(cl.BuildProgram) real_build;
-static char first_options[256];
+static bool refuses_info;
 
-static cl_int noting_build(cl_program program, cl_uint count, const cl_device_id *ids,
-                           const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
-                           void *context)
+static cl_int nvidias_build(cl_program program, cl_uint count, const cl_device_id *ids,
+                            const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                            void *context)
 {
-    if (calls++ == 0)
-        snprintf(first_options, sizeof first_options, "%s", options);
+    calls++;
+    if (refuses_info && strstr(options, "arg-info"))
+        return CL_BUILD_PROGRAM_FAILURE;
     return real_build(program, count, ids, options, notify, context);
-}
-
-static __typeof__(cl.GetKernelArgInfo) real_info;
-
-static cl_int info_of_later_builds(cl_kernel handle, cl_uint index, cl_kernel_arg_info what,
-                                   size_t capacity, void *value, size_t *bytes)
-{
-    return calls > 1 ? real_info(handle, index, what, capacity, value, bytes)
-                     : CL_KERNEL_ARG_INFO_NOT_AVAILABLE;
 }
 
 static gpurun_status keep_parameter(void *context, uint32_t index, const gpurun_parameter *declared,
@@ -223,9 +215,8 @@ static gpurun_status keep_parameter(void *context, uint32_t index, const gpurun_
     return GPURUN_OK;
 }
 
-UNIT_TEST(on_nvidia_argument_info_comes_from_a_build_that_is_not_run)
+static void create_on_nvidia(gpurun_parameter found[2])
 {
-    gpurun_parameter found[2] = {0};
     const gpurun_kernel_desc desc = {.format = "opencl-c",
                                      .code = source,
                                      .code_bytes = strlen(source),
@@ -238,21 +229,33 @@ UNIT_TEST(on_nvidia_argument_info_comes_from_a_build_that_is_not_run)
     const bool nvidia = dev->handle->facts.nvidia;
     dev->handle->facts.nvidia = true;
     real_build = cl.BuildProgram;
-    real_info = cl.GetKernelArgInfo;
-    cl.BuildProgram = noting_build;
-    cl.GetKernelArgInfo = info_of_later_builds;
+    cl.BuildProgram = nvidias_build;
     calls = 0;
     gpurun_kernel *kernel = NULL;
     const bool made = device_kernel_create(dev, &desc, &kernel, &why);
     cl.BuildProgram = real_build;
-    cl.GetKernelArgInfo = real_info;
     dev->handle->facts.nvidia = nvidia;
     succeeds(made);
     device_kernel_destroy(dev, kernel);
-    assert_null(strstr(first_options, "arg-info"));
+}
+
+UNIT_TEST(on_nvidia_one_build_gives_the_kernel_and_its_argument_info)
+{
+    gpurun_parameter found[2] = {0};
+    refuses_info = false;
+    create_on_nvidia(found);
+    assert_int_equal(calls, 1);
     assert_int_equal(found[0].kind, GPURUN_PARAMETER_BUFFER);
     assert_int_equal(found[1].number, GPURUN_NUMBER_UNSIGNED);
     assert_int_equal(found[1].value_bytes, 4);
+}
+
+UNIT_TEST(on_nvidia_a_file_that_cannot_be_described_is_built_without)
+{
+    gpurun_parameter found[2] = {0};
+    refuses_info = true;
+    create_on_nvidia(found);
+    assert_int_equal(calls, 2);
 }
 
 /* NVIDIA's log for the plugin's source, which here begins with one line: the #line. */
@@ -521,7 +524,8 @@ int main(void)
         ON_DEVICE(a_sweep_of_one_buffer_keeps_few_sub_buffers_and_those_of_live_batches),
         ON_DEVICE(local_arguments_work_up_to_the_devices_limit),
         ON_DEVICE(a_wrong_signature_or_entry_is_named),
-        ON_DEVICE(on_nvidia_argument_info_comes_from_a_build_that_is_not_run),
+        ON_DEVICE(on_nvidia_one_build_gives_the_kernel_and_its_argument_info),
+        ON_DEVICE(on_nvidia_a_file_that_cannot_be_described_is_built_without),
         ON_DEVICE(a_compiler_that_ignores_line_directives_still_names_the_users_line),
         ON_DEVICE(only_a_timed_batch_has_events_and_only_at_its_ends),
         ON_DEVICE(a_gate_holds_the_queue_until_it_fills_and_then_gives_way),
