@@ -47,6 +47,13 @@ static void make_values(const void *context, size_t first, size_t count)
                           count, in->piece + first);
 }
 
+static void make_seeded(const float_stream *in, size_t streams, size_t first, size_t count)
+{
+    for (size_t i = 0; i < streams; i++)
+        if (in[i].source->type)
+            make_values(&in[i], first, count);
+}
+
 /* Moves on to the next piece, but leaves seeded values to make_values. */
 static void advance(float_stream *in)
 {
@@ -130,9 +137,7 @@ typedef struct blending {
 static void check_run(const void *context, size_t first, size_t count)
 {
     const blending *job = context;
-    for (const float_stream *in = job->a; in <= job->b; in++)
-        if (in->source->type)
-            make_values(in, first, count);
+    make_seeded(job->a, (size_t)(job->b - job->a) + 1, first, count);
     if (first_miss(job->rule, job->a->piece + first, job->b->piece + first,
                    job->result->piece + first, count) < count)
         *job->missed = true;
@@ -164,14 +169,37 @@ static bool check_elementwise(const op_problem *problem, float_stream *in, fault
     return true;
 }
 
-static bool check_dot(const op_problem *problem, float_stream *in, fault *why)
+typedef struct dotting {
+    const float_stream *in;
+    double (*sums)[2]; /* of each run's terms, and of their squares */
+} dotting;
+
+static void dot_run(const void *context, size_t first, size_t count)
 {
-    double sum = 0;
-    double squares = 0;
-    for (uint64_t i = 0; i < problem->n; i++) {
-        double term = next(&in[0]) * next(&in[1]);
+    const dotting *job = context;
+    double sum = 0, squares = 0;
+    make_seeded(job->in, 2, first, count);
+    for (size_t i = first; i < first + count; i++) {
+        const double term = (double)job->in[0].piece[i] * job->in[1].piece[i];
         sum += term;
         squares += term * term;
+    }
+    job->sums[first / THREAD_ELEMENTS][0] += sum;
+    job->sums[first / THREAD_ELEMENTS][1] += squares;
+}
+
+static bool check_dot(const op_problem *problem, float_stream *in, fault *why)
+{
+    double sums[PIECE / THREAD_ELEMENTS][2] = {{0}};
+    for (uint64_t first = 0; first < problem->n; first += in->held) {
+        advance(&in[0]);
+        advance(&in[1]);
+        parallel_for(in->held, THREAD_ELEMENTS, dot_run, &(dotting){in, sums});
+    }
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < COUNT_OF(sums); i++) {
+        sum += sums[i][0];
+        squares += sums[i][1];
     }
     /* No kernel adds a long array in one chain, and allowing for one would hide a lost block. */
     double count = (double)problem->n;

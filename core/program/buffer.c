@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -15,6 +16,9 @@
 #define GUARD_STREAM UINT64_C(0x6775617264)
 #define PIECE_ELEMENTS (2 * MIB)
 #define THREAD_ELEMENTS (256 * KIB)
+#define SLICE_ELEMENTS (16 * KIB) /* that stay in a core's cache until they are compared */
+#define THREAD_BYTES (16 * MIB)
+#define PAGE_BYTES 4096
 #define COLD_BYTES (512 * MIB)
 #define WATCHED_BYTES (64 * MIB) /* that the slowest GPU moves long before its watchdog strikes */
 
@@ -55,10 +59,21 @@ static uint64_t batch_bytes(const device *dev)
     return dev->traits.watchdog_ms ? WATCHED_BYTES : UINT64_MAX;
 }
 
+typedef struct setting {
+    char *host;
+    uint8_t byte;
+} setting;
+
+static void set_run(const void *context, size_t first, size_t count)
+{
+    const setting *job = context;
+    memset(job->host + first, job->byte, count);
+}
+
 bool region_set(device *dev, region target, uint8_t byte, fault *why)
 {
     if (target.host) {
-        memset(target.host, byte, target.span.bytes);
+        parallel_for(target.span.bytes, THREAD_BYTES, set_run, &(setting){target.host, byte});
         return true;
     }
     const uint32_t pattern = byte * 0x01010101U;
@@ -100,6 +115,12 @@ static uint64_t piece_bytes(const program_buffer *buffer, uint64_t bytes)
     return size_round_up(size_min(bytes, most) + buffer->type->block_bytes, 64);
 }
 
+/* A block that is cut short counts whole. */
+static uint64_t elements_in(const element_type *type, uint64_t bytes)
+{
+    return size_div_up(bytes, type->block_bytes) * type->block_length;
+}
+
 typedef struct filling {
     const program_buffer *buffer;
     uint64_t first;
@@ -118,8 +139,8 @@ static region make_piece(const program_buffer *buffer, uint64_t at, uint64_t end
 {
     const element_type *type = buffer->type;
     uint64_t length = size_min(end - at, element_bytes(type, PIECE_ELEMENTS));
-    parallel_for(size_div_up(length, type->block_bytes) * type->block_length, THREAD_ELEMENTS,
-                 fill_run, &(filling){buffer, at / type->block_bytes * type->block_length, piece});
+    parallel_for(elements_in(type, length), THREAD_ELEMENTS, fill_run,
+                 &(filling){buffer, elements_in(type, at), piece});
     return region_part(buffer->region, at, length);
 }
 
@@ -136,32 +157,67 @@ bool buffer_fill(device *dev, const program_buffer *buffer, uint64_t offset, uin
     return written;
 }
 
-static bool same_bytes(const program_buffer *buffer, const uint8_t *found, const uint8_t *expected,
-                       uint64_t bytes, uint64_t *at, fault *why)
+typedef struct comparing {
+    const program_buffer *buffer;
+    uint64_t start, bytes; /* of the buffer's, which `found` holds */
+    const uint8_t *found;
+    atomic_bool *differs;
+} comparing;
+
+/* Of so many of the job's elements. */
+static bool same_bytes(const comparing *job, size_t first, size_t count, uint64_t *at, fault *why)
 {
-    if (memcmp(found, expected, bytes) == 0) {
-        *at += bytes;
-        return true;
+    const element_type *type = job->buffer->type;
+    uint8_t *expected = memory_resize(NULL, element_bytes(type, SLICE_ELEMENTS), 1);
+    bool same = true;
+    for (size_t next = first; same && next < first + count; next += SLICE_ELEMENTS) {
+        const size_t length = size_min(first + count - next, SLICE_ELEMENTS);
+        const uint64_t offset = element_bytes(type, next);
+        const uint8_t *found = job->found + offset;
+        job->buffer->fill(job->buffer, elements_in(type, job->start) + next, length, expected);
+        if (!memcmp(found, expected, size_min(element_bytes(type, length), job->bytes - offset)))
+            continue;
+        size_t i = 0;
+        while (found[i] == expected[i])
+            i++;
+        *at = job->start + offset + i;
+        same = fault_wrong(why, "mismatch", "byte %" PRIu64 " of %s is 0x%02x, not 0x%02x", *at,
+                           job->buffer->name, found[i], expected[i]);
     }
-    for (; *found == *expected; found++, expected++)
-        ++*at;
-    return fault_wrong(why, "mismatch", "byte %" PRIu64 " of %s is 0x%02x, not 0x%02x", *at,
-                       buffer->name, *found, *expected);
+    free(expected);
+    return same;
+}
+
+static void compare_run(const void *context, size_t first, size_t count)
+{
+    const comparing *job = context;
+    uint64_t at;
+    fault ignored;
+    if (!same_bytes(job, first, count, &at, &ignored))
+        *job->differs = true;
 }
 
 bool buffer_check_part(device *dev, const program_buffer *buffer, uint64_t offset, uint64_t bytes,
                        uint64_t *at, fault *why)
 {
     /* The start of the scratch may still hold what filled the buffer, so nothing is read there. */
-    uint8_t *expected = memory_scratch(2 * piece_bytes(buffer, bytes));
-    uint8_t *found = expected + piece_bytes(buffer, bytes);
-    bool same = true;
-    for (*at = offset; same && *at < offset + bytes;) {
-        region part = make_piece(buffer, *at, offset + bytes, expected);
-        same = region_read(dev, part, found, why) &&
-               same_bytes(buffer, found, expected, part.span.bytes, at, why);
+    const uint64_t room = piece_bytes(buffer, bytes);
+    uint8_t *landing = buffer->region.host ? NULL : (uint8_t *)memory_scratch(2 * room) + room;
+    const uint64_t most = landing ? element_bytes(buffer->type, PIECE_ELEMENTS) : bytes;
+    for (*at = offset; *at < offset + bytes; *at += most) {
+        const region part = region_part(buffer->region, *at, size_min(offset + bytes - *at, most));
+        if (landing && !region_read(dev, part, landing, why))
+            return false;
+        atomic_bool differs = false;
+        const comparing job = {buffer, *at, part.span.bytes, landing ? landing : part.host,
+                               &differs};
+        const size_t count = elements_in(buffer->type, job.bytes);
+        parallel_for(count, THREAD_ELEMENTS, compare_run, &job);
+        if (differs)
+            return same_bytes(&job, 0, count, at, why) &&
+                   fault_wrong(why, "mismatch", "%s changed while it was read", buffer->name);
     }
-    return same;
+    return true;
 }
 
 bool buffer_check(device *dev, const program_buffer *buffer, fault *why)
@@ -194,7 +250,7 @@ uint64_t buffer_cold_bytes(const device_traits *traits)
 uint64_t buffer_cold_stride(uint64_t bytes)
 {
     /* Whole pages apart, since a CPU prefetches to the end of the page that it is reading. */
-    return size_round_up(bytes, 4096);
+    return size_round_up(bytes, PAGE_BYTES);
 }
 
 region buffer_region(const program_buffer *buffer, uint64_t copy)
@@ -294,7 +350,8 @@ static bool allocate(device *dev, const program_buffer *buffer, region *whole, f
                device_alloc(dev, bytes, buffer->memory, &whole->span, &whole->host, why);
     if (!host_has_room(bytes, why))
         return false;
-    whole->host = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    whole->host = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     return whole->host != MAP_FAILED ||
            fault_skip(why, "host_memory", "the system refused %s of host memory",
                       text_bytes(bytes).text);
@@ -310,6 +367,9 @@ bool buffer_load(device *dev, program_buffer *buffer, uint64_t serial, fault *wh
     region whole = {0};
     if (!allocate(dev, buffer, &whole, why))
         return false;
+    /* A page lies near the core that touches it first, which must be the one that is timed. */
+    for (uint64_t at = 0; whole.host && at < whole.span.bytes; at += PAGE_BYTES)
+        ((char *)whole.host)[at] = 0;
     buffer->region = region_part(whole, guard_bytes(buffer), buffer->bytes);
     for (size_t side = 0; side < 2 && !buffer->unguarded; side++) {
         uint64_t guard[GUARD_BYTES / 8];
@@ -319,7 +379,6 @@ bool buffer_load(device *dev, program_buffer *buffer, uint64_t serial, fault *wh
     if (buffer->fill && !buffer->output)
         return buffer_fill(dev, buffer, 0, buffer->bytes, why) &&
                buffer_replicate(dev, buffer, why);
-    /* Touching it now makes lazy memory count against the next check for room. */
     return !(buffer->output || whole.host) || buffer_poison(dev, buffer, why);
 }
 

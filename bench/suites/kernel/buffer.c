@@ -39,6 +39,10 @@ static void make_random(const element_type *type, uint64_t stream, const void *l
         return;
     }
     double scale = limit ? element_get(type, limit) : 1;
+    if (scale == 1 && type == ELEMENT_F32) {
+        random_floats(stream, first, count, (void *)out);
+        return;
+    }
     float *floats = memory_resize(NULL, count, sizeof *floats);
     random_floats(stream, first, count, floats);
     for (size_t i = 0; i < count; i++)
