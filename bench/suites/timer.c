@@ -16,6 +16,7 @@
 
 #define EMPTY_READINGS 31
 #define LONG_WORK_NS 20e6
+#define OVERSHOOT 1.1 /* so that the next try is not just short */
 #define MIN_LONG_RUNS 3
 #define MAX_LONG_RUNS 24
 #define MAX_LONG_REPEAT 4096
@@ -234,7 +235,8 @@ static bool audit_long_work(experiment *exp, fault *why)
         ok = time_long_work(exp, &commands, repeat, &taken, why);
         double wanted = LONG_WORK_NS * (state->region_audit.long_readings < MIN_LONG_RUNS ? 1 : 2);
         if (taken.host < wanted)
-            repeat = (uint32_t)size_min(2 * (uint64_t)repeat, MAX_LONG_REPEAT);
+            repeat =
+                (uint32_t)fmin(ceil(OVERSHOOT * repeat * wanted / taken.host), MAX_LONG_REPEAT);
     }
     commands_clear(&commands);
     /* The ratio means nothing unless the kernel did its work. */
