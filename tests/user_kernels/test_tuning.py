@@ -183,6 +183,11 @@ class Searches(Case):
         self.assertIn(len(candidates(rows)), (1, 2))
         self.assertEqual(sum("best" in codes(row) for row in rows), 1)
 
+    def test_a_search_of_one_candidate_gives_it_to_paste(self):
+        tables, _ = self.search("define.WORK = 1, 2\ndefine.FAULT = 6, 7\nbudget = 1\n")
+        self.assertRegex(tables, r"\n +-DWORK=[12] -DFAULT=[67]")
+        self.assertNotIn("the fastest is", tables)
+
     def test_a_resumed_search_keeps_its_candidates_and_spends_what_is_left(self):
         keys = "define.WORK = 1..1000+1\ndefine.FAULT = 0\nbudget = 18\n"
         (self.folder / "k.ini").write_text(f"{HEAD}size = 1\n{keys}")

@@ -102,7 +102,7 @@ static void add_section(sweep_outcomes *all, const row_index *rows)
     add_labels(&section);
     for (sweep_outcome *one = section.items; one < section.items + section.count; one++) {
         conclude(one);
-        if (json_object_size(one->swept))
+        if (json_object_size(one->swept) || one->entries->screened)
             *ARRAY_PUSH(all->items, all->count) = *one;
         else
             outcome_clear(one);

@@ -341,7 +341,8 @@ void sweeps_add_findings(entries *into, const overview *of)
     sweep_outcomes all = outcomes_of(of->record);
     size_t said = 0;
     for (const sweep_outcome *one = all.items; one < all.items + all.count; one++) {
-        if (!one->winner || !overview_find_device(of, one->device) || said++ >= MOST_FINDINGS)
+        if (!one->winner || one->count < 2 || !overview_find_device(of, one->device) ||
+            said++ >= MOST_FINDINGS)
             continue;
         char *place = place_text(of->record, one);
         char *setting = outcome_describe(one, one->winner->row);
