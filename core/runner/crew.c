@@ -13,6 +13,9 @@
 #include <math.h>
 
 #define WORKER_BYTES (768 * MIB) /* of a driver's context and its compiler */
+/* A driver opens one context at a time, so the rest join only where compiling proves slow. */
+#define FIRST_WORKERS 8
+#define GROW_AFTER 4.0 /* times the first ones' start, spent in compiling */
 #define SETUP_GRACE_S 2.0
 #define SHARE_OF_TIME 0.04 /* of a case's `time`, for a candidate that may be the best */
 #define HOPELESS 2.0       /* times the best so far */
@@ -37,7 +40,8 @@ struct crew {
     run *session;
     target *on;
     member *members;
-    size_t size;
+    size_t size, most;
+    double starting_s, compiling_s;
     double last_busy;
 };
 
@@ -50,19 +54,26 @@ size_t crew_room(const target *on, uint64_t bytes)
     return size_max(1, size_min(room, CREW_MOST_WORKERS));
 }
 
-crew *crew_create(run *session, target *on, size_t size)
+crew *crew_create(run *session, target *on, size_t most)
 {
     crew *team = memory_zeroed(1, sizeof *team);
-    *team = (crew){session, on, memory_zeroed(size, sizeof(member)), .size = size};
-    for (size_t i = 0; i < size; i++)
+    *team = (crew){session, on, memory_zeroed(most, sizeof(member)), size_min(most, FIRST_WORKERS),
+                   .most = most};
+    for (size_t i = 0; i < team->size; i++)
         team->members[i].own.suspect = on->suspect;
+    if (on->open && child_alive(on->worker)) {
+        team->members->own = (target){.worker = on->worker, .open = true};
+        on->worker = NULL;
+        target_stop(on);
+    }
     run_stop_workers(session);
     return team;
 }
 
-/* They end together, since a driver takes a while to. */
+/* For good. They end together, since a driver takes a while to. */
 static void shrink(crew *team, size_t size)
 {
+    team->most = size;
     for (size_t i = size; i < team->size; i++)
         child_hang_up(team->members[i].own.worker);
     for (; team->size > size; team->size--) {
@@ -140,7 +151,12 @@ static void open_together(const crew *team)
 
 size_t crew_start(crew *team, fault *why)
 {
+    if (team->compiling_s > GROW_AFTER * team->starting_s)
+        team->size = team->most;
+    const double began = clock_seconds();
     open_together(team);
+    if (!team->starting_s)
+        team->starting_s = clock_seconds() - began;
     size_t open = 0;
     for (member *one = team->members; one < team->members + team->size; one++) {
         if (!one->own.open) {
@@ -153,7 +169,8 @@ size_t crew_start(crew *team, fault *why)
         if (one != &team->members[open - 1])
             one->own = moved;
     }
-    shrink(team, open);
+    if (open < team->size)
+        shrink(team, open);
     return open;
 }
 
@@ -257,7 +274,9 @@ static void take_turn(crew *team, lane *lanes, size_t count, double best_us)
         one->lane = one->going ? &lanes[i] : NULL;
         one->part = (share){team->on, .item = one->going ? lanes[i].item : NULL};
     }
+    const double began = clock_seconds();
     prepare_together(team, timeout);
+    team->compiling_s += clock_seconds() - began;
     for (size_t i = 0; i < count && run_tick(team->session); i++)
         best_us = fmin(best_us, time_briefly(team, &team->members[i], best_us));
     ask_all(team, "check", json_object(), timeout);

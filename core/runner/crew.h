@@ -12,11 +12,11 @@ typedef struct crew crew;
 
 /* How many workers the host's cores and both memories allow, if each holds `bytes` of buffers. */
 size_t crew_room(const target *on, uint64_t bytes);
-/* It starts no worker yet. */
-crew *crew_create(run *session, target *on, size_t size);
+/* It takes over the target's worker, and starts none yet. */
+crew *crew_create(run *session, target *on, size_t most);
 void crew_destroy(crew *team);
 /* Replaces the workers that have ended, and gives how many there are: fewer than before if the
- * device takes no more, and 0 with `why` if it takes none. */
+ * device takes no more, 0 with `why` if it takes none, and more once they would pay. */
 size_t crew_start(crew *team, fault *why);
 /* Gives each of at most that many lanes a finished row, whatever went wrong. One that is far slower
  * than `best_us`, which may be infinite, is dropped after a few runs. */
