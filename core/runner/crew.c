@@ -155,7 +155,7 @@ size_t crew_start(crew *team, fault *why)
         team->size = team->most;
     const double began = clock_seconds();
     open_together(team);
-    if (!team->starting_s)
+    if (team->starting_s == 0)
         team->starting_s = clock_seconds() - began;
     size_t open = 0;
     for (member *one = team->members; one < team->members + team->size; one++) {
